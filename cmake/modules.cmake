@@ -1,0 +1,38 @@
+# How every module is compiled, and how modules become libraries.
+
+# Products and sums stay separately rounded, so that all instruction sets give the same bits.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_definitions(_GNU_SOURCE SHL_VERSION="${PROJECT_VERSION}")
+if(SHARDLINE_SANITIZE)
+  add_compile_options(-fsanitize=${SHARDLINE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SHARDLINE_SANITIZE})
+endif()
+
+function(shardline_warnings target)
+  # Tables of operations leave parameters unused, and option tables leave members at zero.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla
+                         -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
+                         -Wno-missing-field-initializers $<$<BOOL:${SHARDLINE_WERROR}>:-Werror>)
+endfunction()
+
+# A module's headers are included as "folder/name.h", by the modules that name it under USES.
+function(shardline_module name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(${name} OBJECT ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden)
+  shardline_warnings(${name})
+endfunction()
+
+# A shared library for users, which exports the public functions alone.
+function(shardline_shared_library name)
+  add_library(${name} SHARED)
+  add_library(Shardline::${name} ALIAS ${name})
+  target_link_libraries(${name} PRIVATE ${ARGN} shl_cuda_runtime)
+  target_include_directories(${name} INTERFACE "${PROJECT_SOURCE_DIR}/lib/include")
+  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE C)
+endfunction()

@@ -1,0 +1,33 @@
+shardline_module(shl_base
+  SOURCES base/bytes.c base/clock.c base/error.c base/file.c base/hash.c base/options.c
+          base/pipeline.c base/thread.c
+  USES Threads::Threads m)
+target_include_directories(shl_base PUBLIC include)
+target_include_directories(shl_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+# Apart from the rest of base, which libshardline_mpi also holds, so that one library exports it.
+shardline_module(shl_version SOURCES base/version.c USES shl_base)
+
+shardline_module(shl_array SOURCES array/dtype.c array/field.c USES shl_base)
+
+shardline_module(shl_image
+  SOURCES image/filter.c image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c
+          image/recipe.c image/renderer.c image/scalar.c
+  USES shl_array JPEG::JPEG)
+
+if(SHARDLINE_X86)
+  target_sources(shl_base PRIVATE base/hash_avx2.c)
+  target_sources(shl_image PRIVATE image/x86/avx2.c)
+  set_source_files_properties(base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(image/x86/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2;-mf16c")
+endif()
+
+shardline_module(shl_device SOURCES device/device.c device/host.c USES shl_base)
+if(SHARDLINE_HAS_CUDA)
+  shardline_module(shl_cuda_scope SOURCES device/cuda_scope.c USES shl_base ${CMAKE_DL_LIBS})
+  target_include_directories(shl_cuda_scope SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_sources(shl_device PRIVATE device/cuda.c)
+  target_link_libraries(shl_device PUBLIC shl_cuda_scope)
+else()
+  target_sources(shl_device PRIVATE device/cuda_absent.c)
+endif()

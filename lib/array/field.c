@@ -1,0 +1,80 @@
+/* Descriptions of fields. */
+#include "array/field.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/options.h"
+#include "base/size.h"
+
+#define LARGEST_VALUE ((size_t)1 << 40)
+
+/* A name also names an HDF5 object. */
+static bool is_valid_name(const char *name) {
+    if (!name || !*name || strlen(name) > 255 || strcmp(name, ".") == 0)
+        return false;
+    for (; *name; name++)
+        if (*name == '/' || (unsigned char)*name < ' ')
+            return false;
+    return true;
+}
+
+static shl_status check_tensor(const shl_field *field, shl_error *error) {
+    if (!shl_dtype_size(field->dtype))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d is no shl_dtype", field->name,
+                        field->dtype);
+    if (field->ndim < 0 || field->ndim > SHL_MAX_DIMS)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d dimensions; the limit is %d",
+                        field->name, field->ndim, SHL_MAX_DIMS);
+    for (int d = 0; d < field->ndim; d++)
+        if (field->shape[d] < 1)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "field %s: dimension %d is %" PRId64 "; it must be at least 1",
+                            field->name, d, field->shape[d]);
+    if (shl_field_size(field) > LARGEST_VALUE)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: one value is above the limit of 1 TiB",
+                        field->name);
+    return SHL_OK;
+}
+
+shl_status shl_field_import(shl_field *field, const shl_field *array, size_t index,
+                            shl_error *error) {
+    *field = (shl_field){0};
+    const void *theirs = array ? (const char *)array + index * array->struct_size : NULL;
+    SHL_TRY(shl_options_import(field, sizeof *field, theirs, "shl_field", error));
+    if (!is_valid_name(field->name))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "field %zu: a name needs 1 to 255 bytes, without '/' or control characters",
+                        index);
+    if (field->kind == SHL_FIELD_BYTES || field->kind == SHL_FIELD_IMAGE) {
+        *field =
+            (shl_field){.struct_size = sizeof *field, .name = field->name, .kind = field->kind};
+        return SHL_OK;
+    }
+    if (field->kind != SHL_FIELD_TENSOR)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d is no shl_field_kind", field->name,
+                        field->kind);
+    SHL_TRY(check_tensor(field, error));
+    for (int d = field->ndim; d < SHL_MAX_DIMS; d++)
+        field->shape[d] = 0;
+    return SHL_OK;
+}
+
+size_t shl_field_size(const shl_field *field) {
+    if (field->kind != SHL_FIELD_TENSOR)
+        return 0;
+    size_t size = shl_dtype_size(field->dtype);
+    for (int d = 0; d < field->ndim; d++)
+        size = shl_mul_saturated(size, (size_t)field->shape[d]);
+    return size;
+}
+
+uint64_t shl_field_hash(uint64_t hash, const shl_field *field) {
+    const int64_t type[] = {field->kind, field->dtype, field->ndim};
+    hash = shl_hash_more(hash, field->name, strlen(field->name));
+    hash = shl_hash_more(hash, type, sizeof type);
+    return shl_hash_more(hash, field->shape, (size_t)field->ndim * sizeof *field->shape);
+}

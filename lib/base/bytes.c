@@ -1,0 +1,66 @@
+/* Byte arrays and cursors. */
+#include "base/bytes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+void *shl_bytes_extend(shl_bytes *bytes, size_t size) {
+    if (bytes->failed)
+        return NULL;
+    size_t needed = shl_add_saturated(bytes->size, size);
+    if (needed > bytes->capacity || !bytes->data) {
+        size_t capacity = SHL_MAX(needed, bytes->capacity + bytes->capacity / 2 + 64);
+        uint8_t *data = capacity <= PTRDIFF_MAX ? realloc(bytes->data, capacity) : NULL;
+        if (!data) {
+            bytes->failed = true;
+            return NULL;
+        }
+        bytes->data = data;
+        bytes->capacity = capacity;
+    }
+    bytes->size = needed;
+    return bytes->data + needed - size;
+}
+
+void shl_bytes_put(shl_bytes *bytes, const void *data, size_t size) {
+    void *room = shl_bytes_extend(bytes, size);
+    if (room && size)
+        memcpy(room, data, size);
+}
+
+void shl_bytes_put_u64(shl_bytes *bytes, uint64_t value) {
+    shl_bytes_put(bytes, &value, sizeof value);
+}
+
+void shl_bytes_put_text(shl_bytes *bytes, const char *text) {
+    shl_bytes_put(bytes, text, strlen(text) + 1);
+}
+
+void shl_bytes_free(shl_bytes *bytes) {
+    free(bytes->data);
+    *bytes = (shl_bytes){0};
+}
+
+static const void *take(shl_cursor *cursor, size_t size) {
+    cursor->failed |= size > cursor->left;
+    if (cursor->failed)
+        return NULL;
+    cursor->data += size;
+    cursor->left -= size;
+    return cursor->data - size;
+}
+
+uint64_t shl_cursor_u64(shl_cursor *cursor) {
+    uint64_t value = 0;
+    const void *stored = take(cursor, sizeof value);
+    if (stored)
+        memcpy(&value, stored, sizeof value);
+    return value;
+}
+
+const char *shl_cursor_text(shl_cursor *cursor) {
+    const char *text = take(cursor, strnlen((const char *)cursor->data, cursor->left) + 1);
+    return text ? text : "";
+}

@@ -1,0 +1,32 @@
+/* A growing byte array, and a bounded reader of what it wrote. Numbers are little-endian.
+ * Both remember a failure, so that a run of calls needs one check at its end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* All zero is empty. */
+typedef struct shl_bytes {
+    uint8_t *data;
+    size_t size, capacity;
+    bool failed; /* memory ran out */
+} shl_bytes;
+
+/* Adds `size` uninitialised bytes and returns them, or NULL. */
+void *shl_bytes_extend(shl_bytes *bytes, size_t size);
+void shl_bytes_put(shl_bytes *bytes, const void *data, size_t size);
+void shl_bytes_put_u64(shl_bytes *bytes, uint64_t value);
+/* With its terminator. */
+void shl_bytes_put_text(shl_bytes *bytes, const char *text);
+void shl_bytes_free(shl_bytes *bytes);
+
+typedef struct shl_cursor {
+    const uint8_t *data;
+    size_t left;
+    bool failed; /* the input ended early; reads then give 0 and "" */
+} shl_cursor;
+
+uint64_t shl_cursor_u64(shl_cursor *cursor);
+/* Points into the input. */
+const char *shl_cursor_text(shl_cursor *cursor);

@@ -1,0 +1,156 @@
+/* File operations over POSIX. */
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+shl_status shl_path_format(shl_path *path, shl_error *error, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(path->text, sizeof path->text, format, args);
+    va_end(args);
+    if (length < 0 || (size_t)length >= sizeof path->text)
+        return SHL_FAIL(error, SHL_ERR_IO, "%.200s...: the path is too long", path->text);
+    return SHL_OK;
+}
+
+shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error) {
+    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*fd < 0)
+        return SHL_FAIL_ERRNO(error, "cannot open");
+    struct stat about;
+    shl_status status = SHL_OK;
+    if (fstat(*fd, &about) != 0 || fcntl(*fd, F_SETFL, 0) != 0)
+        status = SHL_FAIL_ERRNO(error, "cannot open");
+    else if (!S_ISREG(about.st_mode))
+        status = SHL_FAIL(error, SHL_ERR_IO, "not a regular file");
+    if (status != SHL_OK) {
+        close(*fd);
+        *fd = -1;
+        return status;
+    }
+    *size = (uint64_t)about.st_size;
+    return SHL_OK;
+}
+
+shl_status shl_read_at(int fd, void *data, size_t size, uint64_t offset, shl_error *error) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return SHL_FAIL(error, SHL_ERR_DATA, "the file is cut short before byte %" PRIu64,
+                            offset + done);
+        if (got < 0 && errno != EINTR)
+            return SHL_FAIL_ERRNO(error, "cannot read");
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return SHL_OK;
+}
+
+shl_status shl_write_at(int fd, const void *data, size_t size, uint64_t offset, shl_error *error) {
+    for (size_t done = 0; done < size;) {
+        ssize_t put = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return SHL_FAIL_ERRNO(error, "cannot write");
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return SHL_OK;
+}
+
+static shl_status read_whole(int fd, uint64_t size, size_t limit, shl_bytes *contents,
+                             shl_error *error) {
+    if (size > limit)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "%" PRIu64 " bytes, above the limit of %zu",
+                        size, limit);
+    contents->size = 0;
+    if (!shl_bytes_extend(contents, size))
+        return SHL_FAIL_MEMORY(error);
+    return shl_read_at(fd, contents->data, size, 0, error);
+}
+
+shl_status shl_file_read(const char *path, size_t limit, shl_bytes *contents, shl_error *error) {
+    int fd;
+    uint64_t size;
+    shl_status status = shl_file_open(path, &fd, &size, error);
+    if (status == SHL_OK) {
+        status = read_whole(fd, size, limit, contents, error);
+        close(fd);
+    }
+    if (status != SHL_OK)
+        shl_error_prepend(error, "%s: ", path);
+    return status;
+}
+
+shl_status shl_file_write(const char *path, const void *data, size_t size, bool durable,
+                          shl_error *error) {
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return SHL_FAIL_ERRNO(error, "%s: cannot create", path);
+    return shl_file_finish(fd, path, durable, shl_write_at(fd, data, size, 0, error), error);
+}
+
+shl_status shl_file_finish(int fd, const char *path, bool durable, shl_status status,
+                           shl_error *error) {
+    /* EINVAL: this file system has no such thing as syncing. */
+    if (status == SHL_OK && durable && fsync(fd) != 0 && errno != EINVAL)
+        status = SHL_FAIL_ERRNO(error, "cannot write");
+    if (close(fd) != 0 && status == SHL_OK)
+        status = SHL_FAIL_ERRNO(error, "cannot write");
+    if (status != SHL_OK)
+        shl_error_prepend(error, "%s: ", path);
+    return status;
+}
+
+shl_status shl_folder_make(const char *path, shl_error *error) {
+    if (!*path)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "a folder's name is empty");
+    shl_path parent;
+    SHL_TRY(shl_path_format(&parent, error, "%s", path));
+    for (char *slash = parent.text; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(parent.text, 0777); /* a failure that matters shows again below */
+        *slash = '/';
+    }
+    struct stat about;
+    if (mkdir(path, 0777) == 0 ||
+        (errno == EEXIST && !stat(path, &about) && S_ISDIR(about.st_mode)))
+        return SHL_OK;
+    return SHL_FAIL_ERRNO(error, "%s: cannot make the folder", path);
+}
+
+shl_status shl_folder_sync(const char *path, shl_error *error) {
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return SHL_FAIL_ERRNO(error, "%s", path);
+    return shl_file_finish(fd, path, true, SHL_OK, error);
+}
+
+static int is_child(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+shl_status shl_folder_list(const char *path, shl_listing *listing, shl_error *error) {
+    listing->count = scandir(path, &listing->entries, is_child, by_bytes);
+    if (listing->count >= 0)
+        return SHL_OK;
+    *listing = (shl_listing){0};
+    return SHL_FAIL_ERRNO(error, "%s", path);
+}
+
+void shl_listing_free(shl_listing *listing) {
+    for (int i = 0; i < listing->count; i++)
+        free(listing->entries[i]);
+    free(listing->entries);
+    *listing = (shl_listing){0};
+}

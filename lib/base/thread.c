@@ -1,0 +1,62 @@
+/* Threads and CPU counts on Linux. */
+#include "base/thread.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/size.h"
+
+shl_status shl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                            void *argument, shl_error *error) {
+    /* A thread inherits its creator's mask. Faults stay open for the host's crash handler. */
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
+    for (size_t i = 0; i < SHL_COUNT(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    int code = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+
+    char buffer[128];
+    if (code != 0)
+        return SHL_FAIL(error, SHL_ERR_MEMORY, "cannot start a thread: %s; use fewer workers",
+                        strerror_r(code, buffer, sizeof buffer));
+    pthread_setname_np(*thread, name);
+    return SHL_OK;
+}
+
+shl_cpu_mask shl_cpu_mask_get(void) {
+    uint64_t all[128] = {0}; /* the kernel refuses a set smaller than its own */
+    if (sched_getaffinity(0, sizeof all, (cpu_set_t *)all) != 0)
+        all[0] = 1;
+    shl_cpu_mask mask = {0};
+    for (size_t i = 0; i < SHL_COUNT(all); i++)
+        mask.words[i % SHL_COUNT(mask.words)] |= all[i];
+    return mask;
+}
+
+int shl_cpu_quota(void) {
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file)
+        return INT_MAX;
+    char line[64] = "";
+    char *rest = fgets(line, sizeof line, file);
+    fclose(file);
+    uint64_t quota = rest ? strtoull(line, &rest, 10) : 0; /* "max" reads as 0 */
+    uint64_t period = quota ? strtoull(rest, NULL, 10) : 0;
+    return period ? (int)SHL_MIN(shl_divide_up(quota, period), INT_MAX) : INT_MAX;
+}
+
+int shl_cpu_count(void) {
+    shl_cpu_mask mask = shl_cpu_mask_get();
+    int count = 0, quota = shl_cpu_quota();
+    for (size_t i = 0; i < SHL_COUNT(mask.words); i++)
+        count += __builtin_popcountll(mask.words[i]);
+    return SHL_MIN(count, quota);
+}

@@ -1,0 +1,27 @@
+/* Starting threads, and counting the CPUs that they may use. */
+#pragma once
+
+#include <pthread.h>
+
+#include "shardline.h"
+
+enum {
+    SHL_MAX_THREADS = 1024
+};
+
+/* The thread has `name` (up to 15 characters), and leaves the host's signals to the host. */
+shl_status shl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                            void *argument, shl_error *error);
+
+/* A bit per CPU that the calling thread may run on. Larger numbers than it holds wrap round. */
+typedef struct shl_cpu_mask {
+    uint64_t words[16];
+} shl_cpu_mask;
+
+shl_cpu_mask shl_cpu_mask_get(void);
+
+/* CPUs' worth of time that a container's quota allows, rounded up; INT_MAX without one. */
+int shl_cpu_quota(void);
+
+/* The smaller of the two: at least 1. */
+int shl_cpu_count(void);

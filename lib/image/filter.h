@@ -1,0 +1,33 @@
+/* The weights that resample one axis, in the form that the kernels read. */
+#pragma once
+
+#include "image/recipe.h"
+
+enum {
+    SHL_WEIGHT_BITS = 14, /* an output's weights sum to exactly 1 << SHL_WEIGHT_BITS */
+    SHL_FILTER_BLOCK = 16 /* outputs whose weights lie side by side */
+};
+
+/* Output i is the weighted sum of 2 * `pairs` sources from starts[i] on, counted from `begin`.
+ * Outputs that need fewer have weights of zero, for sources that may lie past `end`. The last
+ * output is repeated to fill its block. */
+typedef struct shl_filter {
+    int outputs;
+    int pairs, max_pairs;
+    int begin, end; /* the sources that have any weight */
+    int32_t *starts;
+    int32_t *counts;  /* sources with any weight, per output */
+    int16_t *weights; /* [block][pair][output in block][2] */
+} shl_filter;
+
+static inline int16_t *shl_filter_pair(const shl_filter *filter, int output, int pair) {
+    size_t line = (size_t)(output / SHL_FILTER_BLOCK) * (size_t)filter->pairs + (size_t)pair;
+    return filter->weights + (line * SHL_FILTER_BLOCK + (size_t)(output % SHL_FILTER_BLOCK)) * 2;
+}
+
+/* Allocates for any axis that makes `outputs` pixels of at most `max_sources`. */
+shl_status shl_filter_init(shl_filter *filter, int outputs, int max_sources, shl_error *error);
+void shl_filter_free(shl_filter *filter);
+
+/* Bilinear, and widened by the step when shrinking, which is what antialiases. */
+void shl_filter_set(shl_filter *filter, shl_axis axis, bool reversed);

@@ -1,0 +1,30 @@
+/* Decodes a region of any JPEG with libjpeg-turbo. */
+#pragma once
+
+#include "base/bytes.h"
+#include "image/kernels.h"
+#include "image/strip.h"
+
+typedef struct shl_jpeg shl_jpeg;
+
+/* A decoder for one thread. Its strips have `padding` readable bytes behind each row. */
+shl_status shl_jpeg_open(const shl_kernels *kernels, int max_width, size_t padding, shl_jpeg **jpeg,
+                         shl_error *error);
+void shl_jpeg_close(shl_jpeg *jpeg);
+
+/* Starts on a picture, whose bytes must stay until its last strip. */
+shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_extent *extent,
+                          shl_error *error);
+
+/* Chooses a region of the picture as it is when `reduction` (1, 2, 4 or 8) times smaller. */
+shl_status shl_jpeg_select(shl_jpeg *jpeg, int reduction, shl_crop region, shl_error *error);
+
+/* The region's next rows: exactly those of a decode of the whole picture. */
+shl_status shl_jpeg_read(shl_jpeg *jpeg, shl_strip *strip, shl_error *error);
+
+/* Decodes all of a picture, to find damage that a crop might never reach. */
+shl_status shl_jpeg_check(const void *data, size_t size, shl_extent *extent, shl_error *error);
+
+/* Replaces `file` with a JPEG of RGB pixels. */
+shl_status shl_jpeg_encode(const uint8_t *pixels, shl_extent extent, int quality, shl_bytes *file,
+                           shl_error *error);

@@ -1,0 +1,35 @@
+/* Encodes RGB pixels as a JPEG. */
+#include "base/error.h"
+#include "image/jpeg.h"
+#include "image/libjpeg.h"
+
+static shl_status compress(struct jpeg_compress_struct *library, shl_jpeg_trap *trap,
+                           const uint8_t *pixels, shl_extent extent, int quality, shl_bytes *file,
+                           shl_error *error) {
+    if (setjmp(trap->jump))
+        return shl_error_copy(error, &trap->error);
+    shl_jpeg_create_compress(library, trap);
+    shl_jpeg_write_to(library, file);
+    library->image_width = (JDIMENSION)extent.width;
+    library->image_height = (JDIMENSION)extent.height;
+    library->input_components = 3;
+    library->in_color_space = JCS_RGB;
+    jpeg_set_defaults(library);
+    jpeg_set_quality(library, quality, TRUE);
+    jpeg_start_compress(library, TRUE);
+    while (library->next_scanline < library->image_height) {
+        JSAMPROW row = (JSAMPROW)pixels + (size_t)library->next_scanline * library->image_width * 3;
+        jpeg_write_scanlines(library, &row, 1);
+    }
+    jpeg_finish_compress(library);
+    return SHL_OK;
+}
+
+shl_status shl_jpeg_encode(const uint8_t *pixels, shl_extent extent, int quality, shl_bytes *file,
+                           shl_error *error) {
+    struct jpeg_compress_struct library = {0};
+    shl_jpeg_trap trap;
+    shl_status status = compress(&library, &trap, pixels, extent, quality, file, error);
+    jpeg_destroy_compress(&library);
+    return status;
+}

@@ -1,0 +1,52 @@
+/* The inner loops of the image code, as a table. Scalar C is the specification: every instruction
+ * set overrides entries with versions that give the same bits.
+ *
+ * Pixels travel as planes of bytes. Scratch rows have SHL_KERNEL_SLACK spare bytes behind them,
+ * which kernels may read and overwrite. Only `convert` writes to a batch, and never past its end.
+ */
+#pragma once
+
+#include "image/filter.h"
+
+enum {
+    SHL_KERNEL_SLACK = 192,
+    SHL_NORM_PERIOD = 48 /* a whole number of RGB pixels and of vectors */
+};
+
+/* Element i becomes value * scale[i % SHL_NORM_PERIOD] + bias[...], rounded after each step. */
+typedef struct shl_norm {
+    float scale[SHL_NORM_PERIOD], bias[SHL_NORM_PERIOD];
+} shl_norm;
+
+typedef struct shl_kernels {
+    const char *name;
+
+    /* Pixels of four bytes, the last unused, to three planes that lie `stride` apart. */
+    void (*split)(uint8_t *planes, size_t stride, const uint8_t *pixels, int count);
+
+    /* Three planes to pixels of three bytes. */
+    void (*interleave)(uint8_t *pixels, const uint8_t *const planes[3], int count);
+
+    /* Resamples each of `rows` rows along its length. */
+    void (*resample_across)(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                            int rows, const shl_filter *filter);
+
+    /* Makes row `output` from the rows above and below. `from` has a spare row at its end. */
+    void (*resample_down)(uint8_t *to, const uint8_t *from, size_t stride, int width,
+                          const shl_filter *filter, int output);
+
+    /* Normalises to SHL_F32, SHL_F16 or SHL_BF16. */
+    void (*convert)(void *to, shl_dtype dtype, const uint8_t *from, int count,
+                    const shl_norm *norm);
+} shl_kernels;
+
+/* The kernels of that name, or for NULL the best that this CPU runs, unless the environment
+ * variable SHARDLINE_KERNELS names others. */
+shl_status shl_kernels_choose(shl_kernels *kernels, const char *name, shl_error *error);
+
+/* The names of all sets in this build, simplest first; NULL past the last. */
+const char *shl_kernels_name(size_t index);
+
+/* Each lays its versions over those of the set before it. */
+void shl_kernels_add_scalar(shl_kernels *kernels);
+void shl_kernels_add_avx2(shl_kernels *kernels);

@@ -1,0 +1,123 @@
+/* Error handling, limits and output for libjpeg-turbo. */
+#include "image/libjpeg.h"
+
+#include <string.h>
+
+#include <jerror.h>
+
+#include "base/error.h"
+
+/* A small file can claim a size, or a number of progressive scans, that takes minutes. */
+enum {
+    MAX_PIXELS = 1 << 29,
+    MAX_SCANS = 500
+};
+
+#define GIVE_UP(jpeg, ...)                                    \
+    do {                                                      \
+        shl_jpeg_trap *failed = (shl_jpeg_trap *)(jpeg)->err; \
+        shl_error_set(&failed->error, __VA_ARGS__);           \
+        longjmp(failed->jump, 1);                             \
+    } while (0)
+
+static void on_error(j_common_ptr jpeg) {
+    char text[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, text);
+    if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY)
+        GIVE_UP(jpeg, SHL_ERR_MEMORY, "out of memory");
+    GIVE_UP(jpeg, SHL_ERR_DATA, "bad JPEG: %s", text);
+}
+
+/* libjpeg only warns of damage, and goes on with made-up pixels. A few warnings are about flaws
+ * that change no pixel and that real datasets are full of. */
+static void on_message(j_common_ptr jpeg, int level) {
+    int code = jpeg->err->msg_code;
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+        code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL && code != JWRN_BOGUS_PROGRESSION)
+        on_error(jpeg);
+}
+
+static void on_progress(j_common_ptr jpeg) {
+    if (((j_decompress_ptr)jpeg)->input_scan_number > MAX_SCANS)
+        GIVE_UP(jpeg, SHL_ERR_UNSUPPORTED, "more than the limit of %d progressive scans",
+                MAX_SCANS);
+}
+
+static struct jpeg_error_mgr *arm(shl_jpeg_trap *trap) {
+    jpeg_std_error(&trap->manager);
+    trap->manager.error_exit = on_error;
+    trap->manager.emit_message = on_message;
+    trap->progress.progress_monitor = on_progress;
+    return &trap->manager;
+}
+
+void shl_jpeg_create_decompress(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *trap) {
+    jpeg->err = arm(trap);
+    jpeg_create_decompress(jpeg);
+    jpeg->progress = &trap->progress;
+}
+
+void shl_jpeg_create_compress(struct jpeg_compress_struct *jpeg, shl_jpeg_trap *trap) {
+    jpeg->err = arm(trap);
+    jpeg_create_compress(jpeg);
+}
+
+static const char *describe_other_format(const uint8_t *data, size_t size) {
+    if (size == 0)
+        return "it is empty";
+    if (size >= 4 && memcmp(data, "\x89PNG", 4) == 0)
+        return "it is a PNG; convert it to JPEG";
+    if (size >= 12 && memcmp(data, "RIFF", 4) == 0 && memcmp(data + 8, "WEBP", 4) == 0)
+        return "it is a WebP; convert it to JPEG";
+    return size >= 2 && data[0] == 0xff && data[1] == 0xd8 ? NULL : "it does not start like one";
+}
+
+void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, const void *data, size_t size) {
+    const char *other = describe_other_format(data, size);
+    if (other)
+        GIVE_UP(jpeg, SHL_ERR_DATA, "not a JPEG: %s", other);
+    /* libjpeg keeps tables for streams that leave theirs out. Pixels must not depend on which
+     * picture a thread saw before. So each picture gets a new object. */
+    shl_jpeg_trap *trap = (shl_jpeg_trap *)jpeg->err;
+    jpeg_destroy_decompress(jpeg);
+    shl_jpeg_create_decompress(jpeg, trap);
+
+    jpeg_mem_src(jpeg, data, size);
+    jpeg_read_header(jpeg, TRUE);
+    if ((uint64_t)jpeg->image_width * jpeg->image_height > MAX_PIXELS)
+        GIVE_UP(jpeg, SHL_ERR_UNSUPPORTED, "%u x %u is above the limit of %d pixels",
+                jpeg->image_width, jpeg->image_height, MAX_PIXELS);
+    if (jpeg->jpeg_color_space == JCS_UNKNOWN)
+        GIVE_UP(jpeg, SHL_ERR_UNSUPPORTED, "a JPEG of %d channels is not grey, colour or CMYK",
+                jpeg->num_components);
+}
+
+static boolean grow_output(j_compress_ptr jpeg) {
+    enum {
+        STEP = 1 << 16
+    };
+    jpeg->dest->next_output_byte = shl_bytes_extend(jpeg->client_data, STEP);
+    jpeg->dest->free_in_buffer = STEP;
+    if (!jpeg->dest->next_output_byte)
+        GIVE_UP(jpeg, SHL_ERR_MEMORY, "out of memory");
+    return TRUE;
+}
+
+static void start_output(j_compress_ptr jpeg) {
+    ((shl_bytes *)jpeg->client_data)->size = 0;
+    grow_output(jpeg);
+}
+
+static void end_output(j_compress_ptr jpeg) {
+    ((shl_bytes *)jpeg->client_data)->size -= jpeg->dest->free_in_buffer;
+}
+
+void shl_jpeg_write_to(struct jpeg_compress_struct *jpeg, shl_bytes *bytes) {
+    jpeg->client_data = bytes;
+    jpeg->dest = jpeg->mem->alloc_small((j_common_ptr)jpeg, JPOOL_PERMANENT, sizeof *jpeg->dest);
+    *jpeg->dest = (struct jpeg_destination_mgr){
+        .init_destination = start_output,
+        .empty_output_buffer = grow_output,
+        .term_destination = end_output,
+    };
+}

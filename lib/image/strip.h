@@ -1,0 +1,18 @@
+/* What decoders hand to the resampler: a few rows at a time, while they are in cache. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct shl_extent {
+    int width, height;
+} shl_extent;
+
+/* Plane p of row r starts at pixels + (r * planes + p) * stride, with the first pixel that was
+ * asked for. Behind each lies the padding that the decoder was opened with. */
+typedef struct shl_strip {
+    const uint8_t *pixels;
+    size_t stride;
+    int rows;
+    int planes; /* 1 for grey, 3 for RGB */
+} shl_strip;

@@ -1,0 +1,195 @@
+/* The kernels in AVX2. */
+#include <immintrin.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "image/kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE __m256i load(const void *from) {
+    return _mm256_loadu_si256(from);
+}
+
+static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int count) {
+    const __m256i by_channel = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+    const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    for (int i = 0; i < count; i += 32, pixels += 128) {
+        __m256i v[4];
+        for (size_t k = 0; k < 4; k++)
+            v[k] = _mm256_shuffle_epi8(load(pixels + 32 * k), by_channel);
+        __m256i rg01 = _mm256_unpacklo_epi32(v[0], v[1]), b01 = _mm256_unpackhi_epi32(v[0], v[1]);
+        __m256i rg23 = _mm256_unpacklo_epi32(v[2], v[3]), b23 = _mm256_unpackhi_epi32(v[2], v[3]);
+        __m256i rgb[3] = {_mm256_unpacklo_epi64(rg01, rg23), _mm256_unpackhi_epi64(rg01, rg23),
+                          _mm256_unpacklo_epi64(b01, b23)};
+        for (size_t c = 0; c < 3; c++)
+            _mm256_storeu_si256((void *)(planes + c * stride + i),
+                                _mm256_permutevar8x32_epi32(rgb[c], in_order));
+    }
+}
+
+static void interleave(uint8_t *pixels, const uint8_t *const planes[3], int count) {
+    const __m128i drop_fourth = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+    for (int i = 0; i < count; i += 8, pixels += 24) {
+        __m128i b = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(planes[2] + i)));
+        __m128i rg = _mm_unpacklo_epi8(_mm_loadl_epi64((const void *)(planes[0] + i)),
+                                       _mm_loadl_epi64((const void *)(planes[1] + i)));
+        _mm_storeu_si128((void *)pixels, _mm_shuffle_epi8(_mm_unpacklo_epi16(rg, b), drop_fourth));
+        _mm_storeu_si128((void *)(pixels + 12),
+                         _mm_shuffle_epi8(_mm_unpackhi_epi16(rg, b), drop_fourth));
+    }
+}
+
+INLINE __m256i half_of_one(void) {
+    return _mm256_set1_epi32(1 << (SHL_WEIGHT_BITS - 1));
+}
+
+INLINE __m256i narrow_sums(__m256i a, __m256i b) {
+    return _mm256_packs_epi32(_mm256_srai_epi32(a, SHL_WEIGHT_BITS),
+                              _mm256_srai_epi32(b, SHL_WEIGHT_BITS));
+}
+
+/* Fetches the next two sources of eight outputs, as 16-bit pairs. Four neighbouring outputs
+ * usually find theirs within one load of 16 bytes; those of a steep shrink are gathered. */
+typedef struct fetcher {
+    __m256i starts, pick;
+    int lane_starts[2];
+    bool near;
+} fetcher;
+
+INLINE fetcher make_fetcher(const int32_t *starts) {
+    fetcher f = {.starts = load(starts)};
+    for (size_t lane = 0; lane < 2; lane++)
+        f.lane_starts[lane] = SHL_MIN(starts[4 * lane], starts[4 * lane + 3]);
+    __m256i offsets =
+        _mm256_sub_epi32(f.starts, _mm256_set_m128i(_mm_set1_epi32(f.lane_starts[1]),
+                                                    _mm_set1_epi32(f.lane_starts[0])));
+    f.near = !_mm256_movemask_epi8(_mm256_cmpgt_epi32(offsets, _mm256_set1_epi32(14)));
+    f.pick = _mm256_add_epi32(_mm256_or_si256(offsets, _mm256_slli_epi32(offsets, 16)),
+                              _mm256_set1_epi32((int)0x80018000));
+    return f;
+}
+
+INLINE __m256i fetch(const fetcher *f, const uint8_t *from, bool near) {
+    if (near)
+        return _mm256_shuffle_epi8(_mm256_loadu2_m128i((const void *)(from + f->lane_starts[1]),
+                                                       (const void *)(from + f->lane_starts[0])),
+                                   f->pick);
+    const __m256i first_two = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13, -1));
+    return _mm256_shuffle_epi8(_mm256_i32gather_epi32((const void *)from, f->starts, 1), first_two);
+}
+
+INLINE void resample_block(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                           int rows, const fetcher f[2], const int16_t *weights, size_t pairs,
+                           bool near) {
+    const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0);
+    for (int row = 0; row < rows; row++, to += to_stride, from += from_stride) {
+        __m256i sums[2] = {half_of_one(), half_of_one()};
+        for (size_t pair = 0; pair < pairs; pair++)
+            for (size_t k = 0; k < 2; k++)
+                sums[k] = _mm256_add_epi32(sums[k],
+                                           _mm256_madd_epi16(fetch(&f[k], from + 2 * pair, near),
+                                                             load(weights + 32 * pair + 16 * k)));
+        __m256i words = narrow_sums(sums[0], sums[1]);
+        __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(words, words), in_order);
+        _mm_storeu_si128((void *)to, _mm256_castsi256_si128(bytes));
+    }
+}
+
+static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                            int rows, const shl_filter *filter) {
+    size_t pairs = (size_t)filter->pairs;
+    for (int x = 0; x < filter->outputs; x += SHL_FILTER_BLOCK) {
+        const fetcher f[2] = {make_fetcher(filter->starts + x),
+                              make_fetcher(filter->starts + x + 8)};
+        const int16_t *weights = shl_filter_pair(filter, x, 0);
+        /* Constant arguments make unrolled copies for the usual sizes. */
+        if (!f[0].near || !f[1].near)
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, pairs, false);
+        else if (pairs == 1)
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 1, true);
+        else if (pairs == 2)
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 2, true);
+        else
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, pairs, true);
+    }
+}
+
+static void resample_down(uint8_t *to, const uint8_t *from, size_t stride, int width,
+                          const shl_filter *filter, int output) {
+    const __m256i zero = _mm256_setzero_si256();
+    const int16_t *weights = shl_filter_pair(filter, output, 0);
+    size_t pairs = ((size_t)filter->counts[output] + 1) / 2;
+    from += (size_t)filter->starts[output] * stride;
+    for (int x = 0; x < width; x += 32) {
+        __m256i sums[4] = {half_of_one(), half_of_one(), half_of_one(), half_of_one()};
+        for (size_t pair = 0; pair < pairs; pair++) {
+            const uint8_t *rows = from + 2 * pair * stride + x;
+            __m256i weight = _mm256_broadcastd_epi32(_mm_loadu_si32(weights + 32 * pair));
+            __m256i low = _mm256_unpacklo_epi8(load(rows), load(rows + stride));
+            __m256i high = _mm256_unpackhi_epi8(load(rows), load(rows + stride));
+            __m256i words[4] = {_mm256_unpacklo_epi8(low, zero), _mm256_unpackhi_epi8(low, zero),
+                                _mm256_unpacklo_epi8(high, zero), _mm256_unpackhi_epi8(high, zero)};
+            for (int k = 0; k < 4; k++)
+                sums[k] = _mm256_add_epi32(sums[k], _mm256_madd_epi16(words[k], weight));
+        }
+        _mm256_storeu_si256((void *)(to + x), _mm256_packus_epi16(narrow_sums(sums[0], sums[1]),
+                                                                  narrow_sums(sums[2], sums[3])));
+    }
+}
+
+INLINE __m128i to_bf16(__m256 values) {
+    __m256i bits = _mm256_castps_si256(values);
+    __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
+    bits = _mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7fff)));
+    bits = _mm256_srli_epi32(bits, 16);
+    return _mm_packus_epi32(_mm256_castsi256_si128(bits), _mm256_extracti128_si256(bits, 1));
+}
+
+INLINE void convert_eight(void *to, shl_dtype dtype, const uint8_t *from, const shl_norm *norm,
+                          int phase) {
+    __m256 values = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)));
+    values = _mm256_add_ps(_mm256_mul_ps(values, _mm256_loadu_ps(norm->scale + phase)),
+                           _mm256_loadu_ps(norm->bias + phase));
+    if (dtype == SHL_F32)
+        _mm256_storeu_ps(to, values);
+    else if (dtype == SHL_F16)
+        _mm_storeu_si128(to, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+    else
+        _mm_storeu_si128(to, to_bf16(values));
+}
+
+INLINE void convert_as(uint8_t *to, shl_dtype dtype, const uint8_t *from, int count,
+                       const shl_norm *norm) {
+    size_t size = dtype == SHL_F32 ? 4 : 2;
+    int phase = 0;
+    for (; count >= 8; count -= 8, from += 8, to += 8 * size) {
+        convert_eight(to, dtype, from, norm, phase);
+        phase = phase + 8 == SHL_NORM_PERIOD ? 0 : phase + 8;
+    }
+    if (count) {
+        float last[8];
+        convert_eight(last, dtype, from, norm, phase);
+        memcpy(to, last, (size_t)count * size);
+    }
+}
+
+static void convert(void *to, shl_dtype dtype, const uint8_t *from, int count,
+                    const shl_norm *norm) {
+    if (dtype == SHL_F32)
+        convert_as(to, SHL_F32, from, count, norm);
+    else if (dtype == SHL_F16)
+        convert_as(to, SHL_F16, from, count, norm);
+    else
+        convert_as(to, SHL_BF16, from, count, norm);
+}
+
+void shl_kernels_add_avx2(shl_kernels *kernels) {
+    kernels->split = split;
+    kernels->interleave = interleave;
+    kernels->resample_across = resample_across;
+    kernels->resample_down = resample_down;
+    kernels->convert = convert;
+}

@@ -1,0 +1,428 @@
+/* Shardline: a sampler, a shard writer and a data loader. shardline_mpi.h joins them over ranks.
+ *
+ * Conventions
+ *  - A call that can fail returns a status and, when `error` is not NULL, describes the failure
+ *    there. A failed open leaves NULL in its handle. Every close accepts NULL.
+ *  - Option structs start with their size, so that a program keeps working with a newer library.
+ *    Fill one with its init function, then change what you need. An open copies all it keeps.
+ *  - Structs that the library lends (shl_batch, shl_tensor, shl_sample, the infos) may gain members
+ *    at their end: use them through the pointer.
+ *  - `stream` is a cudaStream_t; NULL is CUDA's default stream. It is ignored without a GPU.
+ *  - One thread at a time may use a handle, unless a function says otherwise.
+ */
+#ifndef SHARDLINE_H
+#define SHARDLINE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SHL_API __attribute__((visibility("default")))
+
+/* The library's version, as "major.minor.patch". */
+SHL_API const char *shl_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum shl_status {
+    SHL_OK = 0,
+    SHL_END = 1,             /* no failure: the epoch is over, and the next call starts another */
+    SHL_ERR_ARGUMENT = 2,    /* a wrong option, or a call out of turn */
+    SHL_ERR_IO = 3,          /* the file system refused */
+    SHL_ERR_DATA = 4,        /* damaged or malformed data */
+    SHL_ERR_UNSUPPORTED = 5, /* valid, but beyond this version or build */
+    SHL_ERR_MEMORY = 6,      /* out of memory or threads */
+    SHL_ERR_DEVICE = 7,      /* CUDA failed, or there is no GPU */
+    SHL_ERR_ALL_LENT = 8,    /* every slot is lent: release a batch, then call again */
+    SHL_ERR_CANCELLED = 9,   /* shl_loader_cancel was called */
+    SHL_ERR_TRANSFORM = 10,  /* the caller's transform failed */
+    SHL_ERR_MISMATCH = 11,   /* ranks disagree */
+    SHL_ERR_TIMEOUT = 12,    /* a wait across ranks passed its deadline */
+    SHL_ERR_COMM = 13        /* MPI or NCCL failed */
+} shl_status;
+
+typedef struct shl_error {
+    shl_status status;
+    char message[1020]; /* one line: what, where, and what to do */
+} shl_error;
+
+/* ---- Sampler: which sample comes at which position ------------------------------------------- */
+
+typedef enum shl_shuffle {
+    SHL_SHUFFLE_GLOBAL = 0, /* a new permutation of all samples every epoch */
+    SHL_SHUFFLE_NONE = 1
+} shl_shuffle;
+
+typedef enum shl_tail {
+    SHL_TAIL_PAD = 0, /* complete the last global batch with zeroed, invalid rows */
+    SHL_TAIL_DROP = 1 /* leave out the last global batch if it is short */
+} shl_tail;
+
+typedef struct shl_sampler_options {
+    size_t struct_size;
+    uint64_t batch;        /* rows per rank and step. Set this, */
+    uint64_t global_batch; /* or rows over all ranks, which need not divide evenly */
+    uint64_t seed;         /* default 0 */
+    int32_t rank;          /* default 0 */
+    int32_t world;         /* number of ranks; default 1 */
+    shl_shuffle shuffle;   /* default SHL_SHUFFLE_GLOBAL */
+    shl_tail tail;         /* default SHL_TAIL_PAD */
+} shl_sampler_options;
+
+/* The id of a padding row. */
+#define SHL_NO_SAMPLE UINT64_MAX
+
+/* One rank's share of one global batch. */
+typedef struct shl_step {
+    uint64_t epoch;
+    uint64_t position;     /* of this rank's first row, within the epoch */
+    uint64_t rows;         /* the same at every step */
+    uint64_t count;        /* rows that are not padding; they come first */
+    uint64_t global_count; /* the same, over all ranks */
+    const uint64_t *ids;   /* `rows` sample ids */
+} shl_step;
+
+typedef struct shl_sampler shl_sampler;
+
+SHL_API void shl_sampler_options_init(shl_sampler_options *options, size_t size);
+
+/* Opens a sampler over ids 0 to samples-1, at epoch 0. Its memory does not depend on `samples`. */
+SHL_API shl_status shl_sampler_open(uint64_t samples, const shl_sampler_options *options,
+                                    shl_sampler **sampler, shl_error *error);
+
+/* Lends the next step until the following call. Returns SHL_END once after each epoch's last. */
+SHL_API shl_status shl_sampler_next(shl_sampler *sampler, const shl_step **step, shl_error *error);
+
+/* Goes to the start of `epoch`. */
+SHL_API void shl_sampler_set_epoch(shl_sampler *sampler, uint64_t epoch);
+
+/* Steps in an epoch: the same on every rank. */
+SHL_API uint64_t shl_sampler_steps(const shl_sampler *sampler);
+
+/* The sample at any position of any epoch, or SHL_NO_SAMPLE past the end. Any thread. */
+SHL_API uint64_t shl_sampler_at(const shl_sampler *sampler, uint64_t epoch, uint64_t position);
+
+SHL_API void shl_sampler_close(shl_sampler *sampler);
+
+/* ---- Fields: the parts of a sample ----------------------------------------------------------- */
+
+typedef enum shl_dtype {
+    SHL_U8 = 0,
+    SHL_I8 = 1,
+    SHL_U16 = 2,
+    SHL_I16 = 3,
+    SHL_U32 = 4,
+    SHL_I32 = 5,
+    SHL_U64 = 6,
+    SHL_I64 = 7,
+    SHL_F16 = 8,
+    SHL_BF16 = 9,
+    SHL_F32 = 10,
+    SHL_F64 = 11,
+    SHL_BOOL = 12, /* one byte */
+    SHL_C64 = 13,  /* two f32 */
+    SHL_C128 = 14  /* two f64 */
+} shl_dtype;
+
+/* Bytes per element, and a name such as "f32". 0 and NULL for a value that is no type. */
+SHL_API size_t shl_dtype_size(shl_dtype dtype);
+SHL_API const char *shl_dtype_name(shl_dtype dtype);
+
+typedef enum shl_field_kind {
+    SHL_FIELD_TENSOR = 0, /* one type and shape for all samples, in C order */
+    SHL_FIELD_BYTES = 1,  /* any number of bytes */
+    SHL_FIELD_IMAGE = 2   /* a JPEG file's bytes, which a loader can decode */
+} shl_field_kind;
+
+#define SHL_MAX_DIMS 8
+
+/* Zero is the default of every member, so an initialiser serves:
+ * {sizeof(shl_field), "pressure", SHL_FIELD_TENSOR, SHL_F32, 2, {64, 64}} */
+typedef struct shl_field {
+    size_t struct_size;
+    const char *name; /* 1 to 255 bytes, without '/' or control characters */
+    shl_field_kind kind;
+    shl_dtype dtype; /* tensors only, as are ndim and shape */
+    int32_t ndim;    /* 0 for a scalar */
+    int64_t shape[SHL_MAX_DIMS];
+} shl_field;
+
+/* ---- Writer: samples into shards ------------------------------------------------------------- */
+
+typedef struct shl_writer_options {
+    size_t struct_size;
+    const shl_field *fields;
+    size_t field_count;
+    const char *const *classes; /* names of the label values, if any */
+    size_t class_count;
+    uint64_t shard_size; /* bytes per shard, which the writer holds in memory; default 256 MiB */
+    int32_t overwrite;   /* replace a dataset at the path, atomically; default 0: refuse */
+    int32_t part;        /* see shl_writer_finish; default 0 */
+    int32_t parts;       /* default 1 */
+} shl_writer_options;
+
+typedef struct shl_value {
+    const void *data;
+    size_t size; /* bytes */
+} shl_value;
+
+typedef struct shl_writer shl_writer;
+
+SHL_API void shl_writer_options_init(shl_writer_options *options, size_t size);
+
+/* Starts a dataset in the folder `path`, which is made if missing. Nothing there opens as a
+ * dataset, and nothing of an earlier one changes, before shl_writer_commit. A writer calls HDF5,
+ * on the caller's thread. */
+SHL_API shl_status shl_writer_open(const char *path, const shl_writer_options *options,
+                                   shl_writer **writer, shl_error *error);
+
+/* Copies one sample: a value per field, and a name for error messages, which may be NULL. A sample
+ * refused with SHL_ERR_ARGUMENT, SHL_ERR_DATA or SHL_ERR_UNSUPPORTED leaves the writer usable. */
+SHL_API shl_status shl_writer_append(shl_writer *writer, const char *name, const shl_value *values,
+                                     shl_error *error);
+
+/* Completes this writer's part, where several processes write one dataset: part 0 opens before
+ * the others, all finish, then part 0 commits. Ids count through part 0, then part 1, and so on.
+ * With MPI, shl_group_open_writer and shl_group_commit keep this order for you. */
+SHL_API shl_status shl_writer_finish(shl_writer *writer, shl_error *error);
+
+/* Finishes if need be, and makes the folder a dataset, in one atomic and durable step. */
+SHL_API shl_status shl_writer_commit(shl_writer *writer, shl_error *error);
+
+/* Frees the writer. Closing part 0 without a commit discards what all parts wrote. */
+SHL_API void shl_writer_close(shl_writer *writer);
+
+/* ---- Dataset: shards opened for reading. Any thread may call these at any time. -------------- */
+
+typedef struct shl_dataset_info {
+    uint64_t samples;
+    uint64_t shards;
+    uint64_t bytes;       /* of the shard files */
+    uint64_t fingerprint; /* of fields and contents; independent of path and shard size */
+    uint32_t format_version;
+    size_t field_count;
+    const shl_field *const *fields;
+    const uint64_t *max_sizes; /* bytes of each field's largest value */
+    size_t class_count;
+    const char *const *classes;
+    const void *manifest; /* for shl_dataset_open_manifest */
+    size_t manifest_size;
+} shl_dataset_info;
+
+typedef struct shl_dataset shl_dataset;
+
+/* Reads the manifest of the folder `path`. Shards are opened when first read. */
+SHL_API shl_status shl_dataset_open(const char *path, shl_dataset **dataset, shl_error *error);
+
+/* The same without touching the file system, from a manifest that another process has read. */
+SHL_API shl_status shl_dataset_open_manifest(const char *path, const void *manifest, size_t size,
+                                             shl_dataset **dataset, shl_error *error);
+
+/* Valid until the dataset is closed. */
+SHL_API const shl_dataset_info *shl_dataset_get_info(const shl_dataset *dataset);
+
+/* Reads and checks one stored value, or the sample's name (no terminator) if `field` is NULL.
+ * `*size` receives its size, also when `capacity` is too small and SHL_ERR_ARGUMENT returned. */
+SHL_API shl_status shl_dataset_read(shl_dataset *dataset, uint64_t id, const char *field,
+                                    void *buffer, size_t capacity, size_t *size, shl_error *error);
+
+/* Checks every byte of one shard, numbered from 0. */
+SHL_API shl_status shl_dataset_verify(shl_dataset *dataset, uint64_t shard, shl_error *error);
+
+/* Loaders keep their dataset alive, so it may be closed before them. */
+SHL_API void shl_dataset_close(shl_dataset *dataset);
+
+/* ---- Images: how pictures become tensors ----------------------------------------------------- */
+
+typedef enum shl_recipe {
+    SHL_RECIPE_TRAIN = 0, /* torchvision's RandomResizedCrop and RandomHorizontalFlip */
+    SHL_RECIPE_EVAL = 1,  /* torchvision's Resize and CenterCrop */
+    SHL_RECIPE_RESIZE = 2 /* the whole picture, stretched to the output */
+} shl_recipe;
+
+typedef enum shl_layout {
+    SHL_LAYOUT_CHW = 0,
+    SHL_LAYOUT_HWC = 1
+} shl_layout;
+
+typedef struct shl_image_options {
+    size_t struct_size;
+    shl_recipe recipe;
+    int32_t width, height; /* of the output; default 224 */
+    int32_t resize;  /* EVAL: shorter side before the crop; default 0: 256/224 of the output */
+    double scale[2]; /* TRAIN: range of the crop's share of the area; default 0.08 to 1 */
+    double ratio[2]; /* TRAIN: range of its width over height; default 3/4 to 4/3 */
+    double flip;     /* chance of a horizontal flip; default 0.5 for TRAIN, else 0 */
+    double mean[3];  /* floats are (pixel / 255 - mean) / std; default ImageNet's */
+    double std[3];
+    shl_dtype dtype;      /* SHL_F32 (default), SHL_F16, SHL_BF16, or SHL_U8: not normalised */
+    shl_layout layout;    /* default SHL_LAYOUT_CHW */
+    int32_t exact_decode; /* never decode at reduced size; default 0: crops of 4x the output may */
+} shl_image_options;
+
+SHL_API void shl_image_options_init(shl_image_options *options, size_t size, shl_recipe recipe);
+
+/* The part of a source picture that a row shows. */
+typedef struct shl_crop {
+    int32_t x, y, width, height;
+} shl_crop;
+
+/* ---- Loader: batches, in order, on the device ------------------------------------------------ */
+
+typedef enum shl_device_kind {
+    SHL_DEVICE_AUTO = 0, /* CUDA if there is a GPU */
+    SHL_DEVICE_CPU = 1,
+    SHL_DEVICE_CUDA = 2
+} shl_device_kind;
+
+typedef enum shl_pin {
+    SHL_PIN_AUTO = 0, /* when batches go to a GPU */
+    SHL_PIN_ON = 1,   /* with SHL_DEVICE_CPU: for copies of your own; mlock if there is no GPU */
+    SHL_PIN_OFF = 2
+} shl_pin;
+
+/* Leaves a number to the library. */
+#define SHL_AUTO (-1)
+
+/* One row, in host memory, after decoding and before it goes to the device. */
+typedef struct shl_sample {
+    uint64_t id, epoch, position;
+    uint64_t seed;  /* a function of seed, epoch and position: draw all randomness from it */
+    int32_t worker; /* from 0; no two calls with the same number run at once */
+    size_t field_count;
+    void *const *data;   /* a value per field of the batch, to be changed in place */
+    const size_t *sizes; /* their bytes */
+} shl_sample;
+
+/* Runs on the workers, for every row but padding. Anything but 0 fails the row's batch, with the
+ * message that the transform left in `error`. It must not call into its loader, except to cancel.
+ */
+typedef int (*shl_transform)(void *context, const shl_sample *sample, shl_error *error);
+
+typedef struct shl_loader_options {
+    size_t struct_size;
+    const shl_sampler_options *sampler; /* required */
+    const shl_image_options *image;     /* default NULL: pictures arrive as their stored bytes */
+    const char *const *fields;          /* names to deliver, in this order; default NULL: all */
+    size_t field_count;
+    shl_transform transform;
+    void *transform_context;
+    const shl_field *extra_fields; /* tensors added after the others, zeroed for the transform */
+    size_t extra_field_count;
+    int32_t workers;  /* 0 loads inside shl_loader_next; default SHL_AUTO: one per usable CPU */
+    int32_t prefetch; /* batches prepared beyond one that is lent; default SHL_AUTO */
+    shl_device_kind device;
+    int32_t device_index; /* among the visible GPUs; default SHL_AUTO: local_rank, wrapped */
+    int32_t local_rank;   /* this process's number on its node; default 0 */
+    shl_pin pin;
+} shl_loader_options;
+
+/* One field of a batch: dense, in C order, with shape[0] rows. Variable-size values are rows of
+ * SHL_U8 as wide as the dataset's longest, padded with zeros. */
+typedef struct shl_tensor {
+    const char *name;
+    void *data;  /* on the batch's device, aligned to 256 bytes */
+    size_t size; /* bytes */
+    shl_dtype dtype;
+    int32_t ndim;
+    int64_t shape[SHL_MAX_DIMS + 1];
+    const uint64_t *lengths; /* host; bytes per row for variable-size values, else NULL */
+    const shl_crop *crops;   /* host; per row for decoded pictures, else NULL */
+    const uint8_t *flips;    /* host; 1 where such a row is mirrored left to right */
+} shl_tensor;
+
+typedef struct shl_batch {
+    uint64_t epoch;
+    uint64_t step;              /* batches that came before this one, over all epochs */
+    uint64_t position;          /* of the first row, within the epoch */
+    uint64_t rows;              /* the same at every step */
+    uint64_t count;             /* rows that are not padding; they come first, and may be none */
+    uint64_t global_count;      /* the same over all ranks: divide a summed loss by it */
+    uint64_t stored_bytes;      /* read from the dataset for this batch */
+    const uint64_t *ids;        /* host; SHL_NO_SAMPLE for padding */
+    const uint8_t *valid;       /* host; 1 for a sample, 0 for padding, whose fields are zero */
+    const uint64_t *device_ids; /* the same two on the batch's device */
+    const uint8_t *device_valid;
+    shl_device_kind device; /* SHL_DEVICE_CPU or SHL_DEVICE_CUDA */
+    int32_t device_index;
+    size_t field_count;
+    const shl_tensor *const *fields;
+} shl_batch;
+
+typedef struct shl_loader_info {
+    uint64_t steps; /* per epoch, the same on every rank */
+    uint64_t rows;
+    uint64_t global_batch;
+    uint64_t seed;
+    shl_shuffle shuffle;
+    shl_tail tail;
+    int32_t rank, world;
+    uint64_t fingerprint; /* the dataset's */
+    uint64_t output_hash; /* of the delivered fields and the image options */
+    int32_t workers, prefetch;
+    shl_device_kind device; /* SHL_DEVICE_CPU or SHL_DEVICE_CUDA */
+    int32_t device_index;
+    int32_t pinned;
+    const char *device_name; /* the GPU, or why there is none */
+    const char *kernels;     /* the instruction set of the image code */
+} shl_loader_info;
+
+/* What one rank received in an epoch. Summed over ranks, modulo 2^64, `count` and `checksum` equal
+ * what is owed if each position of the steps taken arrived once. This struct will not grow. */
+typedef struct shl_tally {
+    uint64_t epoch, steps;
+    uint64_t count, checksum;
+    uint64_t owed_count, owed_checksum;
+} shl_tally;
+
+typedef struct shl_loader shl_loader;
+
+SHL_API void shl_loader_options_init(shl_loader_options *options, size_t size);
+
+/* Allocates every slot and starts the workers, which begin on epoch 0 at once. */
+SHL_API shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *options,
+                                   shl_loader **loader, shl_error *error);
+
+/* Valid until the loader is closed. */
+SHL_API const shl_loader_info *shl_loader_get_info(const shl_loader *loader);
+
+/* Lends the next batch. Work put on `stream` afterwards sees its data. Involves no other rank.
+ * Returns SHL_END, and no batch, once after each epoch's last. A sample that cannot be loaded
+ * fails the call that would deliver it, and all later ones. */
+SHL_API shl_status shl_loader_next(shl_loader *loader, void *stream, const shl_batch **batch,
+                                   shl_error *error);
+
+/* The field of that name, or NULL. */
+SHL_API const shl_tensor *shl_batch_field(const shl_batch *batch, const char *name);
+
+/* Copies a field's `size` bytes to host memory, after the work on `stream`, and waits for that. */
+SHL_API shl_status shl_batch_copy(const shl_batch *batch, const shl_tensor *field, void *stream,
+                                  void *destination, shl_error *error);
+
+/* Returns a batch. Its memory is reused only after the work already on `stream` has finished.
+ * Any thread, in any order, also after the loader was closed. */
+SHL_API shl_status shl_batch_release(const shl_batch *batch, void *stream, shl_error *error);
+
+/* Goes to the start of `epoch`. Prefetched batches are kept if that comes next anyway. */
+SHL_API shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *error);
+
+/* Leaves the current epoch, finished or not, for the next one, and fills `tally` unless NULL.
+ * Optional, and local to this rank; shl_group_end_epoch is the collective form. */
+SHL_API shl_status shl_loader_end_epoch(shl_loader *loader, shl_tally *tally, shl_error *error);
+
+/* Stops the workers; a waiting shl_loader_next, and every later one, returns SHL_ERR_CANCELLED.
+ * Any thread. */
+SHL_API void shl_loader_cancel(shl_loader *loader);
+
+/* Cancels, waits for the workers and for a shl_loader_next that another thread is inside, and
+ * frees the loader. Lent batches stay valid until they are released. */
+SHL_API void shl_loader_close(shl_loader *loader);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

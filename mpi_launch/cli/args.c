@@ -1,0 +1,176 @@
+/* Parses arguments against a table. */
+#include "cli/args.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "cli/cli.h"
+
+void args_refuse(const arg_command *command, const char *format, ...) {
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    cli_refuse("%s; see `shardline %s --help`", text, command->name);
+}
+
+static void print_help(const arg_command *command) {
+    printf("Usage: shardline %s%s%s%s\n\n%s\n", command->name, *command->operands ? " " : "",
+           command->operands, command->options->name ? " [options]" : "", command->summary);
+    if (command->options->name)
+        printf("\nOptions:\n");
+    for (const arg_option *option = command->options; option->name; option++) {
+        int length = printf("  --%s %s", option->name, option->form ? option->form : "");
+        printf("%*s%s\n", SHL_MAX(30 - length, 1), "", option->help);
+    }
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+/* Leaves `text` behind the digits. */
+static bool read_count(const char **text, uint64_t *value) {
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    errno = 0;
+    *value = strtoull(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static bool is_in_range(const arg_option *option, uint64_t value) {
+    return value >= option->min && (option->max == 0 || value <= option->max);
+}
+
+static bool parse_count(const arg_option *option, const char *text) {
+    static const char units[] = "KMGT";
+    uint64_t *value = option->target;
+    if (!read_count(&text, value))
+        return false;
+    const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
+    if (option->type == ARG_BYTES && unit) {
+        *value = shl_mul_saturated(*value, (size_t)1 << (10 * (unit - units + 1)));
+        text += strcmp(text + 1, "B") == 0 || strcmp(text + 1, "iB") == 0 ? strlen(text) : 1;
+    }
+    return !*text && is_in_range(option, *value);
+}
+
+static bool parse_extent(const arg_option *option, const char *text) {
+    uint64_t *sides = option->target;
+    if (!read_count(&text, &sides[0]))
+        return false;
+    sides[1] = sides[0];
+    if (*text == 'x' && (text++, !read_count(&text, &sides[1])))
+        return false;
+    return !*text && is_in_range(option, sides[0]) && is_in_range(option, sides[1]);
+}
+
+static bool parse_reals(const arg_option *option, const char *text) {
+    double *value = option->target;
+    for (const char *part = option->form;; value++) {
+        char *end;
+        *value = strtod(text, &end);
+        if (end == text || !isfinite(*value) || (*value < 0 && option->type == ARG_REALS))
+            return false;
+        part = strchr(part + 1, ',');
+        if (*end != (part ? ',' : '\0'))
+            return false;
+        if (!part)
+            return true;
+        text = end + 1;
+    }
+}
+
+static bool parse_choice(const arg_option *option, const char *text) {
+    const char *choice = option->form;
+    for (int index = 0; *choice; index++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(text) == length && strncmp(text, choice, length) == 0) {
+            *(int *)option->target = index;
+            return true;
+        }
+        choice += length + (choice[length] == '|');
+    }
+    return false;
+}
+
+static void set_value(const arg_command *command, const arg_option *option, const char *text) {
+    const char *name = option->name;
+    if (option->type == ARG_TEXT) {
+        *(const char **)option->target = text;
+    } else if (option->type == ARG_CHOICE) {
+        if (!parse_choice(option, text))
+            args_refuse(command, "--%s takes one of %s, not '%s'", name, option->form, text);
+    } else if (option->type == ARG_REALS || option->type == ARG_SIGNED) {
+        if (!parse_reals(option, text))
+            args_refuse(command, "--%s takes %s as %snumbers, not '%s'", name, option->form,
+                        option->type == ARG_REALS ? "non-negative " : "", text);
+    } else if (!(option->type == ARG_EXTENT ? parse_extent : parse_count)(option, text)) {
+        args_refuse(command, "--%s takes %s, whole and from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                    name, option->form, option->min, option->max ? option->max : UINT64_MAX, text);
+    }
+}
+
+static arg_option *find_option(const arg_command *command, const char *name, size_t length) {
+    for (arg_option *option = command->options; option->name; option++)
+        if (strlen(option->name) == length && strncmp(option->name, name, length) == 0)
+            return option;
+    return NULL;
+}
+
+/* Returns how many arguments it took. */
+static int parse_option(const arg_command *command, char **arguments) {
+    const char *word = arguments[0], *equals = strchr(word, '=');
+    size_t length = strcspn(word, "=");
+    arg_option *option = word[1] == '-' ? find_option(command, word + 2, length - 2) : NULL;
+    if (!option)
+        args_refuse(command, "unknown option %.*s", (int)length, word);
+    option->given = true;
+    if (option->type == ARG_FLAG) {
+        if (equals)
+            args_refuse(command, "--%s takes no value", option->name);
+        *(bool *)option->target = true;
+        return 1;
+    }
+    if (!equals && (!arguments[1] || strncmp(arguments[1], "--", 2) == 0))
+        args_refuse(command, "--%s needs a value: %s", option->name, option->form);
+    set_value(command, option, equals ? equals + 1 : arguments[1]);
+    return equals ? 1 : 2;
+}
+
+void args_parse(const arg_command *command, char **arguments, const char **operands) {
+    const char *missing = command->operands;
+    bool options_ended = false;
+    while (*arguments) {
+        const char *word = *arguments;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            if (!*missing)
+                args_refuse(command, "unexpected argument '%s'", word);
+            *operands++ = *arguments++;
+            missing += strcspn(missing, " ");
+            missing += *missing == ' ';
+        } else if (strcmp(word, "--") == 0) {
+            options_ended = true;
+            arguments++;
+        } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+            if (cli_speaks())
+                print_help(command);
+            exit(CLI_DONE);
+        } else {
+            arguments += parse_option(command, arguments);
+        }
+    }
+    if (*missing)
+        args_refuse(command, "missing %s", missing);
+}
+
+bool args_given(const arg_command *command, const char *option) {
+    return find_option(command, option, strlen(option))->given;
+}

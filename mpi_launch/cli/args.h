@@ -1,0 +1,45 @@
+/* Command-line parsing and help, from one table per subcommand.
+ * Options are never abbreviated: a later option must not make an old script ambiguous. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum arg_type {
+    ARG_FLAG,   /* bool */
+    ARG_COUNT,  /* uint64_t, from `min` to `max`; a `max` of 0 is no limit */
+    ARG_BYTES,  /* the same, with K, M, G or T for powers of 1024 */
+    ARG_REALS,  /* as many doubles, none negative, as `form` has comma-separated parts */
+    ARG_SIGNED, /* the same, of any sign */
+    ARG_CHOICE, /* int: the index among the alternatives of `form`, as in "pad|drop" */
+    ARG_EXTENT, /* two uint64_t, from N or WxH */
+    ARG_TEXT    /* const char * */
+} arg_type;
+
+typedef struct arg_option {
+    const char *name; /* without its dashes; NULL ends a table */
+    const char *form; /* of the value, for the help */
+    arg_type type;
+    void *target;
+    const char *help;
+    uint64_t min, max;
+    bool given;
+} arg_option;
+
+typedef struct arg_command {
+    const char *name;
+    const char *operands; /* their names, separated by spaces */
+    const char *summary;
+    const char *example;
+    arg_option *options;
+} arg_command;
+
+/* Fills the targets and `operands`. Exits after printing the help, or a complaint. */
+void args_parse(const arg_command *command, char **arguments, const char **operands);
+
+bool args_given(const arg_command *command, const char *option);
+
+/* Complains of wrong usage, points to the help, and exits. */
+__attribute__((noreturn, format(printf, 2, 3))) void args_refuse(const arg_command *command,
+                                                                 const char *format, ...);

@@ -1,0 +1,98 @@
+/* Speaking to the user. */
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+
+bool cli_speaks(void) {
+    /* SLURM_PROCID is left out: plain srun starts separate programs, which should each speak. */
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < SHL_COUNT(variables); i++) {
+        const char *rank = getenv(variables[i]);
+        if (rank)
+            return strcmp(rank, "0") == 0;
+    }
+    return true;
+}
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list args) {
+    char text[2048];
+    vsnprintf(text, sizeof text, format, args);
+    shl_error line; /* which keeps control characters off the terminal */
+    shl_error_set(&line, SHL_OK, "%s", text);
+    fprintf(stderr, "shardline: %s\n", line.message);
+}
+
+void cli_warn(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    if (cli_speaks())
+        say(format, args);
+    va_end(args);
+}
+
+void cli_refuse(const char *format, ...) {
+    /* The launcher ends all ranks when one fails. Waiting lets the first say it, once; a rank
+     * that is still here afterwards was alone in having wrong arguments. */
+    if (!cli_speaks())
+        shl_sleep(5);
+    va_list args;
+    va_start(args, format);
+    say(format, args);
+    va_end(args);
+    exit(CLI_MISUSED);
+}
+
+int cli_finish(shl_status status, const shl_error *error) {
+    if (status == SHL_OK)
+        return CLI_DONE;
+    cli_warn("%s", error->message);
+    return status == SHL_ERR_ARGUMENT ? CLI_MISUSED : CLI_FAILED;
+}
+
+shl_status cli_print_json(json_t *value, shl_error *error) {
+    if (!value)
+        return SHL_FAIL_MEMORY(error);
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
+    putchar('\n');
+    json_decref(value);
+    return SHL_OK;
+}
+
+json_t *cli_json_text(const char *text) {
+    json_t *value = json_string(text);
+    char *copy = value ? NULL : strdup(text);
+    if (!copy)
+        return value;
+    for (char *c = copy; *c; c++)
+        if ((unsigned char)*c > 0x7f)
+            *c = '?';
+    value = json_string(copy);
+    free(copy);
+    return value;
+}
+
+cli_word cli_bytes(uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 1000; amount /= 1000)
+        unit++;
+    cli_word word;
+    snprintf(word.text, sizeof word.text, "%.*f %s", unit > 0, amount, units[unit]);
+    return word;
+}
+
+cli_word cli_count(uint64_t count, const char *noun) {
+    const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";
+    cli_word word;
+    snprintf(word.text, sizeof word.text, "%" PRIu64 " %s%s", count, noun,
+             count == 1 ? "" : plural);
+    return word;
+}

@@ -1,0 +1,50 @@
+/* What the subcommands share: their entry points, exit statuses and ways of speaking. */
+#pragma once
+
+#include <stdbool.h>
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+enum {
+    CLI_DONE = 0,
+    CLI_FAILED = 1,
+    CLI_MISUSED = 2
+};
+
+/* Each takes the arguments behind its name, ended by NULL, and returns the exit status. */
+int cmd_info(char **arguments);
+int cmd_order(char **arguments);
+int cmd_pack(char **arguments);
+int cmd_run(char **arguments);
+int cmd_sample(char **arguments);
+int cmd_verify(char **arguments);
+
+/* False on every rank but the first. It asks the launcher's environment, and so needs no MPI. */
+bool cli_speaks(void);
+
+/* A line on standard error, from the first rank. */
+void cli_warn(const char *format, ...) SHL_PRINTF(1);
+
+/* The same, for wrong usage; then exits. */
+__attribute__((noreturn)) void cli_refuse(const char *format, ...) SHL_PRINTF(1);
+
+/* Reports a failure, if `status` is one, and returns the exit status. */
+int cli_finish(shl_status status, const shl_error *error);
+
+/* Prints and frees a JSON value. */
+shl_status cli_print_json(json_t *value, shl_error *error);
+
+/* A JSON string; bytes that are not UTF-8 become '?'. */
+json_t *cli_json_text(const char *text);
+
+typedef struct cli_word {
+    char text[32];
+} cli_word;
+
+/* Such as "22.4 MB". */
+cli_word cli_bytes(uint64_t bytes);
+
+/* Such as "1 shard" or "2 shards". */
+cli_word cli_count(uint64_t count, const char *noun);

@@ -1,0 +1,63 @@
+/* MPI's start and end for the command. */
+#include "cli/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+
+int job_run(double timeout, shl_barrier barrier, job_work work, void *context) {
+    /* Started alone, Open MPI would fork a daemon that only MPI_Comm_spawn needs. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+
+    shl_group_options options;
+    shl_group_options_init(&options, sizeof options);
+    options.timeout = timeout;
+    options.barrier = barrier;
+    shl_group *group;
+    shl_error error;
+    shl_status status = shl_group_open(MPI_COMM_WORLD, &options, &group, &error);
+    if (status == SHL_OK)
+        status = work(group, context, &error);
+    if (status == SHL_ERR_TIMEOUT || status == SHL_ERR_COMM)
+        shl_abort(MPI_COMM_WORLD, &error);
+
+    int exit_status = cli_finish(status, &error); /* before any rank can exit, and end the rest */
+    fflush(stdout);
+    shl_group_close(group);
+    MPI_Finalize();
+    return exit_status;
+}
+
+shl_status job_fail_alone(const shl_group *group, const shl_error *error) {
+    if (group->info.world > 1)
+        shl_abort(MPI_COMM_WORLD, error);
+    return error->status;
+}
+
+static shl_status print_lines_of(shl_group *group, int rank, const char *prefix, shl_bytes *lines,
+                                 uint64_t *count, shl_error *error) {
+    shl_bytes received = {0};
+    shl_bytes *text = rank == group->info.rank ? lines : &received;
+    shl_status status = shl_group_broadcast(group, rank, text, "report", error);
+    for (shl_cursor in = {.data = text->data, .left = text->size}; status == SHL_OK && in.left;
+         ++*count)
+        cli_warn("%s%s", prefix, shl_cursor_text(&in));
+    shl_bytes_free(&received);
+    return status;
+}
+
+shl_status job_print_lines(shl_group *group, const char *prefix, shl_bytes *lines, uint64_t *count,
+                           shl_error *error) {
+    bool has_lines = lines->size > 0;
+    shl_bytes flags = {0};
+    shl_status status = shl_group_gather(group, &has_lines, 1, &flags, "report", error);
+    for (int rank = 0; status == SHL_OK && rank < group->info.world; rank++)
+        if (flags.data[rank])
+            status = print_lines_of(group, rank, prefix, lines, count, error);
+    shl_bytes_free(&flags);
+    lines->size = 0;
+    return status;
+}

@@ -1,0 +1,54 @@
+/* The shardline command: picks the subcommand. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "cli/cli.h"
+
+static const struct {
+    const char *name;
+    int (*run)(char **arguments);
+    const char *job;
+} commands[] = {
+    {"sample", cmd_sample, "write a small folder of generated pictures to try things on"},
+    {"pack", cmd_pack, "turn class folders of pictures into shards"},
+    {"info", cmd_info, "describe a dataset"},
+    {"verify", cmd_verify, "check every byte of a dataset"},
+    {"run", cmd_run, "stream epochs and report their speed"},
+    {"order", cmd_order, "print a rank's sample ids, without any data"},
+};
+
+static void print_help(FILE *to) {
+    fprintf(to, "Shardline %s: a distributed, sharded data loader.\n\n", shl_version());
+    fprintf(to, "Usage: shardline COMMAND [arguments]\n\nCommands:\n");
+    for (size_t i = 0; i < SHL_COUNT(commands); i++)
+        fprintf(to, "  %-8s%s\n", commands[i].name, commands[i].job);
+    fprintf(to, "\n`shardline COMMAND --help` gives each one's options and an example.\n");
+}
+
+static int dispatch(const char *word, char **arguments) {
+    for (size_t i = 0; i < SHL_COUNT(commands); i++)
+        if (strcmp(word, commands[i].name) == 0)
+            return commands[i].run(arguments);
+    bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (!help && strcmp(word, "--version") != 0)
+        cli_refuse("unknown command '%s'; see `shardline --help`", word);
+    if (help && cli_speaks())
+        print_help(stdout);
+    else if (cli_speaks())
+        printf("shardline %s\n", shl_version());
+    return CLI_DONE;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return CLI_MISUSED;
+    }
+    int status = dispatch(argv[1], argv + 2);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_warn("cannot write to standard output");
+        return CLI_FAILED;
+    }
+    return status;
+}

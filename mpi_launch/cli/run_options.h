@@ -1,0 +1,26 @@
+/* The options of `shardline run`. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "shardline_mpi.h"
+
+enum {
+    RUN_MAX_FIELDS = 256
+};
+
+/* It points into itself, so it must stay where it was parsed. */
+typedef struct run_options {
+    const char *path, *dump;
+    uint64_t epochs, steps;
+    double step_ms, timeout;
+    bool json;
+    shl_barrier barrier;
+    shl_sampler_options sampler;
+    shl_image_options image;
+    const char *fields[RUN_MAX_FIELDS];
+    shl_loader_options loader;
+} run_options;
+
+/* Exits on wrong usage. */
+void run_options_parse(run_options *options, char **arguments);

@@ -1,0 +1,111 @@
+/* Adds up the ranks' measures, and prints them. */
+#include "cli/run_report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/size.h"
+
+static const char *device_word(const shl_loader_info *loader) {
+    return loader->device == SHL_DEVICE_CUDA ? "cuda" : "cpu";
+}
+
+static json_t *setup_json(const shl_group_info *group, const shl_dataset_info *dataset,
+                          const shl_loader_info *loader) {
+    return json_pack("{s:s, s:i, s:I, s:I, s:I, s:i, s:i, s:s, s:o, s:b, s:s, s:s, s:o, s:[]}",
+                     "version", shl_version(), "ranks", group->world, "dataset_samples",
+                     (json_int_t)dataset->samples, "global_batch", (json_int_t)loader->global_batch,
+                     "steps_per_epoch", (json_int_t)loader->steps, "workers", loader->workers,
+                     "prefetch", loader->prefetch, "device", device_word(loader), "device_name",
+                     cli_json_text(loader->device_name), "pinned", loader->pinned, "kernels",
+                     loader->kernels, "barrier", group->barrier, "barrier_reason",
+                     cli_json_text(group->barrier_reason), "epochs");
+}
+
+static void print_setup(const shl_group_info *group, const shl_dataset_info *dataset,
+                        const shl_loader_info *loader) {
+    printf("%s, global batch %" PRIu64 ", %s per epoch; %s with %s each\n",
+           cli_count(dataset->samples, "sample").text, loader->global_batch,
+           cli_count(loader->steps, "step").text, cli_count((uint64_t)group->world, "rank").text,
+           cli_count((uint64_t)loader->workers, "worker").text);
+    printf("device %s (%s)%s, kernels %s, barrier %s", device_word(loader), loader->device_name,
+           loader->pinned ? ", pinned" : "", loader->kernels, group->barrier);
+    if (loader->device == SHL_DEVICE_CUDA && *group->barrier_reason)
+        printf(" (%s)", group->barrier_reason);
+    printf("\nepoch    samples  seconds  samples/s      MB/s  waiting  slowest rank\n");
+    fflush(stdout);
+}
+
+void run_report_start(run_report *report, bool json, const shl_group_info *group,
+                      const shl_dataset_info *dataset, const shl_loader_info *loader) {
+    *report = (run_report){.speaks = group->rank == 0};
+    if (report->speaks && json)
+        report->json = setup_json(group, dataset, loader);
+    else if (report->speaks)
+        print_setup(group, dataset, loader);
+}
+
+/* Counts add up, the epoch lasts as long as its longest rank, and waiting is the ranks' mean. */
+static run_measures combine(const run_measures *ranks, int world, int *slowest) {
+    run_measures all = {.steps = ranks[0].steps};
+    *slowest = 0;
+    for (int r = 0; r < world; r++) {
+        all.samples += ranks[r].samples;
+        all.stored_bytes += ranks[r].stored_bytes;
+        all.seconds = SHL_MAX(all.seconds, ranks[r].seconds);
+        all.wait_seconds += ranks[r].wait_seconds / world;
+        if (ranks[r].own_seconds > ranks[*slowest].own_seconds)
+            *slowest = r;
+    }
+    return all;
+}
+
+static void add_epoch(run_report *report, uint64_t epoch, bool complete, run_measures all,
+                      int slowest) {
+    double rate = (double)all.samples / all.seconds, wait_share = all.wait_seconds / all.seconds;
+    double megabytes = (double)all.stored_bytes / 1e6 / all.seconds;
+    report->samples += all.samples;
+    report->steps += all.steps;
+    report->seconds += all.seconds;
+    if (report->json) {
+        json_array_append_new(json_object_get(report->json, "epochs"),
+                              json_pack("{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i}",
+                                        "epoch", (json_int_t)epoch, "complete", complete, "steps",
+                                        (json_int_t)all.steps, "samples", (json_int_t)all.samples,
+                                        "bytes_read", (json_int_t)all.stored_bytes, "seconds",
+                                        all.seconds, "samples_per_second", rate,
+                                        "megabytes_per_second", megabytes, "wait_share", wait_share,
+                                        "slowest_rank", slowest));
+        return;
+    }
+    printf("%5" PRIu64 " %10" PRIu64 " %8.2f %10.0f %9.1f %7.0f%% %13d%s\n", epoch, all.samples,
+           all.seconds, rate, megabytes, 100 * wait_share, slowest,
+           complete ? "" : "  (stopped early)");
+    fflush(stdout);
+}
+
+shl_status run_report_epoch(run_report *report, shl_group *group, uint64_t epoch, bool complete,
+                            const run_measures *mine, shl_error *error) {
+    shl_bytes ranks = {0};
+    shl_status status = shl_group_gather(group, mine, sizeof *mine, &ranks, "report", error);
+    if (status == SHL_OK && report->speaks) {
+        int slowest;
+        run_measures all = combine((const run_measures *)ranks.data, group->info.world, &slowest);
+        add_epoch(report, epoch, complete, all, slowest);
+    }
+    shl_bytes_free(&ranks);
+    return status;
+}
+
+shl_status run_report_finish(run_report *report, shl_status status, shl_error *error) {
+    if (!report->json || status != SHL_OK) {
+        json_decref(report->json);
+        return status;
+    }
+    json_object_set_new(report->json, "total",
+                        json_pack("{s:I, s:I, s:f, s:f}", "steps", (json_int_t)report->steps,
+                                  "samples", (json_int_t)report->samples, "seconds",
+                                  report->seconds, "samples_per_second",
+                                  (double)report->samples / report->seconds));
+    return cli_print_json(report->json, error);
+}

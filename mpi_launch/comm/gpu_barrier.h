@@ -1,0 +1,27 @@
+/* One rank's end of the NCCL barrier. It knows nothing of MPI. */
+#pragma once
+
+#include "base/bytes.h"
+#include "shardline.h"
+
+typedef struct shl_nccl shl_nccl;
+
+/* Loads NCCL; SHL_ERR_UNSUPPORTED if it is not to be had. With a `borrowed` communicator of
+ * `world` ranks the barrier is then ready; otherwise connect it. Close it also on failure. */
+shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl, shl_error *error);
+
+int shl_nccl_device(const shl_nccl *nccl);
+
+/* Tells the GPUs of one node apart, however each process numbers them. */
+uint64_t shl_nccl_gpu(const shl_nccl *nccl);
+
+/* One rank makes the id, and all connect with it. */
+shl_status shl_nccl_make_id(shl_nccl *nccl, shl_bytes *id, shl_error *error);
+shl_status shl_nccl_connect(shl_nccl *nccl, const shl_bytes *id, int world, int rank,
+                            double timeout, shl_error *error);
+
+/* All-reduces one word behind the work on `stream`, and waits for it. This and connecting fail
+ * with SHL_ERR_COMM or SHL_ERR_TIMEOUT, and then abort a communicator that is not borrowed. */
+shl_status shl_nccl_barrier(shl_nccl *nccl, void *stream, double timeout, shl_error *error);
+
+void shl_nccl_close(shl_nccl *nccl, double timeout);

@@ -1,0 +1,126 @@
+/* Opening and closing a group, and ending a job. */
+#include "comm/group.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/options.h"
+#include "comm/gpu_barrier.h"
+#include "comm/placement.h"
+
+static const shl_group_options defaults = {.struct_size = sizeof defaults, .timeout = 600};
+
+void shl_group_options_init(shl_group_options *options, size_t size) {
+    shl_options_export(options, size, &defaults, sizeof defaults);
+}
+
+static bool mpi_is_running(void) {
+    int started = 0, finished = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&finished);
+    return started && !finished;
+}
+
+static shl_status read_options(shl_group_options *ours, const shl_group_options *theirs,
+                               shl_error *error) {
+    shl_group_options o = defaults;
+    if (theirs)
+        SHL_TRY(shl_options_import(&o, sizeof o, theirs, "shl_group_options", error));
+    if (!(o.timeout > 0))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the timeout must be more than 0 seconds");
+    if (o.barrier != SHL_BARRIER_AUTO && o.barrier != SHL_BARRIER_MPI)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_barrier", o.barrier);
+    *ours = o;
+    return SHL_OK;
+}
+
+/* By host name, since MPI_Comm_split_type blocks and so can have no deadline. */
+static shl_status find_standing(shl_group *group, shl_error *error) {
+    char host[MPI_MAX_PROCESSOR_NAME];
+    int length = 0;
+    MPI_Get_processor_name(host, &length);
+    group->node = shl_hash(host, (size_t)length);
+    shl_seat seat = {group->node, shl_cpu_mask_get()};
+    shl_bytes seats = {0};
+    shl_status status =
+        shl_group_gather(group, &seat, sizeof seat, &seats, "open the group", error);
+    if (status == SHL_OK) {
+        shl_standing standing = shl_find_standing((const shl_seat *)seats.data, group->info.world,
+                                                  group->info.rank, shl_cpu_quota());
+        group->info.local_rank = standing.local_rank;
+        group->info.local_world = standing.local_world;
+        group->info.cpus = standing.cpus;
+    }
+    shl_bytes_free(&seats);
+    return status;
+}
+
+static shl_status start(shl_group *group, MPI_Comm comm, const shl_group_options *options,
+                        shl_error *error) {
+    shl_status status = read_options(&group->options, options, error);
+    MPI_Comm_rank(comm, &group->info.rank);
+    MPI_Comm_size(comm, &group->info.world);
+    MPI_Request request;
+    int code = MPI_Comm_idup(comm, &group->comm, &request);
+    SHL_TRY(shl_group_await(group, code, &request, "open the group", error));
+    MPI_Comm_set_errhandler(group->comm, MPI_ERRORS_RETURN);
+    SHL_TRY(shl_group_agree(group, status, "open the group", error));
+    return find_standing(group, error);
+}
+
+shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options, shl_group **out,
+                          shl_error *error) {
+    if (!out)
+        return SHL_FAIL_NULL(error);
+    *out = NULL;
+    if (!mpi_is_running())
+        return SHL_FAIL(error, SHL_ERR_COMM, "MPI is not running; call MPI_Init first");
+    int joins_two = 0;
+    if (comm == MPI_COMM_NULL || (MPI_Comm_test_inter(comm, &joins_two), joins_two))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "a group needs an ordinary, non-null communicator");
+    shl_group *group = malloc(sizeof *group);
+    if (!group)
+        return SHL_FAIL(error, SHL_ERR_COMM, "out of memory before the ranks could meet");
+    *group = (shl_group){.options = defaults, .barrier_reason = "no GPU is in use"};
+    group->info = (shl_group_info){.barrier = "mpi", .barrier_reason = group->barrier_reason};
+
+    shl_error local;
+    if (start(group, comm, options, &local) != SHL_OK) {
+        shl_group_close(group);
+        return shl_error_copy(error, &local);
+    }
+    *out = group;
+    return SHL_OK;
+}
+
+const shl_group_info *shl_group_get_info(const shl_group *group) {
+    return group ? &group->info : NULL;
+}
+
+void shl_group_close(shl_group *group) {
+    if (!group || group->broken.status != SHL_OK)
+        return;
+    shl_nccl_close(group->nccl, group->options.timeout);
+    if (mpi_is_running())
+        MPI_Comm_free(&group->comm);
+    free(group);
+}
+
+void shl_abort(MPI_Comm comm, const shl_error *error) {
+    const char *message = error ? error->message : "aborted";
+    int rank = 0, world = 1;
+    if (mpi_is_running() && comm != MPI_COMM_NULL) {
+        MPI_Comm_rank(comm, &rank);
+        MPI_Comm_size(comm, &world);
+    }
+    if (world > 1)
+        fprintf(stderr, "shardline: rank %d of %d: %s\n", rank, world, message);
+    else
+        fprintf(stderr, "shardline: %s\n", message);
+    fflush(NULL);
+    if (mpi_is_running() && comm != MPI_COMM_NULL)
+        MPI_Abort(comm, 1);
+    _Exit(1); /* exit handlers would run beside the loader's threads */
+}

@@ -1,0 +1,57 @@
+/* A group, and collectives that all end by its deadline. `purpose` completes "waiting for the
+ * other ranks to ...". */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "shardline_mpi.h"
+
+enum {
+    SHL_MAX_WORDS = 32
+};
+
+struct shl_group {
+    MPI_Comm comm;
+    shl_group_options options;
+    shl_group_info info;
+    uint64_t node; /* the same for the ranks of one node */
+    struct shl_nccl *nccl;
+    char barrier_reason[256];
+
+    /* A request that timed out cannot be cancelled, and may still touch its buffers. So requests
+     * use the ones here, and a broken group is never freed. */
+    shl_error broken;
+    uint64_t words[2 * SHL_MAX_WORDS];
+    shl_error shared_error;
+    shl_bytes abandoned;
+};
+
+/* Completes the request that a call with this result `code` started. */
+shl_status shl_group_await(shl_group *group, int code, MPI_Request *request, const char *purpose,
+                           shl_error *error);
+
+/* In place, modulo 2^64, for up to SHL_MAX_WORDS values. */
+shl_status shl_group_sum(shl_group *group, uint64_t *values, size_t count, const char *purpose,
+                         shl_error *error);
+
+/* Replaces every rank's `bytes` with those of `root`. */
+shl_status shl_group_broadcast(shl_group *group, int root, shl_bytes *bytes, const char *purpose,
+                               shl_error *error);
+
+/* Replaces `all` with every rank's `size` bytes, in rank order. */
+shl_status shl_group_gather(shl_group *group, const void *mine, size_t size, shl_bytes *all,
+                            const char *purpose, shl_error *error);
+
+/* Succeeds if every rank's `status` is SHL_OK. Otherwise all get the status and message of the
+ * first rank that failed. `error` holds this rank's message, and is not NULL. */
+shl_status shl_group_agree(shl_group *group, shl_status status, const char *purpose,
+                           shl_error *error);
+
+typedef struct shl_setting {
+    const char *name;
+    uint64_t value;
+} shl_setting;
+
+/* Fails, naming the first that differs, unless up to SHL_MAX_WORDS settings match on all ranks. */
+shl_status shl_group_compare(shl_group *group, const shl_setting *settings, size_t count,
+                             const char *purpose, shl_error *error);

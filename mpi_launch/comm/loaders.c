@@ -1,0 +1,58 @@
+/* Opening loaders that agree with each other. */
+#include "base/options.h"
+#include "base/size.h"
+#include "comm/barrier.h"
+
+static const char opening[] = "open the loader";
+
+static shl_status open_here(const shl_group *group, shl_dataset *dataset,
+                            const shl_loader_options *options, shl_loader **loader,
+                            shl_error *error) {
+    shl_loader_options ours;
+    shl_sampler_options sampler;
+    shl_loader_options_init(&ours, sizeof ours);
+    shl_sampler_options_init(&sampler, sizeof sampler);
+    SHL_TRY(shl_options_import(&ours, sizeof ours, options, "shl_loader_options", error));
+    SHL_TRY(
+        shl_options_import(&sampler, sizeof sampler, ours.sampler, "shl_sampler_options", error));
+    sampler.rank = group->info.rank;
+    sampler.world = group->info.world;
+    ours.sampler = &sampler;
+    ours.local_rank = group->info.local_rank;
+    if (ours.workers == SHL_AUTO)
+        ours.workers = group->info.cpus;
+    return shl_loader_open(dataset, &ours, loader, error);
+}
+
+static shl_status open_loader(shl_group *group, shl_dataset *dataset,
+                              const shl_loader_options *options, shl_loader **loader,
+                              shl_error *error) {
+    SHL_TRY(
+        shl_group_agree(group, open_here(group, dataset, options, loader, error), opening, error));
+    const shl_loader_info *info = shl_loader_get_info(*loader);
+    const shl_setting settings[] = {
+        {"the dataset's fingerprint", info->fingerprint},
+        {"the global batch", info->global_batch},
+        {"the seed", info->seed},
+        {"the shuffle", info->shuffle},
+        {"the tail", info->tail},
+        {"the fields or image options (by their hash)", info->output_hash},
+    };
+    SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), opening, error));
+    return shl_barrier_prepare(group, info, error);
+}
+
+shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
+                                 const shl_loader_options *options, shl_loader **loader,
+                                 shl_error *error) {
+    if (loader)
+        *loader = NULL;
+    if (!group || !loader)
+        return SHL_FAIL_NULL(error);
+    shl_error local;
+    if (open_loader(group, dataset, options, loader, &local) == SHL_OK)
+        return SHL_OK;
+    shl_loader_close(*loader);
+    *loader = NULL;
+    return shl_error_copy(error, &local);
+}

@@ -1,0 +1,17 @@
+/* Where a rank stands on its node: a pure function of what all ranks report. */
+#pragma once
+
+#include "base/thread.h"
+
+typedef struct shl_seat {
+    uint64_t node;
+    shl_cpu_mask cpus;
+} shl_seat;
+
+typedef struct shl_standing {
+    int local_rank, local_world;
+    int cpus; /* at least 1 */
+} shl_standing;
+
+/* Each CPU is shared equally by the ranks that may run on it, and `quota` by the whole node. */
+shl_standing shl_find_standing(const shl_seat *seats, int world, int rank, int quota);

@@ -1,0 +1,102 @@
+/* Steps and slices. */
+#include "sampler/schedule.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/options.h"
+#include "base/random.h"
+
+#define LARGEST_GLOBAL_BATCH (UINT64_C(1) << 40)
+
+static const shl_sampler_options defaults = {.struct_size = sizeof defaults, .world = 1};
+
+void shl_sampler_options_init(shl_sampler_options *options, size_t size) {
+    shl_options_export(options, size, &defaults, sizeof defaults);
+}
+
+shl_status shl_sampler_options_import(shl_sampler_options *ours, const shl_sampler_options *theirs,
+                                      shl_error *error) {
+    *ours = defaults;
+    return shl_options_import(ours, sizeof *ours, theirs, "shl_sampler_options", error);
+}
+
+static shl_status check_options(const shl_sampler_options *options, shl_error *error) {
+    if (options->world < 1 || options->rank < 0 || options->rank >= options->world)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "there is no rank %d in a world of %d; ranks count from 0", options->rank,
+                        options->world);
+    if (!options->batch == !options->global_batch)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "give either a batch per rank or a global batch, of at least 1");
+    if (options->shuffle != SHL_SHUFFLE_GLOBAL && options->shuffle != SHL_SHUFFLE_NONE)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_shuffle", options->shuffle);
+    if (options->tail != SHL_TAIL_PAD && options->tail != SHL_TAIL_DROP)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_tail", options->tail);
+    return SHL_OK;
+}
+
+shl_status shl_schedule_init(shl_schedule *schedule, uint64_t samples,
+                             const shl_sampler_options *options, shl_error *error) {
+    shl_sampler_options *ours = &schedule->options;
+    SHL_TRY(shl_sampler_options_import(ours, options, error));
+    SHL_TRY(check_options(ours, error));
+    uint64_t rank = (uint64_t)ours->rank, world = (uint64_t)ours->world;
+    if (ours->batch)
+        ours->global_batch = shl_mul_saturated(ours->batch, world);
+    if (ours->global_batch > LARGEST_GLOBAL_BATCH)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the global batch is above the limit of 2^40");
+    if (samples == 0)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there are no samples");
+    if (ours->tail == SHL_TAIL_DROP && samples < ours->global_batch)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "dropping the tail leaves nothing of %" PRIu64
+                        " samples at a global batch of %" PRIu64
+                        "; pad the tail, or use a smaller batch",
+                        samples, ours->global_batch);
+    schedule->samples = samples;
+    schedule->first_row = shl_share_start(ours->global_batch, rank, world);
+    schedule->rows = shl_share_start(ours->global_batch, rank + 1, world) - schedule->first_row;
+    return SHL_OK;
+}
+
+uint64_t shl_schedule_steps(const shl_schedule *schedule) {
+    uint64_t batch = schedule->options.global_batch;
+    return schedule->options.tail == SHL_TAIL_DROP ? schedule->samples / batch
+                                                   : shl_divide_up(schedule->samples, batch);
+}
+
+bool shl_schedule_is_over(const shl_schedule *schedule, shl_place place) {
+    uint64_t needed = schedule->options.tail == SHL_TAIL_DROP ? schedule->options.global_batch : 1;
+    return schedule->samples - place.position < needed;
+}
+
+shl_step shl_schedule_step(const shl_schedule *schedule, shl_place place) {
+    uint64_t present = SHL_MIN(schedule->samples - place.position, schedule->options.global_batch);
+    uint64_t before_us = SHL_MIN(schedule->first_row, present);
+    return (shl_step){
+        .epoch = place.epoch,
+        .position = shl_add_saturated(place.position, schedule->first_row),
+        .rows = schedule->rows,
+        .count = SHL_MIN(present - before_us, schedule->rows),
+        .global_count = present,
+    };
+}
+
+shl_order shl_schedule_order(const shl_schedule *schedule, uint64_t epoch) {
+    uint64_t key = shl_epoch_key(schedule->options.seed, SHL_FOR_ORDER, epoch);
+    return (shl_order){
+        .shuffled = schedule->options.shuffle == SHL_SHUFFLE_GLOBAL,
+        .permutation = shl_permutation_make(schedule->samples, key),
+    };
+}
+
+uint64_t shl_order_at(const shl_order *order, uint64_t position) {
+    if (position >= order->permutation.size)
+        return SHL_NO_SAMPLE;
+    return order->shuffled ? shl_permutation_at(&order->permutation, position) : position;
+}
+
+uint64_t shl_positions_checksum(uint64_t begin, uint64_t end) {
+    return shl_mix(end) - shl_mix(begin);
+}

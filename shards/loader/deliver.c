@@ -1,0 +1,184 @@
+/* The consuming side: lending batches in order, taking them back, and moving between epochs. */
+#include <string.h>
+
+#include "loader/loader.h"
+
+/* Brackets a call that may drop the lock, so that a close on another thread waits for it. */
+static void enter(shl_loader *loader) {
+    pthread_mutex_lock(&loader->lock);
+    loader->callers++;
+}
+
+static void leave(shl_loader *loader) {
+    if (--loader->callers == 0 && loader->cancelled)
+        pthread_cond_broadcast(&loader->changed);
+    pthread_mutex_unlock(&loader->lock);
+}
+
+static shl_status check_running(const shl_loader *loader, shl_error *error) {
+    if (loader->failure.status != SHL_OK)
+        return shl_error_copy(error, &loader->failure);
+    if (loader->cancelled)
+        return SHL_FAIL(error, SHL_ERR_CANCELLED, "the loader was cancelled");
+    return SHL_OK;
+}
+
+static void go_to_epoch(shl_loader *loader, uint64_t epoch) {
+    shl_place here = loader->place, there = {.epoch = epoch};
+    bool comes_next = shl_schedule_is_over(&loader->schedule, here)
+                          ? epoch == here.epoch + 1
+                          : epoch == here.epoch && here.position == 0;
+    if (!comes_next) {
+        shl_loader_discard_queue(loader);
+        loader->ahead = there;
+    }
+    loader->place = there;
+    loader->end_reported = false;
+    loader->tally = (shl_tally){.epoch = epoch};
+}
+
+static shl_status await_first(shl_loader *loader, shl_error *error) {
+    for (;;) {
+        SHL_TRY(check_running(loader, error));
+        if (loader->queue.first && loader->queue.first->state == SHL_SLOT_READY)
+            return SHL_OK;
+        if (loader->lent == loader->slot_count)
+            return SHL_FAIL(error, SHL_ERR_ALL_LENT,
+                            "all %d batches are lent; release one, or raise prefetch",
+                            loader->lent);
+        if (loader->thread_count > 0 || !shl_worker_step(&loader->workers[0]))
+            pthread_cond_wait(&loader->changed, &loader->lock);
+    }
+}
+
+static void count_as_received(shl_loader *loader, shl_slot *slot) {
+    slot->batch.step = loader->steps++;
+    loader->place.position += slot->batch.global_count;
+    loader->tally.steps++;
+    loader->tally.count += slot->count;
+    loader->tally.checksum += slot->checksum;
+}
+
+static shl_status lend_next(shl_loader *loader, void *stream, const shl_batch **batch,
+                            shl_error *error) {
+    SHL_TRY(check_running(loader, error));
+    if (shl_schedule_is_over(&loader->schedule, loader->place)) {
+        if (!loader->end_reported) {
+            loader->end_reported = true;
+            return SHL_FAIL(error, SHL_END, "the epoch is over");
+        }
+        go_to_epoch(loader, loader->place.epoch + 1);
+    }
+    SHL_TRY(await_first(loader, error));
+    shl_slot *slot = loader->queue.first;
+    if (slot->failure.status != SHL_OK) {
+        loader->failure = slot->failure;
+        return shl_error_copy(error, &loader->failure);
+    }
+
+    /* A ready slot is the caller's alone, and a slow device call should not stall the workers. */
+    pthread_mutex_unlock(&loader->lock);
+    shl_status status = loader->device.ops->lend(&loader->device, &slot->buffer, stream, error);
+    pthread_mutex_lock(&loader->lock);
+    SHL_TRY(status);
+
+    shl_slots_pop(&loader->queue);
+    slot->state = SHL_SLOT_LENT;
+    loader->lent++;
+    loader->references++;
+    count_as_received(loader, slot);
+    *batch = &slot->batch;
+    return SHL_OK;
+}
+
+shl_status shl_loader_next(shl_loader *loader, void *stream, const shl_batch **batch,
+                           shl_error *error) {
+    if (batch)
+        *batch = NULL;
+    if (!loader || !batch)
+        return SHL_FAIL_NULL(error);
+    enter(loader);
+    shl_status status = lend_next(loader, stream, batch, error);
+    leave(loader);
+    return status;
+}
+
+shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *error) {
+    if (!loader)
+        return SHL_FAIL_NULL(error);
+    enter(loader);
+    shl_status status = check_running(loader, error);
+    if (status == SHL_OK)
+        go_to_epoch(loader, epoch);
+    leave(loader);
+    return status;
+}
+
+shl_status shl_loader_end_epoch(shl_loader *loader, shl_tally *tally, shl_error *error) {
+    if (!loader)
+        return SHL_FAIL_NULL(error);
+    enter(loader);
+    shl_status status = check_running(loader, error);
+    if (status == SHL_OK) {
+        loader->tally.owed_count = loader->place.position;
+        loader->tally.owed_checksum = shl_positions_checksum(0, loader->place.position);
+        if (tally)
+            *tally = loader->tally;
+        go_to_epoch(loader, loader->place.epoch + 1);
+    }
+    leave(loader);
+    return status;
+}
+
+static bool change_state(shl_slot *slot, shl_slot_state from, shl_slot_state to) {
+    pthread_mutex_lock(&slot->loader->lock);
+    bool expected = slot->state == from;
+    if (expected)
+        slot->state = to;
+    pthread_mutex_unlock(&slot->loader->lock);
+    return expected;
+}
+
+shl_status shl_batch_release(const shl_batch *batch, void *stream, shl_error *error) {
+    if (!batch)
+        return SHL_FAIL_NULL(error);
+    shl_slot *slot = (shl_slot *)batch;
+    shl_loader *loader = slot->loader;
+    if (!change_state(slot, SHL_SLOT_LENT, SHL_SLOT_RETURNING))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "this batch was released already");
+    shl_status status =
+        loader->device.ops->take_back(&loader->device, &slot->buffer, stream, error);
+    if (status != SHL_OK) { /* nothing would guard its reuse, so it stays lent */
+        change_state(slot, SHL_SLOT_RETURNING, SHL_SLOT_LENT);
+        return status;
+    }
+
+    pthread_mutex_lock(&loader->lock);
+    bool closed = loader->closed;
+    slot->state = SHL_SLOT_FREE;
+    loader->lent--;
+    if (!closed) {
+        shl_slots_push(&loader->free, slot);
+        pthread_cond_signal(&loader->work); /* the worker that starts it wakes the others */
+    }
+    pthread_mutex_unlock(&loader->lock);
+    if (closed)
+        shl_slot_retire(slot);
+    shl_loader_drop(loader);
+    return SHL_OK;
+}
+
+const shl_tensor *shl_batch_field(const shl_batch *batch, const char *name) {
+    for (size_t i = 0; batch && name && i < batch->field_count; i++)
+        if (strcmp(batch->fields[i]->name, name) == 0)
+            return batch->fields[i];
+    return NULL;
+}
+
+shl_status shl_batch_copy(const shl_batch *batch, const shl_tensor *field, void *stream,
+                          void *destination, shl_error *error) {
+    if (!batch || !field || !destination)
+        return SHL_FAIL_NULL(error);
+    shl_device *device = &((const shl_slot *)batch)->loader->device;
+    return device->ops->download(device, destination, field->data, field->size, stream, error);
+}

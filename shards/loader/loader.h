@@ -1,0 +1,112 @@
+/* The loader's shared state. open.c builds it and takes it down, workers.c fills slots, and
+ * deliver.c hands them to the caller.
+ *
+ *     free list -> WAITING -> FILLING -> READY -> LENT -> RETURNING -> free list
+ *                 '--------- the queue ---------'
+ *
+ * The queue holds consecutive steps, beginning with the one that the caller gets next. Workers
+ * claim rows of its last slot, and add a slot when that has none left, so that none of them idles
+ * at the end of a batch or an epoch. */
+#pragma once
+
+#include "device/device.h"
+#include "loader/filler.h"
+#include "sampler/schedule.h"
+
+typedef enum shl_slot_state {
+    SHL_SLOT_FREE,
+    SHL_SLOT_WAITING, /* for the device to finish with its last contents */
+    SHL_SLOT_FILLING,
+    SHL_SLOT_READY, /* filled and on its way to the device, or failed */
+    SHL_SLOT_LENT,
+    SHL_SLOT_RETURNING
+} shl_slot_state;
+
+typedef struct shl_slot {
+    shl_batch batch; /* first, so that a batch leads back to its slot */
+    shl_loader *loader;
+    shl_buffer buffer;
+    shl_tensor *tensors;
+    const shl_tensor **tensor_list;
+
+    shl_slot_state state;
+    struct shl_slot *next;
+    shl_order order;
+    uint64_t claimed, filled; /* rows */
+    uint64_t count, checksum; /* of the positions that workers really loaded */
+    uint64_t failed_row;      /* the first, so that the error does not depend on timing */
+    shl_error failure;
+} shl_slot;
+
+typedef struct shl_slot_list {
+    shl_slot *first, *last;
+} shl_slot_list;
+
+typedef struct shl_worker {
+    shl_loader *loader;
+    pthread_t thread;
+    shl_filler filler;
+} shl_worker;
+
+struct shl_loader {
+    /* Fixed once open. */
+    shl_loader_info info;
+    shl_dataset *dataset;
+    shl_schedule schedule;
+    shl_plan plan;
+    shl_device device;
+    uint64_t rows_per_claim;
+    shl_slot *slots;
+    shl_worker *workers; /* at least one: without threads, the caller acts as it */
+    int slot_count, worker_count, thread_count;
+
+    /* Guards all below and the slots' state. Taking it after writing rows publishes them. */
+    pthread_mutex_t lock;
+    pthread_cond_t work;    /* workers wait here for rows to claim */
+    pthread_cond_t changed; /* callers wait here for a ready slot, or for threads to leave */
+    shl_slot_list queue, free;
+    shl_place ahead; /* the step after the queue's last */
+    int busy;        /* threads working on a slot, outside the lock */
+    int callers;     /* threads inside a call that may wait */
+    int lent;
+    int references; /* the open loader, and each lent batch */
+    bool cancelled, closed;
+    /* Set while cancelled or discarding the queue. Workers also read it outside the lock, to stop
+     * early; what they leave unfinished is then never delivered. */
+    atomic_bool halted;
+
+    /* What the caller has received. */
+    shl_place place;
+    bool end_reported;
+    uint64_t steps;
+    shl_tally tally;
+    shl_error failure;
+};
+
+static inline void shl_slots_push(shl_slot_list *list, shl_slot *slot) {
+    slot->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = slot;
+    list->last = slot;
+}
+
+static inline shl_slot *shl_slots_pop(shl_slot_list *list) {
+    shl_slot *slot = list->first;
+    if (slot)
+        list->first = slot->next;
+    return slot;
+}
+
+/* A worker thread's whole life. */
+void *shl_worker_run(void *worker);
+
+/* With the lock, which it drops meanwhile. Does one piece of work; false if there is none. */
+bool shl_worker_step(shl_worker *worker);
+
+/* With the lock. Waits until no thread works on a slot, then empties the queue. */
+void shl_loader_discard_queue(shl_loader *loader);
+
+/* Frees a slot's buffer. */
+void shl_slot_retire(shl_slot *slot);
+
+/* Drops a reference; the last frees the loader. */
+void shl_loader_drop(shl_loader *loader);

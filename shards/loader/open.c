@@ -1,0 +1,226 @@
+/* Building a loader and taking it down. One path serves a close and a failed open. */
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "base/thread.h"
+#include "loader/loader.h"
+
+enum {
+    MAX_PREFETCH = 4096,
+    CLAIM_BYTES = 1 << 18, /* small rows are claimed together, up to this much, to spare the lock */
+    MAX_ROWS_PER_CLAIM = 64
+};
+
+static const shl_loader_options defaults = {
+    .struct_size = sizeof defaults,
+    .workers = SHL_AUTO,
+    .prefetch = SHL_AUTO,
+    .device_index = SHL_AUTO,
+};
+
+void shl_loader_options_init(shl_loader_options *options, size_t size) {
+    shl_options_export(options, size, &defaults, sizeof defaults);
+}
+
+static shl_status settle_counts(shl_loader_options *o, uint64_t rows, shl_error *error) {
+    if (o->workers < SHL_AUTO || o->workers > SHL_MAX_THREADS)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d workers; the range is 0 to %d", o->workers,
+                        SHL_MAX_THREADS);
+    if (o->prefetch < SHL_AUTO || o->prefetch > MAX_PREFETCH)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "a prefetch of %d; the range is 0 to %d",
+                        o->prefetch, MAX_PREFETCH);
+    if (o->workers == SHL_AUTO)
+        o->workers = shl_cpu_count();
+    /* One batch ready, one being copied, and a row for every worker. */
+    if (o->prefetch == SHL_AUTO)
+        o->prefetch = 2 + (int)shl_divide_up((uint64_t)o->workers, SHL_MAX(rows, 1));
+    return SHL_OK;
+}
+
+static uint64_t choose_rows_per_claim(const shl_plan *plan, int workers) {
+    if (plan->renders || plan->transform)
+        return 1;
+    uint64_t by_size = shl_mul_saturated(plan->rows, CLAIM_BYTES) / plan->buffer_size;
+    uint64_t by_share = plan->rows / (uint64_t)workers;
+    return SHL_MAX(SHL_MIN(SHL_MIN(by_size, by_share), MAX_ROWS_PER_CLAIM), 1);
+}
+
+static shl_status make_slot(shl_loader *loader, shl_slot *slot, shl_error *error) {
+    const shl_plan *plan = &loader->plan;
+    slot->loader = loader;
+    slot->buffer.size = plan->buffer_size;
+    shl_slots_push(&loader->free, slot);
+    SHL_TRY(loader->device.ops->allocate(&loader->device, &slot->buffer, error));
+    slot->tensors = calloc(plan->output_count + 1, sizeof *slot->tensors);
+    slot->tensor_list = calloc(plan->output_count + 1, sizeof(const shl_tensor *));
+    if (!slot->tensors || !slot->tensor_list)
+        return SHL_FAIL_MEMORY(error);
+    uint8_t *host = slot->buffer.host, *device = slot->buffer.device;
+    for (size_t i = 0; i < plan->output_count; i++) {
+        slot->tensors[i] = shl_plan_tensor(plan, i, host, device);
+        slot->tensor_list[i] = &slot->tensors[i];
+    }
+    slot->batch = (shl_batch){
+        .rows = plan->rows,
+        .ids = (const uint64_t *)(host + plan->ids),
+        .valid = host + plan->valid,
+        .device_ids = (const uint64_t *)(device + plan->ids),
+        .device_valid = device + plan->valid,
+        .device = loader->device.kind,
+        .device_index = loader->device.index,
+        .field_count = plan->output_count,
+        .fields = slot->tensor_list,
+    };
+    return SHL_OK;
+}
+
+static shl_status make_slots(shl_loader *loader, int count, shl_error *error) {
+    loader->slots = calloc((size_t)count, sizeof *loader->slots);
+    if (!loader->slots)
+        return SHL_FAIL_MEMORY(error);
+    loader->slot_count = count;
+    for (int i = 0; i < count; i++)
+        SHL_TRY(make_slot(loader, &loader->slots[i], error));
+    return SHL_OK;
+}
+
+static shl_status make_workers(shl_loader *loader, int threads, shl_error *error) {
+    int count = SHL_MAX(threads, 1);
+    loader->workers = calloc((size_t)count, sizeof *loader->workers);
+    if (!loader->workers)
+        return SHL_FAIL_MEMORY(error);
+    loader->worker_count = count;
+    loader->rows_per_claim = choose_rows_per_claim(&loader->plan, count);
+    for (int i = 0; i < count; i++) {
+        loader->workers[i].loader = loader;
+        SHL_TRY(shl_filler_init(&loader->workers[i].filler, &loader->plan, loader->dataset,
+                                loader->schedule.options.seed, i, error));
+    }
+    for (; loader->thread_count < threads; loader->thread_count++) {
+        shl_worker *worker = &loader->workers[loader->thread_count];
+        SHL_TRY(shl_thread_start(&worker->thread, "shl-worker", shl_worker_run, worker, error));
+    }
+    return SHL_OK;
+}
+
+static shl_loader_info describe(const shl_loader *loader, const shl_loader_options *o) {
+    const shl_sampler_options *sampler = &loader->schedule.options;
+    return (shl_loader_info){
+        .steps = shl_schedule_steps(&loader->schedule),
+        .rows = loader->schedule.rows,
+        .global_batch = sampler->global_batch,
+        .seed = sampler->seed,
+        .shuffle = sampler->shuffle,
+        .tail = sampler->tail,
+        .rank = sampler->rank,
+        .world = sampler->world,
+        .fingerprint = loader->dataset->info.fingerprint,
+        .output_hash = loader->plan.hash,
+        .workers = o->workers,
+        .prefetch = o->prefetch,
+        .device = loader->device.kind,
+        .device_index = loader->device.index,
+        .pinned = loader->device.pinned,
+        .device_name = loader->device.name,
+        .kernels = loader->plan.kernels.name,
+    };
+}
+
+static shl_status start(shl_loader *loader, const shl_loader_options *options, shl_error *error) {
+    shl_loader_options o = defaults;
+    SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_loader_options", error));
+    SHL_TRY(shl_schedule_init(&loader->schedule, loader->dataset->info.samples, o.sampler, error));
+    SHL_TRY(settle_counts(&o, loader->schedule.rows, error));
+    SHL_TRY(shl_plan_init(&loader->plan, loader->dataset, &o, loader->schedule.rows, error));
+    shl_device_request request = {o.device, o.device_index, o.local_rank, o.pin};
+    SHL_TRY(shl_device_open(&loader->device, request, error));
+    loader->info = describe(loader, &o);
+    SHL_TRY(make_slots(loader, o.prefetch + 1, error));
+    return make_workers(loader, o.workers, error);
+}
+
+shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *options,
+                           shl_loader **out, shl_error *error) {
+    if (out)
+        *out = NULL;
+    if (!dataset || !out)
+        return SHL_FAIL_NULL(error);
+    shl_loader *loader = malloc(sizeof *loader);
+    if (!loader)
+        return SHL_FAIL_MEMORY(error);
+    *loader = (shl_loader){
+        .dataset = shl_dataset_retain(dataset),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .work = PTHREAD_COND_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .references = 1,
+    };
+    shl_status status = start(loader, options, error);
+    if (status == SHL_OK)
+        *out = loader;
+    else
+        shl_loader_close(loader);
+    return status;
+}
+
+const shl_loader_info *shl_loader_get_info(const shl_loader *loader) {
+    return loader ? &loader->info : NULL;
+}
+
+void shl_loader_cancel(shl_loader *loader) {
+    if (!loader)
+        return;
+    pthread_mutex_lock(&loader->lock);
+    loader->cancelled = true;
+    loader->halted = true;
+    pthread_cond_broadcast(&loader->work);
+    pthread_cond_broadcast(&loader->changed);
+    pthread_mutex_unlock(&loader->lock);
+}
+
+void shl_slot_retire(shl_slot *slot) {
+    slot->loader->device.ops->free(&slot->loader->device, &slot->buffer);
+}
+
+void shl_loader_close(shl_loader *loader) {
+    if (!loader)
+        return;
+    shl_loader_cancel(loader);
+    for (int i = 0; i < loader->thread_count; i++)
+        pthread_join(loader->workers[i].thread, NULL);
+
+    pthread_mutex_lock(&loader->lock);
+    while (loader->callers > 0)
+        pthread_cond_wait(&loader->changed, &loader->lock);
+    shl_loader_discard_queue(loader);
+    loader->closed = true; /* from here on, a release retires its own slot */
+    pthread_mutex_unlock(&loader->lock);
+
+    for (shl_slot *slot; (slot = shl_slots_pop(&loader->free));)
+        shl_slot_retire(slot);
+    for (int i = 0; i < loader->worker_count; i++)
+        shl_filler_free(&loader->workers[i].filler);
+    free(loader->workers);
+    shl_dataset_close(loader->dataset);
+    shl_loader_drop(loader);
+}
+
+void shl_loader_drop(shl_loader *loader) {
+    pthread_mutex_lock(&loader->lock);
+    bool last = --loader->references == 0;
+    pthread_mutex_unlock(&loader->lock);
+    if (!last)
+        return;
+    for (int i = 0; i < loader->slot_count; i++) {
+        free(loader->slots[i].tensors);
+        free(loader->slots[i].tensor_list);
+    }
+    free(loader->slots);
+    if (loader->device.ops)
+        loader->device.ops->close(&loader->device);
+    shl_plan_free(&loader->plan);
+    pthread_cond_destroy(&loader->work);
+    pthread_cond_destroy(&loader->changed);
+    pthread_mutex_destroy(&loader->lock);
+    free(loader);
+}

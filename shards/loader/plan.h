@@ -1,0 +1,47 @@
+/* What a batch holds, and where in its slot's buffer. Fixed at open. */
+#pragma once
+
+#include "image/kernels.h"
+#include "read/dataset.h"
+
+typedef enum shl_output_kind {
+    SHL_OUTPUT_TENSOR,  /* read straight into its row */
+    SHL_OUTPUT_PADDED,  /* the same, with a length and zeros behind it */
+    SHL_OUTPUT_PICTURE, /* read to scratch, and rendered into its row */
+    SHL_OUTPUT_EXTRA    /* zeroed, for the transform */
+} shl_output_kind;
+
+typedef struct shl_output {
+    shl_output_kind kind;
+    size_t column;
+    shl_field row; /* its name is the plan's own, as batches outlive the dataset */
+    size_t row_size;
+    size_t data, lengths, crops, flips; /* offsets in the buffer, as far as the kind has them */
+} shl_output;
+
+typedef struct shl_plan {
+    uint64_t rows;
+    size_t output_count;
+    shl_output *outputs;
+    size_t ids, valid; /* offsets in the buffer */
+    size_t buffer_size;
+    uint64_t hash; /* of all that decides a row's contents */
+
+    shl_kernels kernels;
+    shl_image_options image;
+    bool renders;
+    shl_extent largest_picture;
+    size_t largest_file;
+
+    shl_transform transform;
+    void *transform_context;
+} shl_plan;
+
+/* `plan` starts as zeros, and is to be freed also on failure. */
+shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset,
+                         const shl_loader_options *options, uint64_t rows, shl_error *error);
+void shl_plan_free(shl_plan *plan);
+
+/* Describes an output of the buffer whose two sides are given. */
+shl_tensor shl_plan_tensor(const shl_plan *plan, size_t output, const uint8_t *host,
+                           uint8_t *device);

@@ -1,0 +1,170 @@
+/* The dump's datasets, which grow with every batch. */
+#include "write/dump.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "read/dataset.h"
+#include "write/h5.h"
+
+struct shl_dump {
+    shl_h5 h5;
+    shl_path path;
+    shl_dataset *dataset;
+    uint64_t steps, rows;
+    shl_bytes scratch;
+};
+
+/* What a batch adds to one dataset. */
+typedef struct rows {
+    hid_t type; /* closed by `append` */
+    int ndim;
+    const int64_t *shape; /* of one row */
+    const void *data;
+} rows;
+
+static hid_t create_table(shl_h5 *h5, const char *name, rows r, const hsize_t *dims) {
+    hsize_t limits[SHL_MAX_DIMS + 1] = {H5S_UNLIMITED}, chunk[SHL_MAX_DIMS + 1];
+    hsize_t room = (1 << 16) / SHL_MAX(H5Tget_size(r.type), 1);
+    for (int d = r.ndim; d >= 0; d--) {
+        if (d > 0)
+            limits[d] = dims[d] ? dims[d] : H5S_UNLIMITED;
+        chunk[d] = SHL_MAX(SHL_MIN(limits[d], room), 1);
+        room /= chunk[d];
+    }
+    hid_t properties = shl_h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
+    shl_h5_check(h5, H5Pset_chunk(properties, r.ndim + 1, chunk));
+    return shl_h5_dataset(h5, name, H5Tcopy(r.type), H5Screate_simple(r.ndim + 1, dims, limits),
+                          properties);
+}
+
+static void append(shl_dump *dump, const char *group, const char *member, uint64_t count, rows r) {
+    shl_h5 *h5 = &dump->h5;
+    char name[300];
+    snprintf(name, sizeof name, "%s/%s", group, member);
+    hsize_t dims[SHL_MAX_DIMS + 1] = {dump->rows + count}, start[SHL_MAX_DIMS + 1] = {dump->rows};
+    for (int d = 0; d < r.ndim; d++)
+        dims[d + 1] = (hsize_t)r.shape[d];
+    hid_t table = dump->steps == 0 ? create_table(h5, name, r, dims)
+                                   : shl_h5_check(h5, H5Dopen2(h5->file, name, H5P_DEFAULT));
+    shl_h5_check(h5, H5Dset_extent(table, dims));
+    dims[0] = count;
+    hid_t memory = H5Screate_simple(r.ndim + 1, dims, NULL), file = H5Dget_space(table);
+    if (H5Sget_simple_extent_npoints(memory) > 0) {
+        shl_h5_check(h5, H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, dims, NULL));
+        shl_h5_check(h5, H5Dwrite(table, r.type, memory, file, H5P_DEFAULT, r.data));
+    }
+    H5Sclose(memory);
+    H5Sclose(file);
+    H5Tclose(r.type);
+    shl_h5_check(h5, H5Dclose(table));
+}
+
+static rows scalars(shl_dump *dump, shl_dtype dtype, const void *data) {
+    return (rows){shl_h5_type(&dump->h5, dtype), 0, NULL, data};
+}
+
+static void *scratch(shl_dump *dump, size_t size) {
+    dump->scratch.size = 0;
+    return shl_bytes_extend(&dump->scratch, size);
+}
+
+static shl_status add_constant(shl_dump *dump, const char *name, uint64_t count, uint64_t value,
+                               shl_error *error) {
+    uint64_t *values = scratch(dump, count * sizeof *values);
+    if (!values)
+        return SHL_FAIL_MEMORY(error);
+    for (uint64_t row = 0; row < count; row++)
+        values[row] = value;
+    append(dump, "", name, count, scalars(dump, SHL_I64, values));
+    return SHL_OK;
+}
+
+static shl_status add_names(shl_dump *dump, const shl_batch *batch, shl_error *error) {
+    const shl_manifest *manifest = &dump->dataset->manifest;
+    size_t column = manifest->column_count - 1, longest = manifest->columns[column].max_size;
+    if (longest == 0)
+        return SHL_OK;
+    char **names = scratch(dump, batch->count * (sizeof *names + longest + 1));
+    if (!names)
+        return SHL_FAIL_MEMORY(error);
+    for (uint64_t row = 0; row < batch->count; row++) {
+        size_t size;
+        names[row] = (char *)(names + batch->count) + row * (longest + 1);
+        SHL_TRY(shl_dataset_load(dump->dataset, batch->ids[row], column, names[row], longest, &size,
+                                 error));
+        names[row][size] = '\0';
+    }
+    append(dump, "", "name", batch->count, (rows){shl_h5_text_type(&dump->h5), 0, NULL, names});
+    return SHL_OK;
+}
+
+static shl_status add_field(shl_dump *dump, const shl_batch *batch, const shl_tensor *field,
+                            void *stream, shl_error *error) {
+    void *data = scratch(dump, field->size);
+    if (!data)
+        return SHL_FAIL_MEMORY(error);
+    SHL_TRY(shl_batch_copy(batch, field, stream, data, error));
+    append(dump, "fields", field->name, batch->count,
+           (rows){shl_h5_type(&dump->h5, field->dtype), field->ndim - 1, field->shape + 1, data});
+    if (field->lengths)
+        append(dump, "lengths", field->name, batch->count, scalars(dump, SHL_I64, field->lengths));
+    return SHL_OK;
+}
+
+static void add_geometry(shl_dump *dump, const shl_batch *batch) {
+    static const int64_t four = 4;
+    for (size_t f = 0; f < batch->field_count; f++) {
+        const shl_tensor *field = batch->fields[f];
+        if (!field->crops)
+            continue;
+        append(dump, "", "crop", batch->count,
+               (rows){shl_h5_type(&dump->h5, SHL_I32), 1, &four, field->crops});
+        append(dump, "", "flip", batch->count, scalars(dump, SHL_U8, field->flips));
+        return;
+    }
+}
+
+static shl_status add(shl_dump *dump, const shl_batch *batch, void *stream, shl_error *error) {
+    append(dump, "", "id", batch->count, scalars(dump, SHL_I64, batch->ids));
+    SHL_TRY(add_constant(dump, "epoch", batch->count, batch->epoch, error));
+    SHL_TRY(add_constant(dump, "step", batch->count, batch->step, error));
+    SHL_TRY(add_names(dump, batch, error));
+    for (size_t f = 0; f < batch->field_count; f++)
+        SHL_TRY(add_field(dump, batch, batch->fields[f], stream, error));
+    add_geometry(dump, batch);
+    dump->steps++;
+    dump->rows += batch->count;
+    return shl_h5_status(&dump->h5, dump->path.text, error);
+}
+
+shl_status shl_dump_add(shl_dump *dump, const shl_batch *batch, void *stream, shl_error *error) {
+    shl_status status;
+    SHL_H5_QUIETLY(status = add(dump, batch, stream, error));
+    return status;
+}
+
+shl_status shl_dump_open(const char *path, shl_dataset *dataset, shl_dump **dump,
+                         shl_error *error) {
+    shl_dump *d = *dump = calloc(1, sizeof *d);
+    if (!d)
+        return SHL_FAIL_MEMORY(error);
+    d->dataset = dataset;
+    snprintf(d->path.text, sizeof d->path.text, "%s", path);
+    SHL_H5_QUIETLY(shl_h5_create(&d->h5, path, H5F_ACC_TRUNC));
+    if (!d->h5.failed)
+        return SHL_OK;
+    *dump = NULL;
+    return shl_dump_close(d, error);
+}
+
+shl_status shl_dump_close(shl_dump *dump, shl_error *error) {
+    if (!dump)
+        return SHL_OK;
+    SHL_H5_QUIETLY(shl_h5_set_number(&dump->h5, dump->h5.file, "steps", dump->steps));
+    SHL_H5_QUIETLY(shl_h5_close(&dump->h5));
+    shl_status status = shl_h5_status(&dump->h5, dump->path.text, error);
+    shl_bytes_free(&dump->scratch);
+    free(dump);
+    return status;
+}

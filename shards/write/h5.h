@@ -1,0 +1,43 @@
+/* Writing an HDF5 file without a check after every call: the first failure is kept for
+ * shl_h5_status, and later calls with its invalid ids fail harmlessly. */
+#pragma once
+
+#include <stdbool.h>
+
+#include <hdf5.h>
+
+#include "shardline.h"
+
+typedef struct shl_h5 {
+    hid_t file;
+    hid_t links; /* creation properties: UTF-8 names, and groups made on the way */
+    bool failed;
+    char cause[400];
+} shl_h5;
+
+/* Runs a statement with the host's HDF5 error printer switched off. It must not jump out. */
+#define SHL_H5_QUIETLY(statement) \
+    H5E_BEGIN_TRY {               \
+        statement;                \
+    }                             \
+    H5E_END_TRY
+
+/* Notes a negative result as a failure, and returns the result. */
+hid_t shl_h5_check(shl_h5 *h5, hid_t result);
+
+shl_status shl_h5_status(const shl_h5 *h5, const char *path, shl_error *error);
+
+/* `flags` as for H5Fcreate. */
+void shl_h5_create(shl_h5 *h5, const char *path, unsigned flags);
+void shl_h5_close(shl_h5 *h5);
+
+/* New types, as h5py reads them. */
+hid_t shl_h5_type(shl_h5 *h5, shl_dtype dtype);
+hid_t shl_h5_text_type(shl_h5 *h5);
+
+/* A dataset without time stamps, so that equal contents give equal files. It closes the type, the
+ * space and the creation properties. */
+hid_t shl_h5_dataset(shl_h5 *h5, const char *name, hid_t type, hid_t space, hid_t properties);
+
+void shl_h5_set_number(shl_h5 *h5, hid_t object, const char *name, uint64_t value);
+void shl_h5_set_text(shl_h5 *h5, hid_t object, const char *name, const char *text);

@@ -1,0 +1,112 @@
+/* HDF5 lays a shard out, and plain writes then fill in the arrays. A full disk so gives its errno,
+ * rather than an HDF5 file that can be neither written nor closed. */
+#include "write/shard_file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+#include "format/file_hash.h"
+#include "write/h5.h"
+
+/* Makes room for a contiguous dataset, and returns its offset in the file. */
+static uint64_t reserve(shl_h5 *h5, const char *name, const shl_field *field, hsize_t length) {
+    hsize_t dims[SHL_MAX_DIMS + 1] = {length};
+    for (int d = 0; d < field->ndim; d++)
+        dims[d + 1] = (hsize_t)field->shape[d];
+    hid_t properties = shl_h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
+    shl_h5_check(h5, H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY));
+    shl_h5_check(h5, H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER));
+    hid_t space = shl_h5_check(h5, H5Screate_simple(field->ndim + 1, dims, NULL));
+    hid_t dataset = shl_h5_dataset(h5, name, shl_h5_type(h5, field->dtype), space, properties);
+    haddr_t offset = length ? H5Dget_offset(dataset) : 0;
+    shl_h5_check(h5, offset == HADDR_UNDEF ? -1 : 0);
+    shl_h5_check(h5, H5Dclose(dataset));
+    return offset;
+}
+
+typedef struct dataset_name {
+    char text[300];
+} dataset_name;
+
+/* `field` is NULL for the names, which stand apart so that no field can collide with them. */
+static const char *name_array(dataset_name *name, const char *field, const char *group,
+                              const char *member) {
+    snprintf(name->text, sizeof name->text, "%s/%s", field ? group : "names",
+             field ? field : member);
+    return name->text;
+}
+
+static shl_placement reserve_column(shl_h5 *h5, const shl_column *column, const char *field,
+                                    const shl_column_arrays *arrays, uint64_t samples) {
+    static const shl_field words = {.dtype = SHL_U64};
+    dataset_name name;
+    shl_placement place = {.data_size = arrays->data.size};
+    if (!column->value_size)
+        place.offsets =
+            reserve(h5, name_array(&name, field, "offsets", "offsets"), &words, samples + 1);
+    place.checksums = reserve(h5, name_array(&name, field, "checksums", "checksums"), &words,
+                              arrays->checksums.size / sizeof(uint64_t));
+    place.data = reserve(h5, name_array(&name, field, "fields", "bytes"), &column->field,
+                         column->value_size ? samples : arrays->data.size);
+    place.index_hash = shl_hash_more(shl_hash(arrays->offsets.data, arrays->offsets.size),
+                                     arrays->checksums.data, arrays->checksums.size);
+    return place;
+}
+
+static void write_classes(shl_h5 *h5, const shl_manifest *manifest) {
+    hsize_t count = manifest->class_count;
+    hid_t dataset =
+        shl_h5_dataset(h5, "classes", shl_h5_text_type(h5), H5Screate_simple(1, &count, NULL),
+                       H5Pcreate(H5P_DATASET_CREATE));
+    hid_t type = shl_h5_text_type(h5);
+    shl_h5_check(h5, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, manifest->classes));
+    H5Tclose(type);
+    shl_h5_check(h5, H5Dclose(dataset));
+}
+
+static void lay_out(shl_h5 *h5, const char *path, const shl_manifest *manifest,
+                    const shl_column_arrays *arrays, uint64_t samples, shl_placement *placements) {
+    shl_h5_create(h5, path, H5F_ACC_EXCL);
+    shl_h5_set_text(h5, h5->file, "format", "shardline");
+    shl_h5_set_number(h5, h5->file, "format_version", SHL_FORMAT_VERSION);
+    shl_h5_set_number(h5, h5->file, "samples", samples);
+    if (manifest->class_count)
+        write_classes(h5, manifest);
+    for (size_t c = 0; c < manifest->column_count; c++) {
+        const shl_column *column = &manifest->columns[c];
+        const char *field = c + 1 < manifest->column_count ? column->field.name : NULL;
+        placements[c] = reserve_column(h5, column, field, &arrays[c], samples);
+    }
+    shl_h5_close(h5);
+}
+
+static shl_status fill(int fd, size_t columns, const shl_column_arrays *arrays, shl_shard *shard,
+                       const shl_placement *placements, shl_error *error) {
+    for (size_t c = 0; c < columns; c++) {
+        const shl_column_arrays *a = &arrays[c];
+        SHL_TRY(shl_write_at(fd, a->offsets.data, a->offsets.size, placements[c].offsets, error));
+        SHL_TRY(
+            shl_write_at(fd, a->checksums.data, a->checksums.size, placements[c].checksums, error));
+        SHL_TRY(shl_write_at(fd, a->data.data, a->data.size, placements[c].data, error));
+    }
+    struct stat about;
+    if (fstat(fd, &about) != 0)
+        return SHL_FAIL_ERRNO(error, "cannot tell its size");
+    shard->size = (uint64_t)about.st_size;
+    return shl_file_hash(fd, shard->size, &shard->hash, error);
+}
+
+shl_status shl_shard_file_write(const char *path, const shl_manifest *manifest,
+                                const shl_column_arrays *arrays, shl_shard *shard,
+                                shl_placement *placements, shl_error *error) {
+    shl_h5 h5;
+    SHL_H5_QUIETLY(lay_out(&h5, path, manifest, arrays, shard->samples, placements));
+    SHL_TRY(shl_h5_status(&h5, path, error));
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return SHL_FAIL_ERRNO(error, "%s", path);
+    shl_status status = fill(fd, manifest->column_count, arrays, shard, placements, error);
+    return shl_file_finish(fd, path, true, status, error);
+}

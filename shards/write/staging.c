@@ -1,0 +1,220 @@
+/* Claiming, publishing and cleaning a dataset's folder. */
+#include "write/staging.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define NO_GENERATION UINT64_MAX
+
+typedef struct survey {
+    bool has_manifest, has_staging, has_visible_entry;
+    uint64_t next_generation; /* above that of every shard file */
+} survey;
+
+static shl_status take_survey(const char *folder, survey *found, shl_error *error) {
+    shl_listing listing;
+    SHL_TRY(shl_folder_list(folder, &listing, error));
+    *found = (survey){0};
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        uint64_t generation;
+        found->has_manifest |= strcmp(name, SHL_MANIFEST_NAME) == 0;
+        found->has_staging |= strcmp(name, SHL_STAGING_NAME) == 0;
+        found->has_visible_entry |= name[0] != '.' && strcmp(name, "lost+found") != 0;
+        if (shl_is_shard_name(name, &generation))
+            found->next_generation = SHL_MAX(found->next_generation, generation + 1);
+    }
+    shl_listing_free(&listing);
+    return SHL_OK;
+}
+
+static bool is_stale_shard(const char *name, uint64_t kept_generation) {
+    uint64_t generation;
+    return shl_is_shard_name(name, &generation) && generation != kept_generation;
+}
+
+static bool is_staged(const char *name, uint64_t unused) {
+    return strncmp(name, "part-", 5) == 0 || strcmp(name, SHL_MANIFEST_NAME) == 0;
+}
+
+/* A file that stays behind harms nothing, so failures pass. */
+static void remove_files(const char *folder, bool (*chosen)(const char *, uint64_t),
+                         uint64_t argument) {
+    shl_listing listing;
+    if (shl_folder_list(folder, &listing, NULL) != SHL_OK)
+        return;
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        shl_path path;
+        if (chosen(name, argument) && shl_path_format(&path, NULL, "%s/%s", folder, name) == SHL_OK)
+            unlink(path.text);
+    }
+    shl_listing_free(&listing);
+}
+
+static shl_status staging_path(shl_path *path, const char *folder, shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME, folder);
+}
+
+shl_status shl_staging_shard_path(shl_path *path, const char *folder, int part, size_t shard,
+                                  shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d-%zu.h5", folder, part,
+                           shard);
+}
+
+static shl_status part_path(shl_path *path, const char *folder, int part, shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d.shl", folder, part);
+}
+
+static shl_status prepare(const char *folder, int lock, bool overwrite, shl_error *error) {
+    /* The lock dies with the process. Where the file system has none, we do without. */
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return SHL_FAIL(error, SHL_ERR_IO, "%s: another writer is at work in this folder", folder);
+    survey found;
+    SHL_TRY(take_survey(folder, &found, error));
+    if (found.has_manifest && !overwrite)
+        return SHL_FAIL(error, SHL_ERR_IO,
+                        "%s: a dataset is there already; choose another folder, or --overwrite",
+                        folder);
+    if (!found.has_manifest && !found.has_staging && found.has_visible_entry)
+        return SHL_FAIL(error, SHL_ERR_IO,
+                        "%s: the folder holds other files; choose a new or empty one", folder);
+    if (!found.has_manifest)
+        remove_files(folder, is_stale_shard, NO_GENERATION);
+    shl_path staging;
+    SHL_TRY(staging_path(&staging, folder, error));
+    SHL_TRY(shl_folder_make(staging.text, error));
+    remove_files(staging.text, is_staged, 0);
+    return SHL_OK;
+}
+
+shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite,
+                             shl_error *error) {
+    *claim = (shl_claim){.made_folder = access(folder, F_OK) != 0};
+    SHL_TRY(shl_folder_make(folder, error));
+    claim->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (claim->lock < 0)
+        return SHL_FAIL_ERRNO(error, "%s", folder);
+    shl_status status = prepare(folder, claim->lock, overwrite, error);
+    claim->held = status == SHL_OK;
+    if (!claim->held)
+        close(claim->lock);
+    return status;
+}
+
+void shl_staging_release(shl_claim *claim, const char *folder) {
+    shl_path staging;
+    if (!claim->held || staging_path(&staging, folder, NULL) != SHL_OK)
+        return;
+    remove_files(staging.text, is_staged, 0);
+    if (claim->published || !claim->moved_shards)
+        rmdir(staging.text);
+    if (claim->made_folder && !claim->published)
+        rmdir(folder);
+    close(claim->lock);
+    claim->held = false;
+}
+
+static shl_status write_manifest(const char *path, const shl_manifest *manifest, shl_error *error) {
+    shl_bytes bytes = {0};
+    shl_status status = shl_manifest_encode(manifest, &bytes, error);
+    if (status == SHL_OK)
+        status = shl_file_write(path, bytes.data, bytes.size, true, error);
+    shl_bytes_free(&bytes);
+    return status;
+}
+
+shl_status shl_staging_finish_part(const char *folder, int part, const shl_manifest *manifest,
+                                   shl_error *error) {
+    shl_path path;
+    SHL_TRY(part_path(&path, folder, part, error));
+    return write_manifest(path.text, manifest, error);
+}
+
+static shl_status read_part(shl_manifest *manifest, const char *folder, int part,
+                            shl_error *error) {
+    shl_path path;
+    SHL_TRY(part_path(&path, folder, part, error));
+    shl_bytes bytes = {0};
+    shl_status status = shl_file_read(path.text, PTRDIFF_MAX, &bytes, error);
+    if (status == SHL_OK)
+        status = shl_manifest_decode(manifest, bytes.data, bytes.size, error);
+    if (status != SHL_OK)
+        shl_error_append(error, "; did it finish, on a file system that all parts share?");
+    shl_bytes_free(&bytes);
+    return status;
+}
+
+/* `ends` receives the number of shards up to and including each part's. */
+static shl_status join_parts(shl_manifest *whole, shl_bytes *ends, const char *folder, int parts,
+                             shl_error *error) {
+    for (int part = 0; part < parts; part++) {
+        shl_manifest piece = {0};
+        shl_status status = read_part(part ? &piece : whole, folder, part, error);
+        if (status == SHL_OK && part)
+            status = shl_manifest_join(whole, &piece, error);
+        shl_manifest_free(&piece);
+        if (status != SHL_OK) {
+            shl_error_prepend(error, "%s: part %d: ", folder, part);
+            return status;
+        }
+        shl_bytes_put_u64(ends, whole->shard_count);
+    }
+    if (whole->samples == 0)
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s: no samples were written", folder);
+    return ends->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+static shl_status move(const char *from, const char *to, shl_error *error) {
+    return rename(from, to) == 0 ? SHL_OK : SHL_FAIL_ERRNO(error, "cannot move %s to %s", from, to);
+}
+
+static shl_status move_shards(const char *folder, uint64_t generation, const shl_bytes *ends,
+                              shl_error *error) {
+    shl_cursor cursor = {.data = ends->data, .left = ends->size};
+    size_t shard = 0;
+    for (int part = 0; cursor.left; part++)
+        for (size_t first = shard, end = shl_cursor_u64(&cursor); shard < end; shard++) {
+            shl_path from, to;
+            SHL_TRY(shl_staging_shard_path(&from, folder, part, shard - first, error));
+            SHL_TRY(shl_shard_path(&to, folder, generation, shard, error));
+            SHL_TRY(move(from.text, to.text, error));
+        }
+    return SHL_OK;
+}
+
+static shl_status publish(shl_claim *claim, const char *folder, shl_manifest *whole,
+                          const shl_bytes *ends, shl_error *error) {
+    survey found;
+    SHL_TRY(take_survey(folder, &found, error));
+    whole->generation = found.next_generation;
+    shl_path staged, final;
+    SHL_TRY(shl_path_format(&staged, error, "%s/" SHL_STAGING_NAME "/" SHL_MANIFEST_NAME, folder));
+    SHL_TRY(shl_path_format(&final, error, "%s/" SHL_MANIFEST_NAME, folder));
+    SHL_TRY(write_manifest(staged.text, whole, error));
+
+    claim->moved_shards = true;
+    SHL_TRY(move_shards(folder, whole->generation, ends, error));
+    SHL_TRY(shl_folder_sync(folder, error)); /* a power cut must not reorder these renames */
+    SHL_TRY(move(staged.text, final.text, error));
+    claim->published = true;
+    SHL_TRY(shl_folder_sync(folder, error));
+    remove_files(folder, is_stale_shard, whole->generation);
+    return SHL_OK;
+}
+
+shl_status shl_staging_publish(shl_claim *claim, const char *folder, int parts, shl_error *error) {
+    shl_manifest whole = {0};
+    shl_bytes ends = {0};
+    shl_status status = join_parts(&whole, &ends, folder, parts, error);
+    if (status == SHL_OK)
+        status = publish(claim, folder, &whole, &ends, error);
+    shl_manifest_free(&whole);
+    shl_bytes_free(&ends);
+    return status;
+}

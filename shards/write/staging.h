@@ -1,0 +1,36 @@
+/* The folder of a dataset that is being written.
+ *
+ * All parts write into a hidden staging folder. A commit moves their shards out under names that
+ * no present manifest uses, and then renames the new manifest into place. Whenever the process
+ * dies, the folder so holds either the old dataset, if there was one, or the new. The staging
+ * folder goes last: while it stands, it marks stray shards as ours to remove. */
+#pragma once
+
+#include "format/manifest.h"
+
+/* What part 0 holds from open to close. */
+typedef struct shl_claim {
+    bool held;
+    int lock;
+    bool made_folder;
+    bool moved_shards;
+    bool published;
+} shl_claim;
+
+/* Refuses a folder that holds anything but a killed writer's leftovers or, with `overwrite`, a
+ * dataset. Leaves an empty staging folder in it. */
+shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite,
+                             shl_error *error);
+
+/* Removes what was not published. */
+void shl_staging_release(shl_claim *claim, const char *folder);
+
+shl_status shl_staging_shard_path(shl_path *path, const char *folder, int part, size_t shard,
+                                  shl_error *error);
+
+/* Declares a part complete. */
+shl_status shl_staging_finish_part(const char *folder, int part, const shl_manifest *manifest,
+                                   shl_error *error);
+
+/* Joins the finished parts into the dataset. */
+shl_status shl_staging_publish(shl_claim *claim, const char *folder, int parts, shl_error *error);

@@ -1,0 +1,219 @@
+/* The public writer: gathers samples in memory, and writes them out a shard at a time. */
+#include "write/writer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/options.h"
+#include "image/jpeg.h"
+#include "write/shard_file.h"
+#include "write/staging.h"
+
+enum {
+    LONGEST_NAME = 4096
+};
+
+struct shl_writer {
+    shl_writer_options options; /* but for its pointers, which are the caller's */
+    char *folder;
+    shl_claim claim;
+    shl_manifest manifest; /* of this part */
+    bool finished;
+    shl_error failure; /* after which the part is incomplete, and can only be closed */
+
+    /* The shard being gathered. The arrays have an entry per column. */
+    uint64_t samples, size;
+    shl_column_arrays *arrays;
+    shl_placement *placements;
+    shl_extent *extents;
+};
+
+static const shl_writer_options defaults = {
+    .struct_size = sizeof defaults,
+    .shard_size = 256 << 20,
+    .parts = 1,
+};
+
+void shl_writer_options_init(shl_writer_options *options, size_t size) {
+    shl_options_export(options, size, &defaults, sizeof defaults);
+}
+
+static shl_status start(shl_writer *w, const char *path, const shl_writer_options *options,
+                        shl_error *error) {
+    shl_writer_options *o = &w->options;
+    *o = defaults;
+    SHL_TRY(shl_options_import(o, sizeof *o, options, "shl_writer_options", error));
+    if (o->part < 0 || o->part >= o->parts)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there is no part %d of %d; parts count from 0",
+                        o->part, o->parts);
+    if (o->shard_size == 0)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the shard size is 0");
+    SHL_TRY(shl_manifest_init(&w->manifest, o->fields, o->field_count, o->classes, o->class_count,
+                              error));
+    w->folder = strdup(path);
+    w->arrays = calloc(w->manifest.column_count, sizeof *w->arrays);
+    w->placements = calloc(w->manifest.column_count, sizeof *w->placements);
+    w->extents = calloc(w->manifest.column_count, sizeof *w->extents);
+    if (!w->folder || !w->arrays || !w->placements || !w->extents)
+        return SHL_FAIL_MEMORY(error);
+    return o->part == 0 ? shl_staging_claim(&w->claim, path, o->overwrite, error) : SHL_OK;
+}
+
+shl_status shl_writer_open(const char *path, const shl_writer_options *options, shl_writer **writer,
+                           shl_error *error) {
+    if (writer)
+        *writer = NULL;
+    if (!path || !writer)
+        return SHL_FAIL_NULL(error);
+    shl_writer *w = calloc(1, sizeof *w);
+    shl_status status = w ? start(w, path, options, error) : SHL_FAIL_MEMORY(error);
+    if (status == SHL_OK)
+        *writer = w;
+    else
+        shl_writer_close(w);
+    return status;
+}
+
+void shl_writer_close(shl_writer *w) {
+    if (!w)
+        return;
+    shl_staging_release(&w->claim, w->folder);
+    for (size_t c = 0; w->arrays && c < w->manifest.column_count; c++) {
+        shl_bytes_free(&w->arrays[c].data);
+        shl_bytes_free(&w->arrays[c].offsets);
+        shl_bytes_free(&w->arrays[c].checksums);
+    }
+    shl_manifest_free(&w->manifest);
+    free(w->arrays);
+    free(w->placements);
+    free(w->extents);
+    free(w->folder);
+    free(w);
+}
+
+static shl_status write_shard(shl_writer *w, shl_error *error) {
+    if (w->samples == 0)
+        return SHL_OK;
+    shl_path path;
+    shl_shard shard = {.samples = w->samples};
+    SHL_TRY(
+        shl_staging_shard_path(&path, w->folder, w->options.part, w->manifest.shard_count, error));
+    SHL_TRY(shl_shard_file_write(path.text, &w->manifest, w->arrays, &shard, w->placements, error));
+    for (size_t c = 0; c < w->manifest.column_count; c++)
+        w->arrays[c].data.size = w->arrays[c].offsets.size = w->arrays[c].checksums.size = 0;
+    w->samples = w->size = 0;
+    return shl_manifest_add_shard(&w->manifest, &shard, w->placements, error);
+}
+
+/* Also extends `hash` by the value's checksums. */
+static shl_status gather_value(shl_writer *w, size_t c, shl_value value, uint64_t *hash,
+                               shl_error *error) {
+    shl_column *column = &w->manifest.columns[c];
+    shl_column_arrays *arrays = &w->arrays[c];
+    shl_bytes_put(&arrays->data, value.data, value.size);
+    if (arrays->data.failed)
+        return SHL_FAIL(error, SHL_ERR_MEMORY, "out of memory; use a smaller shard size");
+    if (!column->value_size && w->samples == 0)
+        shl_bytes_put_u64(&arrays->offsets, 0);
+    if (!column->value_size)
+        shl_bytes_put_u64(&arrays->offsets, arrays->data.size);
+
+    const uint8_t *data = arrays->data.data + arrays->data.size - value.size;
+    for (size_t block = 0; block < shl_block_count(value.size); block++) {
+        size_t offset = block * SHL_BLOCK_SIZE;
+        uint64_t checksum = shl_hash(data + offset, SHL_MIN(value.size - offset, SHL_BLOCK_SIZE));
+        shl_bytes_put_u64(&arrays->checksums, checksum);
+        *hash = shl_hash_more(*hash, &checksum, sizeof checksum);
+    }
+    if (arrays->checksums.size / 8 < shl_first_checksum(column, w->samples + 1, arrays->data.size))
+        shl_bytes_put_u64(&arrays->checksums, 0);
+    column->max_size = SHL_MAX(column->max_size, value.size);
+    return arrays->offsets.failed || arrays->checksums.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+static shl_status gather(shl_writer *w, const char *name, const shl_value *values,
+                         const shl_extent *extents, shl_error *error) {
+    size_t fields = w->options.field_count;
+    shl_value name_value = {name, name ? strlen(name) : 0};
+    uint64_t size = name_value.size + 16 * (fields + 1); /* with offsets and checksums */
+    for (size_t c = 0; c < fields; c++)
+        size += values[c].size;
+    if (w->size + size > w->options.shard_size)
+        SHL_TRY(write_shard(w, error));
+
+    uint64_t hash = 0, unused = 0; /* names are no part of the fingerprint */
+    for (size_t c = 0; c < fields; c++) {
+        SHL_TRY(gather_value(w, c, values[c], &hash, error));
+        shl_extent *largest = &w->manifest.columns[c].largest;
+        largest->width = SHL_MAX(largest->width, extents[c].width);
+        largest->height = SHL_MAX(largest->height, extents[c].height);
+    }
+    SHL_TRY(gather_value(w, fields, name_value, &unused, error));
+    shl_manifest_add_sample(&w->manifest, hash);
+    w->samples++;
+    w->size += size;
+    return SHL_OK;
+}
+
+shl_status shl_writer_append_checked(shl_writer *w, const char *name, const shl_value *values,
+                                     const shl_extent *extents, shl_error *error) {
+    if (w->finished)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: the writer has finished", w->folder);
+    if (w->failure.status != SHL_OK || gather(w, name, values, extents, &w->failure) != SHL_OK)
+        return shl_error_copy(error, &w->failure);
+    return SHL_OK;
+}
+
+static shl_status check_value(const shl_column *column, shl_value value, shl_extent *extent,
+                              shl_error *error) {
+    if (!value.data && value.size)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the data is NULL");
+    if (column->value_size && value.size != column->value_size)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but its type and shape make %" PRIu64,
+                        value.size, column->value_size);
+    if (column->field.kind == SHL_FIELD_IMAGE)
+        return shl_jpeg_check(value.data, value.size, extent, error);
+    return SHL_OK;
+}
+
+shl_status shl_writer_append(shl_writer *w, const char *name, const shl_value *values,
+                             shl_error *error) {
+    if (!w || !values)
+        return SHL_FAIL_NULL(error);
+    if (name && strlen(name) > LONGEST_NAME)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "sample %.80s...: a name's limit is %d bytes",
+                        name, LONGEST_NAME);
+    for (size_t c = 0; c < w->options.field_count; c++) {
+        const shl_column *column = &w->manifest.columns[c];
+        shl_status status = check_value(column, values[c], &w->extents[c], error);
+        if (status != SHL_OK) {
+            shl_error_prepend(error, "sample %" PRIu64 " (%s): field %s: ", w->manifest.samples,
+                              name ? name : "unnamed", column->field.name);
+            return status;
+        }
+    }
+    return shl_writer_append_checked(w, name, values, w->extents, error);
+}
+
+shl_status shl_writer_finish(shl_writer *w, shl_error *error) {
+    if (!w)
+        return SHL_FAIL_NULL(error);
+    if (!w->finished && w->failure.status == SHL_OK && write_shard(w, &w->failure) == SHL_OK)
+        shl_staging_finish_part(w->folder, w->options.part, &w->manifest, &w->failure);
+    w->finished = true;
+    return w->failure.status == SHL_OK ? SHL_OK : shl_error_copy(error, &w->failure);
+}
+
+shl_status shl_writer_commit(shl_writer *w, shl_error *error) {
+    if (!w)
+        return SHL_FAIL_NULL(error);
+    if (w->options.part != 0 || w->claim.moved_shards)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: only part 0 commits, and only once",
+                        w->folder);
+    SHL_TRY(shl_writer_finish(w, error));
+    SHL_TRY(shl_staging_publish(&w->claim, w->folder, w->options.parts, error));
+    shl_staging_release(&w->claim, w->folder);
+    return SHL_OK;
+}
