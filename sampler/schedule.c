@@ -15,12 +15,6 @@ void shl_sampler_options_init(shl_sampler_options *options, size_t size) {
     shl_options_export(options, size, &defaults, sizeof defaults);
 }
 
-shl_status shl_sampler_options_import(shl_sampler_options *ours, const shl_sampler_options *theirs,
-                                      shl_error *error) {
-    *ours = defaults;
-    return shl_options_import(ours, sizeof *ours, theirs, "shl_sampler_options", error);
-}
-
 static shl_status check_options(const shl_sampler_options *options, shl_error *error) {
     if (options->world < 1 || options->rank < 0 || options->rank >= options->world)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -39,7 +33,9 @@ static shl_status check_options(const shl_sampler_options *options, shl_error *e
 shl_status shl_schedule_init(shl_schedule *schedule, uint64_t samples,
                              const shl_sampler_options *options, shl_error *error) {
     shl_sampler_options *ours = &schedule->options;
-    SHL_TRY(shl_sampler_options_import(ours, options, error));
+    *ours = defaults;
+    SHL_TRY(shl_options_import(ours, sizeof *ours, options, "shl_sampler_options", error));
+    ours->world = ours->world ? ours->world : 1;
     SHL_TRY(check_options(ours, error));
     uint64_t rank = (uint64_t)ours->rank, world = (uint64_t)ours->world;
     if (ours->batch)

@@ -23,10 +23,6 @@ typedef struct shl_order {
     shl_permutation permutation;
 } shl_order;
 
-/* Reads a caller's options, of any version, over the defaults. */
-shl_status shl_sampler_options_import(shl_sampler_options *ours, const shl_sampler_options *theirs,
-                                      shl_error *error);
-
 shl_status shl_schedule_init(shl_schedule *schedule, uint64_t samples,
                              const shl_sampler_options *options, shl_error *error);
 

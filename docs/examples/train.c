@@ -2,36 +2,34 @@
 #include <shardline_mpi.h>
 #include <stdio.h>
 
+static shl_error error;
+
+static int ok(shl_status status) {
+    if (status != SHL_OK && status != SHL_END)
+        shl_abort(MPI_COMM_WORLD, &error);
+    return status == SHL_OK;
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    shl_sampler_options sampler = {.struct_size = sizeof sampler, .batch = 32};
     shl_image_options image;
-    shl_image_options_init(&image, sizeof image, SHL_RECIPE_TRAIN);
     shl_loader_options options;
+    shl_image_options_init(&image, sizeof image, SHL_RECIPE_TRAIN);
     shl_loader_options_init(&options, sizeof options);
-    options.sampler = &sampler;
+    options.sampler = &(shl_sampler_options){sizeof(shl_sampler_options), .batch = 32};
     options.image = &image;
-
     shl_group *group;
     shl_dataset *dataset;
     shl_loader *loader;
-    shl_error error;
-    if (shl_group_open(MPI_COMM_WORLD, NULL, &group, &error) ||
-        shl_group_open_dataset(group, argv[1], &dataset, &error) ||
-        shl_group_open_loader(group, dataset, &options, &loader, &error))
-        shl_abort(MPI_COMM_WORLD, &error);
-
-    void *stream = NULL; /* your cudaStream_t */
-    for (int epoch = 0; epoch < 3; epoch++) {
-        const shl_batch *batch;
-        while (shl_loader_next(loader, stream, &batch, &error) == SHL_OK) {
-            const shl_tensor *pixels = shl_batch_field(batch, "image"); /* train on this */
-            printf("epoch %d: %d pictures at %p\n", epoch, (int)batch->count, pixels->data);
-            if (shl_batch_release(batch, stream, &error))
-                break;
+    ok(shl_group_open(MPI_COMM_WORLD, NULL, &group, &error));
+    ok(shl_group_open_dataset(group, argv[1], &dataset, &error));
+    ok(shl_group_open_loader(group, dataset, &options, &loader, &error));
+    for (int epoch = 0; epoch < 3; epoch++) { /* NULL is the stream: pass your cudaStream_t */
+        for (const shl_batch *batch; ok(shl_loader_next(loader, NULL, &batch, &error));) {
+            printf("%d pictures at %p\n", (int)batch->count, shl_batch_field(batch, "image")->data);
+            ok(shl_batch_release(batch, NULL, &error));
         }
-        if (error.status != SHL_END || shl_group_end_epoch(group, loader, stream, &error))
-            shl_abort(MPI_COMM_WORLD, &error);
+        ok(shl_group_end_epoch(group, loader, NULL, &error));
     }
     shl_loader_close(loader);
     shl_dataset_close(dataset);

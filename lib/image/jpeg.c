@@ -78,6 +78,11 @@ static void start_region(shl_jpeg *jpeg, int reduction, shl_crop region) {
     int right = SHL_MIN(region.x + region.width + EDGE_MARGIN, (int)library->output_width);
     JDIMENSION left = (JDIMENSION)SHL_MAX(region.x - EDGE_MARGIN, 0);
     JDIMENSION width = (JDIMENSION)right - left;
+    /* libjpeg miscounts the columns of chroma that it both scales and upsamples, as in 4:1:0. */
+    if (reduction > 1 && SHL_MAX(library->max_h_samp_factor, library->max_v_samp_factor) > 2) {
+        left = 0;
+        width = library->output_width;
+    }
     jpeg_crop_scanline(library, &left, &width); /* moves `left` to a block's edge */
     if (region.y > 0)
         jpeg_skip_scanlines(library, (JDIMENSION)region.y);

@@ -61,6 +61,7 @@ typedef enum shl_tail {
     SHL_TAIL_DROP = 1 /* leave out the last global batch if it is short */
 } shl_tail;
 
+/* Zero is the default of every member, so an initialiser serves too. */
 typedef struct shl_sampler_options {
     size_t struct_size;
     uint64_t batch;        /* rows per rank and step. Set this, */

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Installs the packages that are missing, builds Shardline in build/, and then does what is asked.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+usage() {
+    cat <<'END'
+Usage: ./setup.sh [build | demo | test]
+
+  build   build build/bin/shardline and the libraries (the default)
+  demo    then generate pictures, pack them, and stream them on two ranks
+  test    then run all tests
+
+SHARDLINE_INSTALL=0 skips the check for packages. CMAKE_ARGS is passed on to CMake.
+END
+}
+
+build_packages=(gcc libc6-dev cmake ninja-build pkg-config libopenmpi-dev openmpi-bin libhdf5-dev
+    libjpeg-dev libxxhash-dev libjansson-dev)
+test_packages=(check libsubunit-dev python3-h5py python3-pil python3-pytest)
+
+# shellcheck source=cmake/packages.sh
+source cmake/packages.sh
+
+build() {
+    local extra
+    read -ra extra <<<"${CMAKE_ARGS:-}"
+    if ! cmake --preset release --log-level=WARNING "$@" "${extra[@]}" >/dev/null; then
+        explain_requirements
+        exit 1
+    fi
+    cmake --build build
+}
+
+demo() {
+    local shardline=build/bin/shardline folder=build/demo flags=()
+    if mpirun --version 2>&1 | grep -Eq 'Open MPI|OpenRTE'; then
+        flags=(--allow-run-as-root --oversubscribe)
+    fi
+    rm -rf "$folder"
+    set -x
+    "$shardline" sample "$folder/pictures"
+    "$shardline" pack "$folder/pictures" "$folder/pictures.shards"
+    mpirun "${flags[@]}" -np 2 --bind-to none \
+        "$shardline" run "$folder/pictures.shards" --image train --batch 32 --epochs 3
+}
+
+case "${1:-build}" in
+build)
+    install_missing "${build_packages[@]}"
+    build
+    ;;
+demo)
+    install_missing "${build_packages[@]}"
+    build
+    demo
+    ;;
+test)
+    install_missing "${build_packages[@]}" "${test_packages[@]}"
+    build -DSHARDLINE_TESTS=ON
+    ctest --test-dir build --parallel "$(nproc)" --output-on-failure
+    ;;
+-h | --help) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

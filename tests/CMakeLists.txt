@@ -1,0 +1,106 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check>=0.15)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+# Open MPI's settings for root and for more ranks than cores; other MPIs need none.
+set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
+    OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1
+    OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    PRTE_MCA_hwloc_default_binding_policy=none)
+
+function(shardline_test name label)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS ${label} SKIP_RETURN_CODE 77
+                       ENVIRONMENT "${environment}")
+endfunction()
+
+function(shardline_skipped_test name reason)
+  shardline_test(${name} skipped sh -c "echo '${reason}' && exit 77")
+endfunction()
+
+add_library(test_support STATIC unit/pictures.c unit/support.c)
+target_include_directories(test_support PUBLIC unit)
+target_link_libraries(test_support PUBLIC shl_core PkgConfig::CHECK)
+add_library(test_main OBJECT unit/main.c)
+target_link_libraries(test_main PUBLIC test_support)
+add_library(test_ranks OBJECT mpi/ranks.c)
+target_link_libraries(test_ranks PUBLIC test_support shl_comm)
+
+function(unit_test name source)
+  add_executable(test_${name} unit/test_${source}.c)
+  target_link_libraries(test_${name} PRIVATE test_main test_support shl_core ${ARGN})
+  shardline_test(${name} unit test_${name})
+endfunction()
+
+function(mpi_test name)
+  add_executable(test_${name} mpi/test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_ranks shl_comm ${ARGN})
+  foreach(ranks 1 2 3 4)
+    shardline_test(${name}_on_${ranks}_ranks mpi ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}
+                   ${ranks} $<TARGET_FILE:test_${name}>)
+    set_tests_properties(${name}_on_${ranks}_ranks PROPERTIES PROCESSORS 2)
+  endforeach()
+endfunction()
+
+foreach(name damage image loader sampler shuffle writer)
+  unit_test(${name} ${name} shl_cuda_runtime)
+endforeach()
+unit_test(placement placement shl_comm shl_cuda_runtime)
+mpi_test(group shl_cuda_runtime)
+
+# The stand-ins bear the real libraries' names, by which the product looks for them.
+if(SHARDLINE_HAS_CUDA)
+  add_library(standin_cuda SHARED standin/cuda_devices.c standin/cuda_memory.c
+              standin/cuda_streams.c)
+  target_include_directories(standin_cuda PUBLIC standin)
+  target_include_directories(standin_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(standin_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY standin)
+  unit_test(cuda_standin cuda standin_cuda)
+  unit_test(loader_on_cuda_standin loader standin_cuda)
+else()
+  shardline_skipped_test(cuda_standin "this build has no CUDA")
+endif()
+
+if(SHARDLINE_HAS_NCCL)
+  add_library(standin_nccl SHARED standin/nccl.c)
+  target_include_directories(standin_nccl SYSTEM PUBLIC ${NCCL_INCLUDE_DIR})
+  target_link_libraries(standin_nccl PUBLIC standin_cuda)
+  set_target_properties(standin_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2
+                        LIBRARY_OUTPUT_DIRECTORY standin)
+  mpi_test(nccl standin_nccl)
+  add_executable(shardline_on_standins)
+  target_link_libraries(shardline_on_standins PRIVATE shl_cli shl_comm standin_cuda)
+  add_dependencies(shardline_on_standins standin_nccl)
+  # An RPATH, unlike a RUNPATH, comes before a real CUDA on LD_LIBRARY_PATH.
+  foreach(target shardline_on_standins test_nccl test_cuda_standin test_loader_on_cuda_standin)
+    target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  endforeach()
+else()
+  shardline_skipped_test(nccl_standin "this build has no NCCL")
+endif()
+
+add_library(kill_switch MODULE cli/kill_switch.c)
+target_link_libraries(kill_switch PRIVATE ${CMAKE_DL_LIBS})
+
+# The command's tests compare with Pillow and h5py, so they need a Python that has them.
+find_program(system_python python3 PATHS /usr/bin NO_DEFAULT_PATH)
+foreach(python ${SHARDLINE_PYTHON} ${system_python} python3)
+  execute_process(COMMAND ${python} -c "import h5py, PIL, pytest" RESULT_VARIABLE missing ERROR_QUIET)
+  if(missing EQUAL 0)
+    set(test_python ${python})
+    break()
+  endif()
+endforeach()
+file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file ${command_tests})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE test_ command_ name ${name})
+  if(test_python)
+    shardline_test(${name} command ${CMAKE_COMMAND} -E env SHARDLINE_BUILD=${PROJECT_BINARY_DIR}
+                   SHARDLINE_MPIEXEC=${MPIEXEC_EXECUTABLE} ${test_python} -B -m pytest ${file})
+  else()
+    shardline_skipped_test(${name} "no Python with h5py, Pillow and pytest")
+  endif()
+endforeach()

@@ -1,0 +1,66 @@
+"""Runs the built programs, and reads what they write."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SHARDLINE_BUILD", ROOT / "build"))
+SHARDLINE = BUILD / "bin" / "shardline"
+MPIEXEC = os.environ.get("SHARDLINE_MPIEXEC", "mpirun")
+
+
+def execute(command, status=0, env=None, **options):
+    result = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=120,
+        env={**os.environ, **(env or {})},
+        check=False,
+        **options,
+    )
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+def shardline(*arguments, ranks=None, program=SHARDLINE, **options):
+    launcher = [MPIEXEC, "-np", ranks] if ranks else []
+    return execute([*launcher, program, *arguments], **options)
+
+
+def report(*arguments, **options):
+    return json.loads(shardline(*arguments, "--json", **options).stdout)
+
+
+def read_dump(folder):
+    """All ranks' rows in the order of the global batches, and each rank's count of steps."""
+    columns, steps = {}, []
+
+    def collect(name, item):
+        if isinstance(item, h5py.Dataset):
+            text = h5py.check_string_dtype(item.dtype)
+            columns.setdefault(name, []).append((item.asstr() if text else item)[...])
+
+    for rank in range(len(list(folder.iterdir()))):
+        with h5py.File(folder / f"rank-{rank}.h5") as file:
+            file.visititems(collect)
+            steps.append(int(file.attrs["steps"]))
+    order = np.argsort(np.concatenate(columns["step"]), kind="stable")
+    return {name: np.concatenate(parts)[order] for name, parts in columns.items()}, steps
+
+
+def dump(data, folder, *arguments, **options):
+    shardline("run", data, "--dump", folder, *arguments, **options)
+    return read_dump(folder)[0]
+
+
+def assert_same_rows(rows, expected):
+    assert rows.keys() == expected.keys()
+    for name in expected:
+        assert np.array_equal(rows[name], expected[name]), name

@@ -1,0 +1,42 @@
+"""The manual's examples, the Slurm script and the libraries' exported names."""
+
+import re
+
+import pytest
+from commands import BUILD, MPIEXEC, ROOT, SHARDLINE, dump, execute, shardline
+
+
+def test_the_training_loop_sees_three_epochs(shards):
+    output = shardline(shards, program=BUILD / "bin/example_train", ranks=2).stdout
+    assert sum(int(count) for count in re.findall(r"(\d+) pictures", output)) == 3 * 26
+    result = shardline("missing", program=BUILD / "bin/example_train", ranks=2, status=1)
+    assert "missing: No such file" in result.stderr
+
+
+def test_ranks_write_one_dataset(tmp_path):
+    shardline(tmp_path / "d", program=BUILD / "bin/example_write_fields", ranks=3)
+    rows = dump(tmp_path / "d", tmp_path / "dump", "--shuffle", "none")
+    assert rows["fields/pressure"].shape == (30, 16, 16)
+    assert rows["fields/pressure"][23, 1, 2] == 2000 + 3 * 18
+    assert rows["fields/log"][23].tobytes() == b"rank 2, step 3"
+
+
+def test_the_batch_script_passes_its_settings_to_srun(shards, tmp_path):
+    srun = tmp_path / "srun"
+    srun.write_text(f'#!/bin/sh\necho "$1 $2"\nshift 2\nexec {MPIEXEC} -np 2 "$@"\n')
+    srun.chmod(0o755)
+    env = {
+        "PATH": f"{tmp_path}:/usr/bin:/bin",
+        "SLURM_CPUS_PER_TASK": "6",
+        "SHARDLINE": str(SHARDLINE),
+    }
+    output = execute([ROOT / "slurm/train.sbatch", shards, "--size", 16], env=env).stdout
+    assert output.startswith("--mpi=pmix --cpus-per-task=6\n26 samples")
+
+
+@pytest.mark.parametrize("name", ["shardline", "shardline_mpi"])
+def test_a_library_exports_exactly_its_header(name):
+    header = (ROOT / f"lib/include/{name}.h").read_text()
+    declared = set(re.findall(r"^SHL_API [^;]*?\b(shl_\w+)\(", header, re.MULTILINE))
+    symbols = execute(["nm", "-D", "--defined-only", BUILD / f"lib/lib{name}.so"]).stdout
+    assert {line.split()[-1] for line in symbols.splitlines()} == declared

@@ -1,0 +1,155 @@
+"""pack, info, verify and sample."""
+
+import io
+import shutil
+import signal
+
+import h5py
+import numpy as np
+import pytest
+from commands import BUILD, report, shardline
+from PIL import Image
+
+
+def read_with_h5py(folder):
+    samples = []
+    for path in sorted(folder.glob("shard-*.h5")):
+        with h5py.File(path) as f:
+            images, names = f["offsets/image"][:], f["names/offsets"][:]
+            for i, label in enumerate(f["fields/label"]):
+                name = f["names/bytes"][names[i] : names[i + 1]].tobytes().decode()
+                jpeg = f["fields/image"][images[i] : images[i + 1]].tobytes()
+                samples.append((name, f["classes"].asstr()[label], jpeg))
+    return samples
+
+
+def fingerprint(folder):
+    return report("info", folder)["fingerprint"]
+
+
+@pytest.fixture
+def source(pictures, tmp_path):
+    return shutil.copytree(pictures, tmp_path / "source")
+
+
+def test_h5py_reads_every_picture_with_its_class_and_pixels(pictures, shards):
+    samples = read_with_h5py(shards)
+    names = [name for name, _, _ in samples]
+    assert sorted(names) == sorted(str(p.relative_to(pictures)) for p in pictures.glob("*/*"))
+    assert names != sorted(names)
+    for name, label, jpeg in samples:
+        assert name.startswith(label + "/")
+        assert np.array_equal(Image.open(io.BytesIO(jpeg)), Image.open(pictures / name))
+
+
+def test_info_describes_the_dataset(shards):
+    info = report("info", shards)
+    assert (info["samples"], info["shards"]) == (26, len(list(shards.glob("*.h5"))))
+    assert info["shards"] > 2
+    assert info["classes"] == ["checks", "dots", "rings", "stripes"]
+    assert [(f["name"], f["kind"]) for f in info["fields"]] == [
+        ("image", "image"),
+        ("label", "tensor"),
+    ]
+    assert "label: i64" in shardline("info", shards).stdout
+
+
+@pytest.mark.parametrize(("ranks", "workers"), [(1, 1), (2, 3), (3, 1), (4, 2)])
+def test_ids_do_not_depend_on_ranks_or_threads(pictures, shards, tmp_path, ranks, workers):
+    shardline("pack", pictures, tmp_path / "d", "--workers", workers, ranks=ranks)
+    assert read_with_h5py(tmp_path / "d") == read_with_h5py(shards)
+    assert fingerprint(tmp_path / "d") == fingerprint(shards)
+    assert "intact: 26 samples" in shardline("verify", tmp_path / "d", ranks=ranks).stdout
+
+
+def test_the_seed_changes_the_ids(pictures, shards, tmp_path):
+    shardline("pack", pictures, tmp_path / "d", "--seed", 1)
+    assert read_with_h5py(tmp_path / "d") != read_with_h5py(shards)
+    assert sorted(read_with_h5py(tmp_path / "d")) == sorted(read_with_h5py(shards))
+
+
+def test_nested_linked_and_oddly_named_files(source, tmp_path):
+    (source / "dots/deep/er").mkdir(parents=True)
+    (source / "dots/deep/er/é 1.JPEG").symlink_to(source / "checks/00000.jpg")
+    for stray in ["README.txt", "dots/Thumbs.db", "dots/._00001.jpg"]:
+        (source / stray).write_text("not a picture")
+    assert "passed over 3 files" in shardline("pack", source, tmp_path / "d").stderr
+    assert ("dots/deep/er/é 1.JPEG", "dots") in [s[:2] for s in read_with_h5py(tmp_path / "d")]
+    (source / "dots/deep/up").symlink_to(source / "dots")
+    assert "circle" in shardline("pack", source, tmp_path / "e", status=1).stderr
+
+
+def test_validation_takes_its_labels_from_training(source, shards, tmp_path):
+    shutil.rmtree(source / "dots")
+    shardline("pack", source, tmp_path / "d", "--classes-from", shards)
+    assert report("info", tmp_path / "d")["classes"] == report("info", shards)["classes"]
+    assert all(name.startswith(label) for name, label, _ in read_with_h5py(tmp_path / "d"))
+    (source / "rings").rename(source / "zigzags")
+    result = shardline("pack", source, tmp_path / "e", "--classes-from", shards, status=1)
+    assert "no class zigzags" in result.stderr
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+def test_bad_pictures_are_named_once(source, tmp_path, ranks):
+    (source / "dots/cut.jpg").write_bytes((source / "dots/00001.jpg").read_bytes()[:-2000])
+    result = shardline("pack", source, tmp_path / "d", ranks=ranks, status=1)
+    assert result.stderr.count("dots/cut.jpg: bad JPEG") == 1
+    assert not (tmp_path / "d").exists()
+
+    (source / "dots/empty.jpg").touch()
+    (source / "dots/gone.jpg").symlink_to("nowhere")
+    Image.new("RGB", (4, 4)).save(source / "dots/png.JPEG", "PNG")
+    result = shardline("pack", source, tmp_path / "d", "--on-bad", "skip", ranks=ranks)
+    for cause in ["cut.jpg: bad", "is empty", "gone.jpg: cannot open", "is a PNG"]:
+        assert result.stderr.count(cause) == 1
+    assert "26 pictures" in result.stdout
+    assert "4 skipped" in result.stdout
+
+
+@pytest.mark.parametrize("replacing", [False, True])
+def test_a_kill_at_any_step_leaves_the_old_dataset_or_the_new(
+    pictures, shards, tmp_path, replacing
+):
+    arguments = ["--shard-size", "700K", "--seed", 1, "--overwrite"]
+    shardline("pack", pictures, tmp_path / "new", *arguments)
+    old, new = fingerprint(shards) if replacing else None, fingerprint(tmp_path / "new")
+    outcomes = []
+    for step in range(1, 100):
+        out = tmp_path / f"victim-{step}"
+        if replacing:
+            shutil.copytree(shards, out)
+        switch = {
+            "LD_PRELOAD": str(BUILD / "tests/libkill_switch.so"),
+            "KILL_PATH": out.name,
+            "KILL_AT": str(step),
+        }
+        result = shardline("pack", pictures, out, *arguments, env=switch, status=None)
+        if result.returncode == 0:
+            break
+        assert result.returncode == -signal.SIGKILL
+        if shardline("verify", out, status=None).returncode == 0:
+            outcomes.append(fingerprint(out))
+        else:
+            assert "has not finished" in shardline("info", out, status=1).stderr
+            outcomes.append(None)
+        shardline("pack", pictures, out, *arguments)
+        assert fingerprint(out) == new
+        assert len(list(out.iterdir())) == len(list((tmp_path / "new").iterdir()))
+    assert set(outcomes) == {old, new}
+
+
+def test_nothing_is_overwritten_unasked(pictures, shards):
+    assert "there already" in shardline("pack", pictures, shards, status=1).stderr
+    assert "other files" in shardline("pack", pictures, pictures, "--overwrite", status=1).stderr
+    assert "holds files" in shardline("sample", pictures, status=1).stderr
+
+
+def test_verify_names_each_damaged_shard(shards, tmp_path):
+    copy = shutil.copytree(shards, tmp_path / "d")
+    data = bytearray((copy / "shard-00000.h5").read_bytes())
+    data[len(data) // 2] ^= 4
+    (copy / "shard-00000.h5").write_bytes(data)
+    (copy / "shard-00002.h5").unlink()
+    errors = shardline("verify", copy, ranks=2, status=1).stderr
+    assert errors.count("checksum mismatch") == errors.count("shard-00002.h5: cannot open") == 1
+    assert "2 of " in errors

@@ -1,0 +1,126 @@
+/* The real NCCL barrier against the stand-ins. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include <nccl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "comm/group.h"
+#include "ranks.h"
+#include "standin.h"
+
+typedef struct job {
+    shl_group *group;
+    shl_loader *loader;
+    cudaStream_t stream;
+} job;
+
+static job start(const char *gpus, double timeout, ncclComm_t borrowed) {
+    setenv("STANDIN_GPUS", gpus, 1);
+    job j = {.group = open_group(MPI_COMM_WORLD, timeout, borrowed)};
+    shl_dataset *dataset = share_numbers(j.group, "d", 8);
+    setup s;
+    setup_init(&s, 4, 1);
+    OK(shl_group_open_loader(j.group, dataset, &s.loader, &j.loader, &error));
+    shl_dataset_close(dataset);
+    cudaSetDevice(shl_loader_get_info(j.loader)->device_index);
+    cudaStreamCreateWithFlags(&j.stream, cudaStreamNonBlocking);
+    return j;
+}
+
+static void finish(job j) {
+    shl_loader_close(j.loader);
+    shl_group_close(j.group);
+    cudaStreamDestroy(j.stream);
+}
+
+static ncclComm_t make_trainers_communicator(void) {
+    setenv("STANDIN_GPUS", "4", 1);
+    cudaSetDevice(rank);
+    ncclUniqueId id;
+    if (rank == 0)
+        ncclGetUniqueId(&id);
+    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    ncclComm_t comm;
+    ck_assert_int_eq(ncclCommInitRankConfig(&comm, world, id, rank, &config), ncclSuccess);
+    return comm;
+}
+
+static void slow_step(void *marker) {
+    shl_sleep(0.1);
+    shl_file_write(marker, "", 0, false, NULL);
+}
+
+/* With the group's own communicator beside the trainer's, and with the trainer's lent to it. */
+START_TEST(the_barrier_ends_after_every_ranks_gpu_work) {
+    ncclComm_t trainers = make_trainers_communicator();
+    job j = start("4", 30, _i ? trainers : NULL);
+    ck_assert_str_eq(shl_group_get_info(j.group)->barrier, "nccl");
+    ck_assert_int_eq(shl_loader_get_info(j.loader)->device_index, rank);
+    void *gradients;
+    cudaMalloc(&gradients, 4);
+    for (int epoch = 0; epoch < 3; epoch++) {
+        char marker[32];
+        snprintf(marker, sizeof marker, "done-%d-%d", _i, epoch);
+        take_steps(j.loader, j.stream, 2, NULL);
+        ncclAllReduce(gradients, gradients, 1, ncclFloat, ncclSum, trainers, j.stream);
+        if (rank == epoch % world)
+            standin_launch(j.stream, slow_step, marker);
+        OK(shl_group_end_epoch(j.group, j.loader, j.stream, &error));
+        ck_assert_int_eq(access(marker, F_OK), 0);
+    }
+    finish(j);
+    cudaFree(gradients);
+    ncclCommDestroy(trainers);
+    ck_assert_int_eq(standin_live_objects(), 0);
+}
+END_TEST
+
+START_TEST(ranks_that_each_see_one_gpu_use_nccl_unless_it_is_the_same) {
+    char physical[16];
+    snprintf(physical, sizeof physical, "%d", _i ? rank : 0);
+    setenv("STANDIN_FIRST_GPU", physical, 1);
+    job j = start("1", 30, NULL);
+    bool shared = !_i && world > 1;
+    ck_assert_str_eq(shl_group_get_info(j.group)->barrier, shared ? "mpi" : "nccl");
+    ck_assert_str_eq(shl_group_get_info(j.group)->barrier_reason,
+                     shared ? "ranks share a GPU" : "");
+    OK(shl_group_end_epoch(j.group, j.loader, j.stream, &error));
+    finish(j);
+    unsetenv("STANDIN_FIRST_GPU");
+}
+END_TEST
+
+static void stall(void *released) {
+    while (!*(atomic_bool *)released)
+        shl_sleep(0.001);
+}
+
+/* Aborting the trainer's communicator, which is a blocking one, would break the stand-in's rules.
+ */
+START_TEST(a_borrowed_communicator_survives_the_deadline) {
+    static atomic_bool released;
+    static job j; /* a broken group is never freed */
+    ncclComm_t trainers = make_trainers_communicator();
+    j = start("4", 30, trainers);
+    j.group->options.timeout = 2;
+    if (rank == 0)
+        standin_launch(j.stream, stall, &released);
+    MPI_Barrier(MPI_COMM_WORLD);
+    FAILS(shl_group_end_epoch(j.group, j.loader, j.stream, &error), SHL_ERR_TIMEOUT, "NCCL");
+    FAILS(shl_group_end_epoch(j.group, j.loader, j.stream, &error), SHL_ERR_TIMEOUT, "NCCL");
+    MPI_Barrier(MPI_COMM_WORLD);
+    released = true;
+    finish(j);
+    ncclCommDestroy(trainers);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_barrier_ends_after_every_ranks_gpu_work, 0, 2);
+    tcase_add_loop_test(tests, ranks_that_each_see_one_gpu_use_nccl_unless_it_is_the_same, 0, 2);
+    tcase_add_test(tests, a_borrowed_communicator_survives_the_deadline);
+}

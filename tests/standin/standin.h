@@ -1,0 +1,38 @@
+/* What tests may ask of the stand-ins for CUDA and NCCL.
+ *
+ * They take the worst that the real libraries' contracts allow. Every stream runs on a thread of
+ * its own, late; a copy poisons its destination before it reads its source; device memory faults
+ * when the host touches it; and a call that breaks a rule aborts the test.
+ *
+ * STANDIN_GPUS is the number of visible GPUs (default 2), and STANDIN_FIRST_GPU the physical
+ * number of the first. STANDIN_NCCL_STALL names a rank whose all-reduce never arrives. */
+#pragma once
+
+#include <stdbool.h>
+
+#include <cuda_runtime_api.h>
+
+/* Runs a "kernel" on the stream's thread. */
+void standin_launch(cudaStream_t stream, void (*kernel)(void *), void *argument);
+
+/* Where a kernel finds the memory behind a device pointer. */
+void *standin_resolve(const void *device_pointer);
+
+bool standin_is_pinned(const void *host_pointer);
+
+/* Allocations, events and streams that have not been freed. */
+int standin_live_objects(void);
+
+/* A bit per GPU on which a context was made. */
+unsigned standin_contexts(void);
+
+/* While set, the host captures a graph in global mode. */
+void standin_set_capturing(bool capturing);
+
+/* Makes the n-th creation of an object from now fail. Returns whether the last such was reached. */
+bool standin_fail_creation(int n);
+
+__attribute__((noreturn)) void standin_violation(const char *rule);
+
+/* The physical number of the calling thread's GPU. */
+int standin_physical_gpu(void);

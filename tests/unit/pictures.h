@@ -1,0 +1,28 @@
+/* JPEGs of every kind, made and decoded by libjpeg-turbo alone. */
+#pragma once
+
+#include "support.h"
+
+typedef enum picture_colours {
+    YCBCR,
+    GREY,
+    PLAIN_RGB,
+    CMYK,
+    YCCK
+} picture_colours;
+
+typedef struct picture_kind {
+    int width, height;
+    picture_colours colours;
+    int h, v; /* the first component's sampling factors */
+    int quality, restart_interval;
+    bool progressive, optimised;
+} picture_kind;
+
+picture_kind draw_kind(shl_random *random, int max_side);
+
+/* Patches of noise, gradients and saturated edges. */
+shl_bytes make_picture(picture_kind kind, uint64_t seed);
+
+/* The whole picture at 1/reduction of its size, as RGB; the caller frees it. */
+uint8_t *decode_whole(const shl_bytes *file, int reduction, int *width, int *height);

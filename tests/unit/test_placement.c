@@ -1,0 +1,39 @@
+/* Local ranks and shares of CPUs, for tables of launches. */
+#include <limits.h>
+
+#include "comm/placement.h"
+#include "support.h"
+
+static const struct {
+    int world, quota;
+    shl_seat seats[4];
+    shl_standing expected[4];
+} launches[] = {
+    /* unbound, on eight CPUs */
+    {2, INT_MAX, {{1, {{0xff}}}, {1, {{0xff}}}}, {{0, 2, 4}, {1, 2, 4}}},
+    /* bound to a socket, two ranks on the first */
+    {3,
+     INT_MAX,
+     {{1, {{0xff}}}, {1, {{0, 0xff}}}, {1, {{0xff}}}},
+     {{0, 3, 4}, {1, 3, 8}, {2, 3, 4}}},
+    /* dealt round two nodes, with more ranks than CPUs on one */
+    {4,
+     INT_MAX,
+     {{1, {{1}}}, {2, {{7}}}, {1, {{1}}}, {1, {{1}}}},
+     {{0, 3, 1}, {0, 1, 3}, {1, 3, 1}, {2, 3, 1}}},
+    /* a container that sees 64 CPUs and may use four */
+    {2, 4, {{1, {{UINT64_MAX}}}, {1, {{UINT64_MAX}}}}, {{0, 2, 2}, {1, 2, 2}}},
+};
+
+START_TEST(ranks_find_their_place) {
+    for (int rank = 0; rank < launches[_i].world; rank++) {
+        shl_standing got =
+            shl_find_standing(launches[_i].seats, launches[_i].world, rank, launches[_i].quota);
+        ck_assert_mem_eq(&got, &launches[_i].expected[rank], sizeof got);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, ranks_find_their_place, 0, SHL_COUNT(launches));
+}
