@@ -82,8 +82,8 @@ cli_word cli_bytes(uint64_t bytes) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
     double amount = (double)bytes;
     size_t unit = 0;
-    for (; amount >= 1000; amount /= 1000)
-        unit++;
+    for (; bytes >= 1000; bytes /= 1000, unit++)
+        amount /= 1000;
     cli_word word;
     snprintf(word.text, sizeof word.text, "%.*f %s", unit > 0, amount, units[unit]);
     return word;

@@ -7,11 +7,11 @@
 
 #include "shardline.h"
 
-#define SHL_NCCL_FUNCTIONS(X)                                                              \
-    X(GetVersion)                                                                          \
-    X(GetErrorString)                                                                      \
-    X(GetUniqueId) X(CommInitRankConfig) X(CommGetAsyncError) X(CommCount) X(CommCuDevice) \
-        X(AllReduce) X(CommFinalize) X(CommDestroy) X(CommAbort)
+/* clang-format off */
+#define SHL_NCCL_FUNCTIONS(X) \
+    X(GetVersion) X(GetErrorString) X(GetUniqueId) X(CommInitRankConfig) X(CommGetAsyncError) \
+    X(CommCount) X(CommCuDevice) X(AllReduce) X(CommFinalize) X(CommDestroy) X(CommAbort)
+/* clang-format on */
 
 typedef struct shl_nccl_library {
 #define SHL_NCCL_MEMBER(name) __typeof__(nccl##name) *(name);

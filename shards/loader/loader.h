@@ -85,7 +85,7 @@ struct shl_loader {
 
 static inline void shl_slots_push(shl_slot_list *list, shl_slot *slot) {
     slot->next = NULL;
-    *(list->first ? &list->last->next : &list->first) = slot;
+    *(list->last ? &list->last->next : &list->first) = slot;
     list->last = slot;
 }
 
@@ -93,6 +93,8 @@ static inline shl_slot *shl_slots_pop(shl_slot_list *list) {
     shl_slot *slot = list->first;
     if (slot)
         list->first = slot->next;
+    if (!list->first)
+        list->last = NULL;
     return slot;
 }
 

@@ -90,7 +90,7 @@ static shl_status add_fields(shl_plan *plan, const shl_dataset *dataset,
 
 shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset,
                          const shl_loader_options *options, uint64_t rows, shl_error *error) {
-    plan->rows = rows;
+    *plan = (shl_plan){.rows = rows};
     plan->transform = options->transform;
     plan->transform_context = options->transform_context;
     SHL_TRY(shl_kernels_choose(&plan->kernels, NULL, error));

@@ -37,7 +37,7 @@ typedef struct shl_plan {
     void *transform_context;
 } shl_plan;
 
-/* `plan` starts as zeros, and is to be freed also on failure. */
+/* Free it also if this fails. */
 shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset,
                          const shl_loader_options *options, uint64_t rows, shl_error *error);
 void shl_plan_free(shl_plan *plan);

@@ -110,7 +110,7 @@ static void fill_rows(shl_worker *worker, shl_slot *slot) {
 
 bool shl_worker_step(shl_worker *worker) {
     shl_loader *loader = worker->loader;
-    shl_slot *last = loader->queue.first ? loader->queue.last : NULL;
+    shl_slot *last = loader->queue.last;
     if (loader->halted || (last && last->state == SHL_SLOT_WAITING))
         return false;
     if (last && last->claimed < last->batch.rows)

@@ -7,6 +7,10 @@
 #include "read/dataset.h"
 #include "write/h5.h"
 
+enum {
+    CHUNK_BYTES = 1 << 16
+};
+
 struct shl_dump {
     shl_h5 h5;
     shl_path path;
@@ -25,7 +29,7 @@ typedef struct rows {
 
 static hid_t create_table(shl_h5 *h5, const char *name, rows r, const hsize_t *dims) {
     hsize_t limits[SHL_MAX_DIMS + 1] = {H5S_UNLIMITED}, chunk[SHL_MAX_DIMS + 1];
-    hsize_t room = (1 << 16) / SHL_MAX(H5Tget_size(r.type), 1);
+    hsize_t room = CHUNK_BYTES / SHL_MAX(H5Tget_size(r.type), 1);
     for (int d = r.ndim; d >= 0; d--) {
         if (d > 0)
             limits[d] = dims[d] ? dims[d] : H5S_UNLIMITED;
@@ -125,7 +129,17 @@ static void add_geometry(shl_dump *dump, const shl_batch *batch) {
     }
 }
 
+/* Generous: chunks at a table's edges are stored whole. */
+static uint64_t estimate_size(const shl_batch *batch) {
+    uint64_t size = (batch->field_count + 4) * 2 * CHUNK_BYTES + batch->count * 8192;
+    for (size_t f = 0; f < batch->field_count; f++)
+        size += 2 * batch->fields[f]->size;
+    return size;
+}
+
 static shl_status add(shl_dump *dump, const shl_batch *batch, void *stream, shl_error *error) {
+    if (!shl_h5_make_room(&dump->h5, estimate_size(batch)))
+        return shl_h5_status(&dump->h5, dump->path.text, error);
     append(dump, "", "id", batch->count, scalars(dump, SHL_I64, batch->ids));
     SHL_TRY(add_constant(dump, "epoch", batch->count, batch->epoch, error));
     SHL_TRY(add_constant(dump, "step", batch->count, batch->step, error));
@@ -151,7 +165,7 @@ shl_status shl_dump_open(const char *path, shl_dataset *dataset, shl_dump **dump
         return SHL_FAIL_MEMORY(error);
     d->dataset = dataset;
     snprintf(d->path.text, sizeof d->path.text, "%s", path);
-    SHL_H5_QUIETLY(shl_h5_create(&d->h5, path, H5F_ACC_TRUNC));
+    SHL_H5_QUIETLY(shl_h5_create(&d->h5, path));
     if (!d->h5.failed)
         return SHL_OK;
     *dump = NULL;

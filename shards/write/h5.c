@@ -1,9 +1,17 @@
 /* Files, types and attributes in HDF5. */
 #include "write/h5.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
+
+enum {
+    METADATA_ROOM = 1 << 18
+};
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *context) {
     shl_h5 *h5 = context;
@@ -21,12 +29,34 @@ hid_t shl_h5_check(shl_h5 *h5, hid_t result) {
 }
 
 shl_status shl_h5_status(const shl_h5 *h5, const char *path, shl_error *error) {
-    return h5->failed ? SHL_FAIL(error, SHL_ERR_IO, "%s: HDF5 cannot write: %s", path, h5->cause)
+    return h5->failed ? SHL_FAIL(error, SHL_ERR_IO, "%s: cannot write: %s", path, h5->cause)
                       : SHL_OK;
 }
 
-void shl_h5_create(shl_h5 *h5, const char *path, unsigned flags) {
-    *h5 = (shl_h5){0};
+static void fail_with_errno(shl_h5 *h5) {
+    char buffer[128];
+    if (!h5->failed)
+        snprintf(h5->cause, sizeof h5->cause, "%s", strerror_r(errno, buffer, sizeof buffer));
+    h5->failed = true;
+}
+
+bool shl_h5_make_room(shl_h5 *h5, uint64_t size) {
+    hsize_t used = 0;
+    if (h5->file >= 0)
+        H5Fget_filesize(h5->file, &used);
+    bool full = !h5->failed && fallocate(h5->fd, 0, 0, (off_t)(used + size + METADATA_ROOM)) != 0 &&
+                (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    if (full)
+        fail_with_errno(h5);
+    return !h5->failed;
+}
+
+void shl_h5_create(shl_h5 *h5, const char *path) {
+    *h5 = (shl_h5){.file = -1, .links = -1, .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+    if (h5->fd < 0)
+        fail_with_errno(h5);
+    if (!shl_h5_make_room(h5, 0))
+        return;
     h5->links = shl_h5_check(h5, H5Pcreate(H5P_LINK_CREATE));
     shl_h5_check(h5, H5Pset_create_intermediate_group(h5->links, 1));
     shl_h5_check(h5, H5Pset_char_encoding(h5->links, H5T_CSET_UTF8));
@@ -36,13 +66,22 @@ void shl_h5_create(shl_h5 *h5, const char *path, unsigned flags) {
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
     shl_h5_check(h5, H5Pset_file_locking(access, false, true)); /* Lustre often has no flock */
 #endif
-    h5->file = shl_h5_check(h5, H5Fcreate(path, flags, H5P_DEFAULT, access));
+    h5->file = shl_h5_check(h5, H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
     H5Pclose(access);
+    shl_h5_make_room(h5, 0); /* again, since creating gave it back */
 }
 
 void shl_h5_close(shl_h5 *h5) {
+    hsize_t used = 0;
     H5Pclose(h5->links);
+    shl_h5_check(h5, H5Fflush(h5->file, H5F_SCOPE_LOCAL));
+    shl_h5_check(h5, H5Fget_filesize(h5->file, &used));
     shl_h5_check(h5, H5Fclose(h5->file));
+    if (h5->fd < 0)
+        return;
+    if (!h5->failed && ftruncate(h5->fd, (off_t)used) != 0)
+        fail_with_errno(h5);
+    close(h5->fd);
 }
 
 static hid_t short_float(shl_h5 *h5, size_t exponent_bits) {

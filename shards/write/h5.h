@@ -10,6 +10,7 @@
 
 typedef struct shl_h5 {
     hid_t file;
+    int fd;      /* our own descriptor of it */
     hid_t links; /* creation properties: UTF-8 names, and groups made on the way */
     bool failed;
     char cause[400];
@@ -27,9 +28,13 @@ hid_t shl_h5_check(shl_h5 *h5, hid_t result);
 
 shl_status shl_h5_status(const shl_h5 *h5, const char *path, shl_error *error);
 
-/* `flags` as for H5Fcreate. */
-void shl_h5_create(shl_h5 *h5, const char *path, unsigned flags);
+/* Creates or replaces a file. Close it also on failure. */
+void shl_h5_create(shl_h5 *h5, const char *path);
 void shl_h5_close(shl_h5 *h5);
+
+/* Claims disk space for `size` more bytes, where the file system can, and tells whether to go on.
+ * HDF5 must not meet a full disk: it can then no longer close the file, and crashes at exit. */
+bool shl_h5_make_room(shl_h5 *h5, uint64_t size);
 
 /* New types, as h5py reads them. */
 hid_t shl_h5_type(shl_h5 *h5, shl_dtype dtype);

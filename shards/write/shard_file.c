@@ -1,9 +1,9 @@
-/* HDF5 lays a shard out, and plain writes then fill in the arrays. A full disk so gives its errno,
- * rather than an HDF5 file that can be neither written nor closed. */
+/* HDF5 lays a shard out, and plain writes then fill in the arrays. */
 #include "write/shard_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/hash.h"
@@ -66,9 +66,20 @@ static void write_classes(shl_h5 *h5, const shl_manifest *manifest) {
     shl_h5_check(h5, H5Dclose(dataset));
 }
 
-static void lay_out(shl_h5 *h5, const char *path, const shl_manifest *manifest,
-                    const shl_column_arrays *arrays, uint64_t samples, shl_placement *placements) {
-    shl_h5_create(h5, path, H5F_ACC_EXCL);
+/* A little more than the file will take. */
+static uint64_t estimate_size(const shl_manifest *manifest, const shl_column_arrays *arrays) {
+    uint64_t size = 0;
+    for (size_t c = 0; c < manifest->column_count; c++)
+        size += arrays[c].data.size + arrays[c].offsets.size + arrays[c].checksums.size + 16384;
+    for (size_t i = 0; i < manifest->class_count; i++)
+        size += 2 * strlen(manifest->classes[i]) + 64;
+    return size;
+}
+
+static void lay_out(shl_h5 *h5, const shl_manifest *manifest, const shl_column_arrays *arrays,
+                    uint64_t samples, shl_placement *placements) {
+    if (!shl_h5_make_room(h5, estimate_size(manifest, arrays)))
+        return;
     shl_h5_set_text(h5, h5->file, "format", "shardline");
     shl_h5_set_number(h5, h5->file, "format_version", SHL_FORMAT_VERSION);
     shl_h5_set_number(h5, h5->file, "samples", samples);
@@ -79,7 +90,6 @@ static void lay_out(shl_h5 *h5, const char *path, const shl_manifest *manifest,
         const char *field = c + 1 < manifest->column_count ? column->field.name : NULL;
         placements[c] = reserve_column(h5, column, field, &arrays[c], samples);
     }
-    shl_h5_close(h5);
 }
 
 static shl_status fill(int fd, size_t columns, const shl_column_arrays *arrays, shl_shard *shard,
@@ -102,7 +112,9 @@ shl_status shl_shard_file_write(const char *path, const shl_manifest *manifest,
                                 const shl_column_arrays *arrays, shl_shard *shard,
                                 shl_placement *placements, shl_error *error) {
     shl_h5 h5;
-    SHL_H5_QUIETLY(lay_out(&h5, path, manifest, arrays, shard->samples, placements));
+    SHL_H5_QUIETLY(shl_h5_create(&h5, path));
+    SHL_H5_QUIETLY(lay_out(&h5, manifest, arrays, shard->samples, placements));
+    SHL_H5_QUIETLY(shl_h5_close(&h5));
     SHL_TRY(shl_h5_status(&h5, path, error));
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)

@@ -7,7 +7,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from commands import BUILD, report, shardline
+from commands import BUILD, SHARDLINE, execute, report, shardline
 from PIL import Image
 
 
@@ -136,6 +136,23 @@ def test_a_kill_at_any_step_leaves_the_old_dataset_or_the_new(
         assert fingerprint(out) == new
         assert len(list(out.iterdir())) == len(list((tmp_path / "new").iterdir()))
     assert set(outcomes) == {old, new}
+
+
+@pytest.mark.parametrize("room", ["4k", "300k", "600k"])
+def test_a_full_disk_is_named_and_left_empty(pictures, shards, tmp_path, room):
+    mount = (
+        'mount -t tmpfs -o size="$1" none "$2" && cd "$2" && shift 2 && "$@"; s=$?; ls -A; exit $s'
+    )
+    on_small_disk = ["unshare", "-rm", "sh", "-c", mount, "sh", room, tmp_path]
+    if execute([*on_small_disk, "true"], status=None).returncode:
+        pytest.skip("cannot mount a small file system")
+    result = execute(
+        [*on_small_disk, SHARDLINE, "pack", pictures, "d", "--shard-size", "99K"], status=1
+    )
+    assert result.stderr.endswith("cannot write: No space left on device\n")
+    assert result.stdout == ""
+    result = execute([*on_small_disk, SHARDLINE, "run", shards, "--dump", "d"], status=1)
+    assert result.stderr.endswith("cannot write: No space left on device\n")
 
 
 def test_nothing_is_overwritten_unasked(pictures, shards):

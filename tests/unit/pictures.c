@@ -1,6 +1,7 @@
 /* Test pictures. */
 #include "pictures.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include <jpeglib.h>
@@ -92,7 +93,7 @@ uint8_t *decode_whole(const shl_bytes *file, int reduction, int *width, int *hei
         jpeg_read_scanlines(&jpeg, &row, 1);
         for (size_t x = 0; x < w; x++)
             for (size_t c = 0; c < 3; c++)
-                *to++ = inked ? (uint8_t)(row[4 * x + c] * row[4 * x + 3] / 255.0 + 0.5)
+                *to++ = inked ? (uint8_t)lround(row[4 * x + c] * row[4 * x + 3] / 255.0)
                               : row[4 * x + c];
     }
     *width = (int)w;
