@@ -81,12 +81,12 @@ shl_field shl_renderer_output(const shl_image_options *o, const char *name) {
                        o->dtype,          3,    {o->height, o->width, 3}};
 }
 
-/* The decoder can shrink cheaply, but filters poorly. Leaving a factor of two to the resampler
+/* The decoder can shrink cheaply, but filters poorly. Leaving a factor of three to the resampler
  * keeps the result within 40 dB of a full decode. */
 static int choose_reduction(const shl_renderer *r, const shl_view *view) {
     int reduction = 1;
     while (!r->options.exact_decode && reduction < 8 &&
-           SHL_MIN(view->x.step, view->y.step) >= 4 * reduction)
+           SHL_MIN(view->x.step, view->y.step) >= 6 * reduction)
         reduction *= 2;
     return reduction;
 }

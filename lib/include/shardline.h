@@ -261,7 +261,7 @@ typedef struct shl_image_options {
     double std[3];
     shl_dtype dtype;      /* SHL_F32 (default), SHL_F16, SHL_BF16, or SHL_U8: not normalised */
     shl_layout layout;    /* default SHL_LAYOUT_CHW */
-    int32_t exact_decode; /* never decode at reduced size; default 0: crops of 4x the output may */
+    int32_t exact_decode; /* never decode at reduced size; default 0: crops of 6x the output are */
 } shl_image_options;
 
 SHL_API void shl_image_options_init(shl_image_options *options, size_t size, shl_recipe recipe);

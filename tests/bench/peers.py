@@ -1,0 +1,247 @@
+"""Times one other loader on the `train` recipe, and prints the result as JSON.
+
+images.py starts this under whichever Python has the peer. Each peer gives normalised f32,
+channels-first batches of 224 x 224, with the fastest settings that were found for it.
+"""
+
+import json
+import random
+import sys
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+SIZE = 224
+MEAN = (0.485, 0.456, 0.406)
+STD = (0.229, 0.224, 0.225)
+
+
+@dataclass
+class Job:
+    pictures: Path
+    scratch: Path
+    threads: int
+    batch: int
+
+    def samples(self):
+        classes = sorted(self.pictures.iterdir())
+        return [(str(p), label) for label, c in enumerate(classes) for p in sorted(c.iterdir())]
+
+
+def torch_epochs(job, dataset, **options):
+    import torch
+
+    torch.set_num_threads(1)
+    options = {"batch_size": job.batch, "shuffle": True, **options}
+    loader = torch.utils.data.DataLoader(
+        dataset, num_workers=job.threads, persistent_workers=True, **options
+    )
+    return lambda: (images for images, _ in loader)
+
+
+def v2_recipe():
+    import torch
+    from torchvision.transforms import v2
+
+    steps = [v2.RandomResizedCrop(SIZE, antialias=True), v2.RandomHorizontalFlip()]
+    return v2.Compose(
+        [*steps, v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
+    )
+
+
+def torch_pillow(job):
+    from torchvision import datasets
+    from torchvision import transforms as t
+
+    steps = [
+        t.RandomResizedCrop(SIZE),
+        t.RandomHorizontalFlip(),
+        t.ToTensor(),
+        t.Normalize(MEAN, STD, inplace=True),
+    ]
+    dataset = datasets.ImageFolder(job.pictures, t.Compose(steps))
+    return torch_epochs(job, dataset), f"torch {version('torch')}, Pillow {version('pillow')}"
+
+
+def torch_v2(job):
+    from torchvision import datasets, io
+
+    def decode(path):
+        return io.decode_jpeg(io.read_file(path), mode=io.ImageReadMode.RGB)
+
+    dataset = datasets.ImageFolder(job.pictures, v2_recipe(), loader=decode)
+    return torch_epochs(
+        job, dataset
+    ), f"torch {version('torch')}, torchvision {version('torchvision')}"
+
+
+def webdataset(job):
+    import torch
+    import webdataset as wds
+    from torchvision import io
+
+    samples = job.samples()
+    if not list(job.scratch.glob("web-*.tar")):
+        random.Random(0).shuffle(samples)
+        per_shard = -(-len(samples) // (4 * job.threads))
+        with wds.ShardWriter(
+            str(job.scratch / "web-%03d.tar"), maxcount=per_shard, verbose=0
+        ) as shards:
+            for key, (path, label) in enumerate(samples):
+                shards.write({"__key__": str(key), "jpg": Path(path).read_bytes(), "cls": label})
+    recipe = v2_recipe()
+
+    def load(sample):
+        data = torch.frombuffer(bytearray(sample["jpg"]), dtype=torch.uint8)
+        return recipe(io.decode_jpeg(data, mode=io.ImageReadMode.RGB)), int(sample["cls"])
+
+    tars = [str(path) for path in job.scratch.glob("web-*.tar")]
+    dataset = wds.WebDataset(tars, shardshuffle=100).shuffle(500).map(load)
+    return torch_epochs(job, dataset, shuffle=False), f"webdataset {version('webdataset')}"
+
+
+def dali(job):
+    from nvidia import dali
+    from nvidia.dali import fn
+
+    @dali.pipeline_def(batch_size=job.batch, num_threads=job.threads, device_id=None)
+    def recipe():
+        files, labels = fn.readers.file(file_root=str(job.pictures), shuffle_after_epoch=True)
+        images = fn.decoders.image_random_crop(
+            files,
+            device="cpu",
+            random_area=[0.08, 1],
+            random_aspect_ratio=[3 / 4, 4 / 3],
+            num_attempts=10,
+        )
+        images = fn.resize(images, size=[SIZE, SIZE], antialias=True)
+        mean, std = [255 * m for m in MEAN], [255 * s for s in STD]
+        return fn.crop_mirror_normalize(
+            images, mean=mean, std=std, mirror=fn.random.coin_flip()
+        ), labels
+
+    pipeline = recipe()
+    pipeline.build()
+    steps = len(job.samples()) // job.batch
+    return lambda: (pipeline.run()[0] for _ in range(steps)), f"DALI {dali.__version__}"
+
+
+def ffcv_epochs(job, name, **storage):
+    import numpy as np
+    import torch
+    from ffcv import fields, transforms
+    from ffcv.fields.decoders import IntDecoder, RandomResizedCropRGBImageDecoder
+    from ffcv.loader import Loader, OrderOption
+    from ffcv.writer import DatasetWriter
+    from torchvision import datasets
+
+    torch.set_num_threads(1)
+    path = job.scratch / f"{name}.beton"
+    if not path.exists():
+        schema = {
+            "image": fields.RGBImageField(write_mode="jpg", **storage),
+            "label": fields.IntField(),
+        }
+        DatasetWriter(str(path), schema, num_workers=job.threads).from_indexed_dataset(
+            datasets.ImageFolder(job.pictures)
+        )
+    # Channels-first is a view here, as in FFCV's own ImageNet example.
+    image = [
+        RandomResizedCropRGBImageDecoder((SIZE, SIZE)),
+        transforms.RandomHorizontalFlip(),
+        transforms.NormalizeImage(255 * np.array(MEAN), 255 * np.array(STD), np.float32),
+        transforms.ToTensor(),
+        transforms.ToTorchImage(),
+    ]
+    pipelines = {"image": image, "label": [IntDecoder(), transforms.ToTensor()]}
+    loader = Loader(
+        str(path),
+        job.batch,
+        job.threads,
+        os_cache=True,
+        order=OrderOption.RANDOM,
+        pipelines=pipelines,
+    )
+    return lambda: (images for images, _ in loader), f"FFCV {version('ffcv')}"
+
+
+def ffcv(job):
+    """FFCV always encodes pictures anew; 90 is its default quality."""
+    return ffcv_epochs(job, "full", jpeg_quality=90)
+
+
+def ffcv_shrunk(job):
+    """Lossy storage for speed: shrunk to at most 400 pixels."""
+    return ffcv_epochs(job, "shrunk", jpeg_quality=90, max_resolution=400)
+
+
+def spdl(job):
+    import numpy as np
+    import spdl.io
+    import torch
+    from spdl.pipeline import PipelineBuilder
+
+    torch.set_num_threads(1)
+    scale = (1 / (255 * torch.tensor(STD))).view(3, 1, 1)
+    bias = (-torch.tensor(MEAN) / torch.tensor(STD)).view(3, 1, 1)
+    samples = job.samples()
+
+    def decode(path):
+        packets = spdl.io.demux_image(path)
+        width, height = packets.width, packets.height
+        w, h = width, height
+        for _ in range(10):
+            area, ratio = (
+                width * height * random.uniform(0.08, 1),
+                np.exp(random.uniform(-0.2877, 0.2877)),
+            )
+            if area * ratio <= width**2 and area / ratio <= height**2:
+                w, h = max(round((area * ratio) ** 0.5), 2), max(round((area / ratio) ** 0.5), 2)
+                break
+        crop = f"crop={w}:{h}:{random.randint(0, width - w)}:{random.randint(0, height - h)}"
+        flip = "hflip," * random.getrandbits(1)
+        filters = f"{crop},scale={SIZE}:{SIZE}:flags=bilinear,{flip}format=pix_fmts=gbrp"
+        return spdl.io.decode_packets(packets, filter_desc=filters)
+
+    def load(paths):
+        images = spdl.io.to_torch(spdl.io.convert_frames([decode(path) for path in paths]))
+        return images[:, [2, 0, 1]].float().mul_(scale).add_(bias)
+
+    def epoch():
+        paths = [path for path, _ in random.sample(samples, len(samples))]
+        builder = PipelineBuilder().add_source(paths).aggregate(job.batch)
+        pipeline = (
+            builder.pipe(load, concurrency=job.threads)
+            .add_sink(2)
+            .build(num_threads=job.threads, max_failures=0)
+        )
+        with pipeline.auto_stop():
+            yield from pipeline
+
+    return epoch, f"SPDL {version('spdl')}"
+
+
+# Each with the module whose presence shows that it is installed.
+PEERS = {
+    "torch-pillow": (torch_pillow, "torchvision"),
+    "torch-v2": (torch_v2, "torchvision"),
+    "webdataset": (webdataset, "webdataset"),
+    "spdl": (spdl, "spdl"),
+    "dali": (dali, "nvidia.dali"),
+    "ffcv": (ffcv, "ffcv"),
+    "ffcv-shrunk": (ffcv_shrunk, "ffcv"),
+}
+
+
+def main(name, pictures, scratch, threads, batch):
+    epoch, about = PEERS[name][0](Job(Path(pictures), Path(scratch), int(threads), int(batch)))
+    for _ in epoch():  # starts workers, compiles, and warms the page cache
+        pass
+    start = time.perf_counter()
+    count = sum(len(images) for images in epoch())
+    print(json.dumps({"rate": count / (time.perf_counter() - start), "version": about}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
