@@ -68,6 +68,7 @@ static shl_status add_fields(shl_plan *plan, const shl_dataset *dataset,
     if (count > SHL_MAX_FIELDS || o->extra_field_count > SHL_MAX_FIELDS)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "more than the limit of %d fields",
                         SHL_MAX_FIELDS);
+    plan->output_count = 0;
     plan->outputs = calloc(count + o->extra_field_count + 1, sizeof *plan->outputs);
     if (!plan->outputs)
         return SHL_FAIL_MEMORY(error);
