@@ -22,6 +22,13 @@ shl_status shl_path_format(shl_path *path, shl_error *error, const char *format,
     return SHL_OK;
 }
 
+char *shl_path_anchor(const char *path) {
+    char here[PATH_MAX], *anchored;
+    if (!*path || *path == '/' || !getcwd(here, sizeof here))
+        return strdup(path);
+    return asprintf(&anchored, "%s/%s", here, path) < 0 ? NULL : anchored;
+}
+
 shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error) {
     *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (*fd < 0)

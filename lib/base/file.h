@@ -13,6 +13,9 @@ typedef struct shl_path {
 /* Formats a path, refusing one that is too long. */
 shl_status shl_path_format(shl_path *path, shl_error *error, const char *format, ...) SHL_PRINTF(3);
 
+/* A new string that names the same place after a change of working directory, or NULL. */
+char *shl_path_anchor(const char *path);
+
 /* Opens a regular file for reading, without blocking on anything else. The messages of this and
  * the next two leave the file's name to the caller. */
 shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error);

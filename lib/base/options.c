@@ -18,6 +18,14 @@ void shl_options_export(void *theirs, size_t size, const void *defaults, size_t 
     memcpy(theirs, &size, sizeof size);
 }
 
+shl_status shl_options_check_reserved(int32_t reserved, const char *type, shl_error *error) {
+    if (reserved == 0)
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                    "%s sets an option that Shardline %s lacks; use a newer library", type,
+                    SHL_VERSION);
+}
+
 shl_status shl_options_import(void *ours, size_t our_size, const void *theirs, const char *type,
                               shl_error *error) {
     if (!theirs)
@@ -29,10 +37,7 @@ shl_status shl_options_import(void *ours, size_t our_size, const void *theirs, c
                         "%s has a struct_size of %zu; initialise it as shardline.h describes", type,
                         size);
     for (size_t i = our_size; i < size; i++)
-        if (((const char *)theirs)[i])
-            return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
-                            "%s sets an option that Shardline %s lacks; use a newer library", type,
-                            SHL_VERSION);
+        SHL_TRY(shl_options_check_reserved(((const char *)theirs)[i], type, error));
     memcpy(ours, theirs, SHL_MIN(size, our_size));
     memcpy(ours, &our_size, sizeof our_size);
     return SHL_OK;

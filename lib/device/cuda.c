@@ -135,6 +135,14 @@ static shl_status count_devices(int *count, shl_error *error) {
                     driver % 1000 / 10, cudaGetErrorString(result));
 }
 
+/* Device 0 is current also where nobody chose it; any other is the host's own choice. Wrapping
+ * serves launchers that show each rank only its own GPU. */
+static int choose_device(int local_rank, int count) {
+    int current = 0;
+    cudaGetDevice(&current);
+    return current > 0 && current < count ? current : local_rank % count;
+}
+
 shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_error *error) {
     static const shl_device_ops ops = {
         .allocate = allocate,
@@ -151,8 +159,8 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
     if (request.index >= count)
         return SHL_FAIL(error, SHL_ERR_DEVICE, "there is no GPU %d: %d are visible, counted from 0",
                         request.index, count);
-    /* Wrapping also serves launchers that show each rank only its own GPU, as number 0. */
-    int index = request.index == SHL_AUTO ? request.local_rank % count : request.index;
+    int index =
+        request.index == SHL_AUTO ? choose_device(request.local_rank, count) : request.index;
 
     struct cudaDeviceProp properties;
     cudaStream_t stream = NULL;

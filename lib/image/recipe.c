@@ -65,6 +65,7 @@ shl_status shl_image_options_import(shl_image_options *ours, const shl_image_opt
                                     shl_error *error) {
     *ours = defaults(SHL_RECIPE_TRAIN);
     SHL_TRY(shl_options_import(ours, sizeof *ours, theirs, "shl_image_options", error));
+    SHL_TRY(shl_options_check_reserved(ours->reserved, "shl_image_options", error));
     const char *fault = find_fault(ours);
     if (fault)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "image options: %s", fault);

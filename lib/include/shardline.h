@@ -163,6 +163,7 @@ typedef struct shl_writer_options {
     int32_t overwrite;   /* replace a dataset at the path, atomically; default 0: refuse */
     int32_t part;        /* see shl_writer_finish; default 0 */
     int32_t parts;       /* default 1 */
+    int32_t reserved;    /* 0 */
 } shl_writer_options;
 
 typedef struct shl_value {
@@ -262,6 +263,7 @@ typedef struct shl_image_options {
     shl_dtype dtype;      /* SHL_F32 (default), SHL_F16, SHL_BF16, or SHL_U8: not normalised */
     shl_layout layout;    /* default SHL_LAYOUT_CHW */
     int32_t exact_decode; /* never decode at reduced size; default 0: crops of 6x the output are */
+    int32_t reserved;     /* 0 */
 } shl_image_options;
 
 SHL_API void shl_image_options_init(shl_image_options *options, size_t size, shl_recipe recipe);
@@ -316,7 +318,8 @@ typedef struct shl_loader_options {
     int32_t workers;  /* 0 loads inside shl_loader_next; default SHL_AUTO: one per usable CPU */
     int32_t prefetch; /* batches prepared beyond one that is lent; default SHL_AUTO */
     shl_device_kind device;
-    int32_t device_index; /* among the visible GPUs; default SHL_AUTO: local_rank, wrapped */
+    int32_t device_index; /* among the visible GPUs; default SHL_AUTO: local_rank, wrapped, unless
+                             the thread has chosen a GPU other than 0 */
     int32_t local_rank;   /* this process's number on its node; default 0 */
     shl_pin pin;
 } shl_loader_options;
@@ -330,9 +333,12 @@ typedef struct shl_tensor {
     shl_dtype dtype;
     int32_t ndim;
     int64_t shape[SHL_MAX_DIMS + 1];
-    const uint64_t *lengths; /* host; bytes per row for variable-size values, else NULL */
-    const shl_crop *crops;   /* host; per row for decoded pictures, else NULL */
-    const uint8_t *flips;    /* host; 1 where such a row is mirrored left to right */
+    const uint64_t *lengths;        /* host; bytes per row for variable-size values, else NULL */
+    const shl_crop *crops;          /* host; per row for decoded pictures, else NULL */
+    const uint8_t *flips;           /* host; 1 where such a row is mirrored left to right */
+    const uint64_t *device_lengths; /* the same three on the batch's device */
+    const shl_crop *device_crops;
+    const uint8_t *device_flips;
 } shl_tensor;
 
 typedef struct shl_batch {
@@ -403,8 +409,9 @@ SHL_API const shl_tensor *shl_batch_field(const shl_batch *batch, const char *na
 SHL_API shl_status shl_batch_copy(const shl_batch *batch, const shl_tensor *field, void *stream,
                                   void *destination, shl_error *error);
 
-/* Returns a batch. Its memory is reused only after the work already on `stream` has finished.
- * Any thread, in any order, also after the loader was closed. */
+/* Returns a batch. Its memory is reused only after the work already on `stream` has finished;
+ * but with a GPU, the arrays marked "host" expire at once. Any thread, in any order, also after the
+ * loader was closed. */
 SHL_API shl_status shl_batch_release(const shl_batch *batch, void *stream, shl_error *error);
 
 /* Goes to the start of `epoch`. Prefetched batches are kept if that comes next anyway. */

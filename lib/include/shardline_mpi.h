@@ -27,6 +27,7 @@ typedef struct shl_group_options {
     void *nccl_comm; /* your ncclComm_t over the same ranks, for the epoch barrier; it is borrowed,
                         and never aborted. Default NULL: the group makes its own if it needs one */
     shl_barrier barrier;
+    int32_t reserved; /* 0 */
 } shl_group_options;
 
 typedef struct shl_group_info {
@@ -61,8 +62,9 @@ SHL_API shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
                                          shl_error *error);
 
 /* Collective, and optional. Ends the loader's epoch, finished or not. Ranks meet through MPI and
- * check that together they received each position of their steps once. With GPUs an NCCL
- * all-reduce follows on `stream`: on return, every rank's work on its stream has finished. */
+ * check that together they received each position of their steps once. If the group's barrier is
+ * "nccl", an all-reduce follows on `stream`, and only then has every rank's stream finished on
+ * return. */
 SHL_API shl_status shl_group_end_epoch(shl_group *group, shl_loader *loader, void *stream,
                                        shl_error *error);
 

@@ -145,7 +145,7 @@ static shl_status name_dissenter(shl_group *group, shl_setting setting, const ch
 shl_status shl_group_compare(shl_group *group, const shl_setting *settings, size_t count,
                              const char *purpose, shl_error *error) {
     /* The maximum of the complements gives the minimum, in the same reduction. */
-    uint64_t values[2 * SHL_MAX_WORDS];
+    uint64_t values[2 * SHL_MAX_WORDS] = {0};
     for (size_t i = 0; i < count; i++) {
         values[2 * i] = settings[i].value;
         values[2 * i + 1] = ~settings[i].value;

@@ -17,8 +17,8 @@ struct shl_nccl {
     uint64_t gpu;
     ncclComm_t comm;
     bool borrowed;
-    void *word; /* on the device; its value does not matter */
-    cudaEvent_t reduced;
+    void *word;                   /* on the device; its value does not matter */
+    cudaEvent_t reached, reduced; /* before and behind the all-reduce */
 };
 
 static shl_status check_borrowed(const shl_nccl *n, int world, shl_error *error) {
@@ -47,6 +47,7 @@ shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl,
     cudaError_t result = shl_cuda_enter(&scope, device);
     SHL_CUDA_THEN(result, cudaDeviceGetPCIBusId(address, sizeof address, device));
     SHL_CUDA_THEN(result, cudaMalloc(&n->word, sizeof(int32_t)));
+    SHL_CUDA_THEN(result, cudaEventCreateWithFlags(&n->reached, cudaEventDisableTiming));
     SHL_CUDA_THEN(result, cudaEventCreateWithFlags(&n->reduced, cudaEventDisableTiming));
     n->gpu = shl_hash(address, strlen(address));
     return shl_cuda_leave(&scope, result, "prepare the barrier", error);
@@ -136,6 +137,7 @@ shl_status shl_nccl_connect(shl_nccl *n, const shl_bytes *id, int world, int ran
 }
 
 static shl_status reduce_and_wait(shl_nccl *n, cudaStream_t stream, deadline d, shl_error *error) {
+    SHL_TRY(check_cuda(cudaEventRecord(n->reached, stream), error));
     ncclResult_t state =
         n->library.AllReduce(n->word, n->word, 1, ncclInt32, ncclMax, n->comm, stream);
     SHL_TRY(settle(n, state, d, error));
@@ -153,7 +155,8 @@ shl_status shl_nccl_barrier(shl_nccl *n, void *stream, double timeout, shl_error
     shl_status status = check_cuda(shl_cuda_enter(&scope, n->device), error);
     if (status == SHL_OK)
         status = reduce_and_wait(n, stream, (deadline){shl_now(), timeout, "end the epoch"}, error);
-    if (status != SHL_OK)
+    /* Aborting frees device memory, which would wait for the trainer's work if that is stuck. */
+    if (status != SHL_OK && cudaEventQuery(n->reached) != cudaErrorNotReady)
         abort_own(n);
     shl_cuda_leave(&scope, cudaSuccess, "", NULL);
     return status;
@@ -175,6 +178,8 @@ void shl_nccl_close(shl_nccl *n, double timeout) {
     cudaError_t result = shl_cuda_enter(&scope, n->device);
     if (n->comm && !n->borrowed)
         close_own(n, timeout);
+    if (n->reached)
+        cudaEventDestroy(n->reached);
     if (n->reduced)
         cudaEventDestroy(n->reduced);
     if (n->word)

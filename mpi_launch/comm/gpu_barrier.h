@@ -21,7 +21,8 @@ shl_status shl_nccl_connect(shl_nccl *nccl, const shl_bytes *id, int world, int 
                             double timeout, shl_error *error);
 
 /* All-reduces one word behind the work on `stream`, and waits for it. This and connecting fail
- * with SHL_ERR_COMM or SHL_ERR_TIMEOUT, and then abort a communicator that is not borrowed. */
+ * with SHL_ERR_COMM or SHL_ERR_TIMEOUT, and then abort a communicator that is not borrowed, where
+ * that is safe. */
 shl_status shl_nccl_barrier(shl_nccl *nccl, void *stream, double timeout, shl_error *error);
 
 void shl_nccl_close(shl_nccl *nccl, double timeout);

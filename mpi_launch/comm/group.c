@@ -27,6 +27,7 @@ static shl_status read_options(shl_group_options *ours, const shl_group_options 
     shl_group_options o = defaults;
     if (theirs)
         SHL_TRY(shl_options_import(&o, sizeof o, theirs, "shl_group_options", error));
+    SHL_TRY(shl_options_check_reserved(o.reserved, "shl_group_options", error));
     if (!(o.timeout > 0))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the timeout must be more than 0 seconds");
     if (o.barrier != SHL_BARRIER_AUTO && o.barrier != SHL_BARRIER_MPI)

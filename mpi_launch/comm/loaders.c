@@ -52,7 +52,10 @@ shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
     shl_error local;
     if (open_loader(group, dataset, options, loader, &local) == SHL_OK)
         return SHL_OK;
-    shl_loader_close(*loader);
+    if (group->broken.status == SHL_OK)
+        shl_loader_close(*loader);
+    else /* freeing device memory could wait for a kernel that never ends */
+        shl_loader_cancel(*loader);
     *loader = NULL;
     return shl_error_copy(error, &local);
 }

@@ -127,11 +127,15 @@ shl_tensor shl_plan_tensor(const shl_plan *plan, size_t index, const uint8_t *ho
     };
     tensor.data = device + output->data;
     memcpy(tensor.shape + 1, output->row.shape, sizeof output->row.shape);
-    if (output->kind == SHL_OUTPUT_PADDED)
+    if (output->kind == SHL_OUTPUT_PADDED) {
         tensor.lengths = (const uint64_t *)(host + output->lengths);
+        tensor.device_lengths = (const uint64_t *)(device + output->lengths);
+    }
     if (output->kind == SHL_OUTPUT_PICTURE) {
         tensor.crops = (const shl_crop *)(host + output->crops);
         tensor.flips = host + output->flips;
+        tensor.device_crops = (const shl_crop *)(device + output->crops);
+        tensor.device_flips = device + output->flips;
     }
     return tensor;
 }

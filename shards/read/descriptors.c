@@ -24,19 +24,20 @@ shl_status shl_descriptors_init(shl_descriptors *d, const char *folder,
                                 const shl_manifest *manifest, shl_error *error) {
     size_t allowed = allowed_descriptors();
     *d = (shl_descriptors){
-        .folder = folder,
+        .folder = shl_path_anchor(folder),
         .manifest = manifest,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .capacity = SHL_MIN(allowed, manifest->shard_count),
     };
     d->files = calloc(manifest->shard_count, sizeof *d->files);
     d->cached = calloc(d->capacity, sizeof *d->cached);
-    return d->files && d->cached ? SHL_OK : SHL_FAIL_MEMORY(error);
+    return d->folder && d->files && d->cached ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 
 void shl_descriptors_free(shl_descriptors *d) {
     for (size_t i = 0; i < d->count; i++)
         close(d->files[d->cached[i]].fd);
+    free(d->folder);
     free(d->files);
     free(d->cached);
 }

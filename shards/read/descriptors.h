@@ -6,7 +6,7 @@
 #include "format/manifest.h"
 
 typedef struct shl_descriptors {
-    const char *folder;
+    char *folder;
     const shl_manifest *manifest;
     pthread_mutex_t lock;        /* guards all below; never held over a call to the file system */
     struct shl_open_file *files; /* per shard */
@@ -21,7 +21,7 @@ typedef struct shl_lease {
     bool cached;
 } shl_lease;
 
-/* The folder and manifest stay the caller's. Free it also if this fails. */
+/* The manifest stays the caller's. Free it also if this fails. */
 shl_status shl_descriptors_init(shl_descriptors *descriptors, const char *folder,
                                 const shl_manifest *manifest, shl_error *error);
 void shl_descriptors_free(shl_descriptors *descriptors);

@@ -1,7 +1,9 @@
 /* The packing pipeline. */
 #include "write/pack.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/pipeline.h"
@@ -40,8 +42,12 @@ typedef struct job {
 static shl_status load_picture(const shl_pack *pack, cell *c, shl_error *error) {
     shl_path path;
     SHL_TRY(shl_path_format(&path, error, "%s/%s", pack->folder, c->name));
-    SHL_TRY(shl_file_read(path.text, LARGEST_PICTURE, &c->file, error));
-    shl_status status = shl_jpeg_check(c->file.data, c->file.size, &c->extent, error);
+    shl_status status = shl_file_read(path.text, LARGEST_PICTURE, &c->file, error);
+    if (status == SHL_ERR_IO && access(path.text, R_OK) != 0 &&
+        (errno == ENOENT || errno == EACCES || errno == ELOOP))
+        return SHL_ERR_DATA; /* this file's own fault */
+    SHL_TRY(status);
+    status = shl_jpeg_check(c->file.data, c->file.size, &c->extent, error);
     if (status != SHL_OK)
         shl_error_prepend(error, "%s: ", path.text);
     return status;
@@ -70,7 +76,9 @@ static shl_status consume(void *context, uint64_t number, shl_error *error) {
         pack->source_bytes += c->file.size;
         return shl_writer_append_checked(pack->writer, c->name, values, extents, error);
     }
-    if (c->failure.status == SHL_ERR_MEMORY) /* not the picture's fault, so never skipped */
+    /* These are not the picture's fault. Skipping would lose all that a failing disk still holds.
+     */
+    if (c->failure.status == SHL_ERR_MEMORY || c->failure.status == SHL_ERR_IO)
         return shl_error_copy(error, &c->failure);
     if (!pack->skip_bad) {
         shl_error_append(&c->failure, "; --on-bad skip leaves such files out");

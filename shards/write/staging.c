@@ -9,6 +9,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/random.h"
+
 #define NO_GENERATION UINT64_MAX
 
 typedef struct survey {
@@ -71,53 +74,91 @@ static shl_status part_path(shl_path *path, const char *folder, int part, shl_er
     return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d.shl", folder, part);
 }
 
-static shl_status prepare(const char *folder, int lock, bool overwrite, shl_error *error) {
-    /* The lock dies with the process. Where the file system has none, we do without. */
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return SHL_FAIL(error, SHL_ERR_IO, "%s: another writer is at work in this folder", folder);
-    survey found;
-    SHL_TRY(take_survey(folder, &found, error));
-    if (found.has_manifest && !overwrite)
+static shl_status check_free(const char *folder, bool overwrite, survey *found, shl_error *error) {
+    SHL_TRY(take_survey(folder, found, error));
+    if (found->has_manifest && !overwrite)
         return SHL_FAIL(error, SHL_ERR_IO,
                         "%s: a dataset is there already; choose another folder, or --overwrite",
                         folder);
-    if (!found.has_manifest && !found.has_staging && found.has_visible_entry)
+    if (!found->has_manifest && !found->has_staging && found->has_visible_entry)
         return SHL_FAIL(error, SHL_ERR_IO,
                         "%s: the folder holds other files; choose a new or empty one", folder);
-    if (!found.has_manifest)
-        remove_files(folder, is_stale_shard, NO_GENERATION);
-    shl_path staging;
-    SHL_TRY(staging_path(&staging, folder, error));
-    SHL_TRY(shl_folder_make(staging.text, error));
-    remove_files(staging.text, is_staged, 0);
     return SHL_OK;
+}
+
+static shl_status owner_path(shl_path *path, const char *folder, shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/owner", folder);
+}
+
+static shl_status rival_found(const char *folder, shl_error *error) {
+    return SHL_FAIL(error, SHL_ERR_IO, "%s: another writer is at work in this folder", folder);
+}
+
+/* The lock dies with the process. It is on a file, as network file systems lock folders per node.
+ */
+static shl_status take_lock(shl_claim *claim, const char *folder, shl_error *error) {
+    shl_path owner;
+    SHL_TRY(owner_path(&owner, folder, error));
+    claim->lock = open(owner.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (claim->lock < 0)
+        return SHL_FAIL_ERRNO(error, "%s", owner.text);
+    if (flock(claim->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(claim->lock);
+        return rival_found(folder, error);
+    }
+    claim->held = true;
+    claim->token = shl_random_at((uint64_t)(shl_now() * 1e9), (uint64_t)getpid());
+    return shl_file_write(owner.text, &claim->token, sizeof claim->token, true, error);
+}
+
+static bool was_taken_over(const shl_claim *claim, const char *folder) {
+    shl_path owner;
+    shl_bytes token = {0};
+    bool taken =
+        owner_path(&owner, folder, NULL) != SHL_OK ||
+        shl_file_read(owner.text, sizeof claim->token, &token, NULL) != SHL_OK ||
+        (token.size == sizeof claim->token && memcmp(token.data, &claim->token, token.size) != 0);
+    shl_bytes_free(&token);
+    return taken;
 }
 
 shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite,
                              shl_error *error) {
     *claim = (shl_claim){.made_folder = access(folder, F_OK) != 0};
+    shl_path staging;
+    survey found;
+    SHL_TRY(staging_path(&staging, folder, error));
     SHL_TRY(shl_folder_make(folder, error));
-    claim->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (claim->lock < 0)
-        return SHL_FAIL_ERRNO(error, "%s", folder);
-    shl_status status = prepare(folder, claim->lock, overwrite, error);
-    claim->held = status == SHL_OK;
-    if (!claim->held)
-        close(claim->lock);
-    return status;
+    SHL_TRY(check_free(folder, overwrite, &found, error));
+    SHL_TRY(shl_folder_make(staging.text, error));
+    SHL_TRY(take_lock(claim, folder, error));
+    SHL_TRY(check_free(folder, overwrite, &found, error)); /* a rival may just have committed */
+    if (!found.has_manifest)
+        remove_files(folder, is_stale_shard, NO_GENERATION);
+    remove_files(staging.text, is_staged, 0);
+    return SHL_OK;
 }
 
-void shl_staging_release(shl_claim *claim, const char *folder) {
-    shl_path staging;
-    if (!claim->held || staging_path(&staging, folder, NULL) != SHL_OK)
+static void clean_up(const shl_claim *claim, const char *folder) {
+    shl_path staging, owner;
+    if (staging_path(&staging, folder, NULL) != SHL_OK ||
+        owner_path(&owner, folder, NULL) != SHL_OK)
         return;
     remove_files(staging.text, is_staged, 0);
+    unlink(owner.text);
     if (claim->published || !claim->moved_shards)
         rmdir(staging.text);
     if (claim->made_folder && !claim->published)
         rmdir(folder);
-    close(claim->lock);
+}
+
+void shl_staging_release(shl_claim *claim, const char *folder) {
+    if (!claim->held)
+        return;
     claim->held = false;
+    close(claim->lock); /* first, as NFS keeps a folder whose files are open */
+    if (!was_taken_over(claim, folder))
+        clean_up(claim, folder);
 }
 
 static shl_status write_manifest(const char *path, const shl_manifest *manifest, shl_error *error) {
@@ -198,12 +239,17 @@ static shl_status publish(shl_claim *claim, const char *folder, shl_manifest *wh
     SHL_TRY(shl_path_format(&final, error, "%s/" SHL_MANIFEST_NAME, folder));
     SHL_TRY(write_manifest(staged.text, whole, error));
 
+    if (was_taken_over(claim, folder))
+        return rival_found(folder, error);
     claim->moved_shards = true;
     SHL_TRY(move_shards(folder, whole->generation, ends, error));
     SHL_TRY(shl_folder_sync(folder, error)); /* a power cut must not reorder these renames */
     SHL_TRY(move(staged.text, final.text, error));
     claim->published = true;
     SHL_TRY(shl_folder_sync(folder, error));
+    shl_path parent; /* which we may not be allowed to open */
+    if (claim->made_folder && shl_path_format(&parent, NULL, "%s/..", folder) == SHL_OK)
+        shl_folder_sync(parent.text, NULL);
     remove_files(folder, is_stale_shard, whole->generation);
     return SHL_OK;
 }

@@ -11,14 +11,15 @@
 /* What part 0 holds from open to close. */
 typedef struct shl_claim {
     bool held;
-    int lock;
+    int lock;       /* a file in the staging folder */
+    uint64_t token; /* written there: where locks fail, it shows that a rival has taken over */
     bool made_folder;
     bool moved_shards;
     bool published;
 } shl_claim;
 
 /* Refuses a folder that holds anything but a killed writer's leftovers or, with `overwrite`, a
- * dataset. Leaves an empty staging folder in it. */
+ * dataset. Leaves an empty staging folder in it. Release the claim also if this fails. */
 shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite,
                              shl_error *error);
 

@@ -45,6 +45,7 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
     shl_writer_options *o = &w->options;
     *o = defaults;
     SHL_TRY(shl_options_import(o, sizeof *o, options, "shl_writer_options", error));
+    SHL_TRY(shl_options_check_reserved(o->reserved, "shl_writer_options", error));
     if (o->part < 0 || o->part >= o->parts)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there is no part %d of %d; parts count from 0",
                         o->part, o->parts);
@@ -52,13 +53,13 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the shard size is 0");
     SHL_TRY(shl_manifest_init(&w->manifest, o->fields, o->field_count, o->classes, o->class_count,
                               error));
-    w->folder = strdup(path);
+    w->folder = shl_path_anchor(path);
     w->arrays = calloc(w->manifest.column_count, sizeof *w->arrays);
     w->placements = calloc(w->manifest.column_count, sizeof *w->placements);
     w->extents = calloc(w->manifest.column_count, sizeof *w->extents);
     if (!w->folder || !w->arrays || !w->placements || !w->extents)
         return SHL_FAIL_MEMORY(error);
-    return o->part == 0 ? shl_staging_claim(&w->claim, path, o->overwrite, error) : SHL_OK;
+    return o->part == 0 ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error) : SHL_OK;
 }
 
 shl_status shl_writer_open(const char *path, const shl_writer_options *options, shl_writer **writer,

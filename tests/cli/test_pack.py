@@ -105,6 +105,10 @@ def test_bad_pictures_are_named_once(source, tmp_path, ranks):
     assert "26 pictures" in result.stdout
     assert "4 skipped" in result.stdout
 
+    (source / "dots/unreadable.jpg").symlink_to("/dev/null")
+    result = shardline("pack", source, tmp_path / "e", "--on-bad", "skip", ranks=ranks, status=1)
+    assert "unreadable.jpg: not a regular file" in result.stderr
+
 
 @pytest.mark.parametrize("replacing", [False, True])
 def test_a_kill_at_any_step_leaves_the_old_dataset_or_the_new(

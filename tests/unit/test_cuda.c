@@ -13,7 +13,7 @@ enum {
 /* A training step, which reads its batch only when the stream gets to it. */
 typedef struct step {
     const int64_t *labels;
-    const uint64_t *ids;
+    const uint64_t *ids, *lengths;
     const uint8_t *valid;
     uint64_t first;
     double seconds;
@@ -26,9 +26,11 @@ static void train(void *argument) {
     const int64_t *labels = standin_resolve(s->labels);
     const uint64_t *ids = standin_resolve(s->ids);
     const uint8_t *valid = standin_resolve(s->valid);
+    const uint64_t *lengths = standin_resolve(s->lengths);
     s->right = true;
     for (uint64_t row = 0; row < ROWS; row++)
         s->right &= ids[row] == s->first + row && valid[row] == 1 &&
+                    lengths[row] == numbers_of(ids[row]).blob_size &&
                     labels[row] == numbers_of(ids[row]).label;
 }
 
@@ -47,8 +49,12 @@ static void train_through(shl_loader *loader, cudaStream_t stream, double second
     for (uint64_t i = 0; i < STEPS; i++) {
         const shl_batch *batch;
         OK(shl_loader_next(loader, stream, &batch, &error));
-        steps[i] = (step){shl_batch_field(batch, "label")->data, batch->device_ids,
-                          batch->device_valid, i * ROWS, seconds};
+        steps[i] = (step){shl_batch_field(batch, "label")->data,
+                          batch->device_ids,
+                          shl_batch_field(batch, "blob")->device_lengths,
+                          batch->device_valid,
+                          i * ROWS,
+                          seconds};
         standin_launch(stream, train, &steps[i]);
         OK(shl_batch_release(batch, stream, &error));
     }
@@ -143,6 +149,15 @@ START_TEST(the_callers_device_is_restored_and_its_wrong_stream_refused) {
 }
 END_TEST
 
+START_TEST(a_gpu_that_the_thread_chose_is_followed) {
+    cudaSetDevice(1);
+    setup s;
+    setup_init(&s, ROWS, 1);
+    train_through(open_in_order(&s), NULL, 0);
+    ck_assert_uint_eq(standin_contexts(), 1U << 1);
+}
+END_TEST
+
 START_TEST(a_missing_gpu_is_told_from_a_broken_one) {
     shl_dataset *dataset = make_numbers("d", 5, 2000);
     shl_loader *loader;
@@ -212,6 +227,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_capture_on_another_thread_is_not_broken, 0, 2);
     tcase_add_loop_test(tests, only_the_ranks_own_gpu_is_touched, 0, SHL_COUNT(choices));
     tcase_add_test(tests, the_callers_device_is_restored_and_its_wrong_stream_refused);
+    tcase_add_test(tests, a_gpu_that_the_thread_chose_is_followed);
     tcase_add_test(tests, a_missing_gpu_is_told_from_a_broken_one);
     tcase_add_test(tests, each_failed_allocation_is_undone);
     tcase_add_test(tests, a_stuck_stream_does_not_stop_a_change_of_epoch);

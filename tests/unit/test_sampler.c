@@ -137,10 +137,22 @@ START_TEST(older_and_newer_option_structs_work) {
 }
 END_TEST
 
+#define ENDS_WITH(type, member) (offsetof(type, member) + sizeof((type){0}.member) == sizeof(type))
+
+START_TEST(no_option_struct_ends_in_padding) {
+    ck_assert(ENDS_WITH(shl_sampler_options, tail));
+    ck_assert(ENDS_WITH(shl_field, shape));
+    ck_assert(ENDS_WITH(shl_writer_options, reserved));
+    ck_assert(ENDS_WITH(shl_image_options, reserved));
+    ck_assert(ENDS_WITH(shl_loader_options, pin));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, ranks_share_each_epoch_exactly);
     tcase_add_test(tests, epochs_advance_by_themselves_and_can_be_set);
     tcase_add_test(tests, sorted_classes_are_mixed);
     tcase_add_test(tests, wrong_options_are_named);
     tcase_add_test(tests, older_and_newer_option_structs_work);
+    tcase_add_test(tests, no_option_struct_ends_in_padding);
 }

@@ -147,6 +147,38 @@ START_TEST(a_dataset_stays_until_its_replacement_is_whole) {
 }
 END_TEST
 
+START_TEST(without_locks_the_later_writer_wins) {
+    shl_writer_options options = numbers_options(1000);
+    shl_writer *earlier, *later;
+    OK(shl_writer_open("d", &options, &earlier, &error));
+    append_numbers(earlier, 500, 505);
+    unlink("d/.incomplete/owner"); /* and with it the lock */
+    OK(shl_writer_open("d", &options, &later, &error));
+    FAILS(shl_writer_commit(earlier, &error), SHL_ERR_IO, "another writer");
+    shl_writer_close(earlier);
+    append_numbers(later, 0, 60);
+    OK(shl_writer_commit(later, &error));
+    shl_writer_close(later);
+    check_holds_numbers("d", 60);
+}
+END_TEST
+
+START_TEST(the_working_directory_may_change) {
+    shl_writer_options options = numbers_options(1000);
+    shl_writer *writer;
+    shl_dataset *dataset;
+    OK(shl_writer_open("d", &options, &writer, &error));
+    ck_assert_int_eq(chdir("d"), 0);
+    append_numbers(writer, 0, 5);
+    OK(shl_writer_commit(writer, &error));
+    shl_writer_close(writer);
+    OK(shl_dataset_open(".", &dataset, &error));
+    ck_assert_int_eq(chdir(".."), 0);
+    OK(shl_dataset_verify(dataset, 0, &error));
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 START_TEST(other_peoples_files_are_left_alone) {
     shl_writer_options options = numbers_options(1000);
     options.overwrite = 1;
@@ -235,6 +267,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, parts_join_in_order);
     tcase_add_test(tests, values_of_many_blocks_are_checked_throughout);
     tcase_add_test(tests, a_dataset_stays_until_its_replacement_is_whole);
+    tcase_add_test(tests, without_locks_the_later_writer_wins);
+    tcase_add_test(tests, the_working_directory_may_change);
     tcase_add_test(tests, other_peoples_files_are_left_alone);
     tcase_add_test(tests, a_failed_write_leaves_nothing);
     tcase_add_test(tests, a_refused_sample_leaves_the_writer_usable);
