@@ -11,15 +11,21 @@ shardline_module(shl_version SOURCES base/version.c USES shl_base)
 shardline_module(shl_array SOURCES array/dtype.c array/field.c USES shl_base)
 
 shardline_module(shl_image
-  SOURCES image/filter.c image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c
-          image/recipe.c image/renderer.c image/scalar.c
+  SOURCES image/decoder.c image/filter.c image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c
+          image/recipe.c image/renderer.c image/scalar.c image/storage.c
+          image/tiles/bands.c image/tiles/code_lengths.c image/tiles/decoder.c
+          image/tiles/entropy.c image/tiles/header.c image/tiles/scalar.c image/tiles/transcode.c
   USES shl_array JPEG::JPEG)
 
 if(SHARDLINE_X86)
   target_sources(shl_base PRIVATE base/hash_avx2.c)
-  target_sources(shl_image PRIVATE image/x86/avx2.c)
+  target_sources(shl_image PRIVATE image/x86/avx2.c image/x86/avx2_tiles.c image/x86/avx512.c
+                 image/x86/avx512_tiles.c)
   set_source_files_properties(base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
-  set_source_files_properties(image/x86/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2;-mf16c")
+  set_source_files_properties(image/x86/avx2.c image/x86/avx2_tiles.c
+                              PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2;-mf16c")
+  set_source_files_properties(image/x86/avx512.c image/x86/avx512_tiles.c PROPERTIES
+                              COMPILE_OPTIONS "-mavx512bw;-mavx512vbmi;-mavx512vnni;-mbmi2")
 endif()
 
 shardline_module(shl_device SOURCES device/device.c device/host.c USES shl_base)

@@ -43,7 +43,7 @@ function(mpi_test name)
   endforeach()
 endfunction()
 
-foreach(name damage image loader sampler shuffle writer)
+foreach(name damage image loader sampler shuffle tiles writer)
   unit_test(${name} ${name} shl_cuda_runtime)
 endforeach()
 unit_test(placement placement shl_comm shl_cuda_runtime)

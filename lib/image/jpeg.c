@@ -24,14 +24,6 @@ struct shl_jpeg {
     uint8_t *planes;    /* 3 * STRIP_ROWS of stride */
 };
 
-static shl_status create(struct jpeg_decompress_struct *library, shl_jpeg_trap *trap,
-                         shl_error *error) {
-    if (setjmp(trap->jump))
-        return shl_error_copy(error, &trap->error);
-    shl_jpeg_create_decompress(library, trap);
-    return SHL_OK;
-}
-
 shl_status shl_jpeg_open(const shl_kernels *kernels, int max_width, size_t padding, shl_jpeg **out,
                          shl_error *error) {
     shl_jpeg *jpeg = *out = calloc(1, sizeof *jpeg);
@@ -41,13 +33,11 @@ shl_status shl_jpeg_open(const shl_kernels *kernels, int max_width, size_t paddi
     size_t stride = shl_round_up((size_t)max_width + SHL_KERNEL_SLACK, 64);
     jpeg->scanlines = calloc(stride * 4 * STRIP_ROWS + padding, 1);
     jpeg->planes = calloc(stride * 3 * STRIP_ROWS + padding, 1);
-    shl_status status = jpeg->scanlines && jpeg->planes ? create(&jpeg->library, &jpeg->trap, error)
-                                                        : SHL_FAIL_MEMORY(error);
-    if (status != SHL_OK) {
-        shl_jpeg_close(jpeg);
-        *out = NULL;
-    }
-    return status;
+    if (jpeg->scanlines && jpeg->planes)
+        return SHL_OK;
+    shl_jpeg_close(jpeg);
+    *out = NULL;
+    return SHL_FAIL_MEMORY(error);
 }
 
 void shl_jpeg_close(shl_jpeg *jpeg) {
@@ -63,7 +53,7 @@ shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_ext
                           shl_error *error) {
     if (setjmp(jpeg->trap.jump))
         return shl_error_copy(error, &jpeg->trap.error);
-    shl_jpeg_read_header(&jpeg->library, data, size);
+    shl_jpeg_read_header(&jpeg->library, &jpeg->trap, data, size, false);
     *extent = (shl_extent){(int)jpeg->library.image_width, (int)jpeg->library.image_height};
     return SHL_OK;
 }
@@ -98,11 +88,10 @@ shl_status shl_jpeg_select(shl_jpeg *jpeg, int reduction, shl_crop region, shl_e
     return SHL_OK;
 }
 
-/* Like Pillow, takes the ink to be stored inverted, as Adobe's programs write it. */
 static void cmyk_to_rgb(uint8_t *pixels, int count) {
     for (int i = 0; i < count; i++, pixels += 4)
         for (int c = 0; c < 3; c++)
-            pixels[c] = (uint8_t)((pixels[c] * pixels[3] + 127) / 255);
+            pixels[c] = shl_apply_black(pixels[c], pixels[3]);
 }
 
 static shl_strip read_strip(shl_jpeg *jpeg) {
@@ -139,8 +128,7 @@ static shl_status decode_small(struct jpeg_decompress_struct *library, shl_jpeg_
                                const void *data, size_t size, shl_error *error) {
     if (setjmp(trap->jump))
         return shl_error_copy(error, &trap->error);
-    shl_jpeg_create_decompress(library, trap);
-    shl_jpeg_read_header(library, data, size);
+    shl_jpeg_read_header(library, trap, data, size, false);
     library->scale_denom = 8;
     jpeg_start_decompress(library);
     JSAMPARRAY line = library->mem->alloc_sarray((j_common_ptr)library, JPOOL_IMAGE,

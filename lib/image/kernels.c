@@ -16,6 +16,11 @@ static bool always(void) {
 static bool has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 }
+
+static bool has_avx512(void) {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512vnni");
+}
 #endif
 
 static const struct {
@@ -26,6 +31,7 @@ static const struct {
     {"scalar", always, shl_kernels_add_scalar},
 #ifdef __x86_64__
     {"avx2", has_avx2, shl_kernels_add_avx2},
+    {"avx512", has_avx512, shl_kernels_add_avx512},
 #endif
 };
 

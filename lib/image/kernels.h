@@ -7,9 +7,11 @@
 #pragma once
 
 #include "image/filter.h"
+#include "image/tiles/entropy.h"
 
 enum {
     SHL_KERNEL_SLACK = 192,
+    SHL_DCT_GROUP = 4,   /* blocks that may be transformed together */
     SHL_NORM_PERIOD = 48 /* a whole number of RGB pixels and of vectors */
 };
 
@@ -20,6 +22,31 @@ typedef struct shl_norm {
 
 typedef struct shl_kernels {
     const char *name;
+
+    /* These two return the place in a scan behind a marker, or NULL if it ends first. One passes
+     * `count` markers; the other copies the data up to the next, and advances `*to`. */
+    const uint8_t *(*skip_markers)(const uint8_t *from, const uint8_t *end, size_t count);
+    const uint8_t *(*unstuff)(uint8_t **to, const uint8_t *from, const uint8_t *end);
+
+    /* Where the next two keep each coefficient of the zigzag order, within its block. */
+    const uint8_t *block_order;
+
+    /* Stores the jobs' coefficients, over zeros, with each DC as a difference. */
+    void (*decode_tiles)(const shl_entropy *entropy, const uint8_t *stream,
+                         const shl_tile_job *jobs, size_t count, int16_t *coefficients);
+
+    /* Makes eight rows of samples from blocks that lie side by side in the picture. `offsets` has
+     * SHL_DCT_GROUP valid spares. */
+    void (*inverse_dct)(uint8_t *to, size_t stride, const int16_t *coefficients,
+                        const uint32_t *offsets, int blocks, const int16_t quantiser[64]);
+
+    /* Makes two samples of each of `count`, blending three to one with its neighbours at the sides
+     * and in the `far` row. That is `near` itself unless upsampling `both_ways`. */
+    void (*upsample)(uint8_t *to, const uint8_t *near, const uint8_t *far, int count,
+                     bool both_ways);
+
+    /* Y, Cb and Cr to three planes that lie `stride` apart. */
+    void (*to_rgb)(uint8_t *planes, size_t stride, const uint8_t *const ycbcr[3], int count);
 
     /* Pixels of four bytes, the last unused, to three planes that lie `stride` apart. */
     void (*split)(uint8_t *planes, size_t stride, const uint8_t *pixels, int count);
@@ -49,4 +76,12 @@ const char *shl_kernels_name(size_t index);
 
 /* Each lays its versions over those of the set before it. */
 void shl_kernels_add_scalar(shl_kernels *kernels);
+void shl_kernels_add_scalar_tiles(shl_kernels *kernels);
 void shl_kernels_add_avx2(shl_kernels *kernels);
+void shl_kernels_add_avx2_tiles(shl_kernels *kernels);
+void shl_kernels_add_avx512(shl_kernels *kernels);
+void shl_kernels_add_avx512_tiles(shl_kernels *kernels);
+
+/* The scalar versions, with which others finish a scan's last bytes. */
+const uint8_t *shl_skip_markers(const uint8_t *from, const uint8_t *end, size_t count);
+const uint8_t *shl_unstuff(uint8_t **to, const uint8_t *from, const uint8_t *end);

@@ -51,12 +51,6 @@ static struct jpeg_error_mgr *arm(shl_jpeg_trap *trap) {
     return &trap->manager;
 }
 
-void shl_jpeg_create_decompress(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *trap) {
-    jpeg->err = arm(trap);
-    jpeg_create_decompress(jpeg);
-    jpeg->progress = &trap->progress;
-}
-
 void shl_jpeg_create_compress(struct jpeg_compress_struct *jpeg, shl_jpeg_trap *trap) {
     jpeg->err = arm(trap);
     jpeg_create_compress(jpeg);
@@ -72,16 +66,19 @@ static const char *describe_other_format(const uint8_t *data, size_t size) {
     return size >= 2 && data[0] == 0xff && data[1] == 0xd8 ? NULL : "it does not start like one";
 }
 
-void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, const void *data, size_t size) {
+void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *trap,
+                          const void *data, size_t size, bool keep_metadata) {
+    /* An object keeps its tables for streams that leave theirs out, but pixels must not depend on
+     * which picture a thread saw before. */
+    jpeg_destroy_decompress(jpeg);
+    jpeg->err = arm(trap);
+    jpeg_create_decompress(jpeg);
+    jpeg->progress = &trap->progress;
     const char *other = describe_other_format(data, size);
     if (other)
         GIVE_UP(jpeg, SHL_ERR_DATA, "not a JPEG: %s", other);
-    /* libjpeg keeps tables for streams that leave theirs out. Pixels must not depend on which
-     * picture a thread saw before. So each picture gets a new object. */
-    shl_jpeg_trap *trap = (shl_jpeg_trap *)jpeg->err;
-    jpeg_destroy_decompress(jpeg);
-    shl_jpeg_create_decompress(jpeg, trap);
-
+    for (int segment = 1; keep_metadata && segment <= 2; segment++)
+        jpeg_save_markers(jpeg, JPEG_APP0 + segment, 0xffff);
     jpeg_mem_src(jpeg, data, size);
     jpeg_read_header(jpeg, TRUE);
     if ((uint64_t)jpeg->image_width * jpeg->image_height > MAX_PIXELS)

@@ -18,13 +18,13 @@ typedef struct shl_jpeg_trap {
     shl_error error;
 } shl_jpeg_trap;
 
-/* These two call libjpeg, so the jump must be set. The object starts as zeros, and may be given to
- * jpeg_destroy even if they fail. */
-void shl_jpeg_create_decompress(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *trap);
+/* The objects start as zeros, and may be given to jpeg_destroy whatever happens. */
 void shl_jpeg_create_compress(struct jpeg_compress_struct *jpeg, shl_jpeg_trap *trap);
 
-/* Forgets any earlier picture, reads this one's header, and refuses one beyond the limits. */
-void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, const void *data, size_t size);
+/* Makes the object anew, reads a picture's header, and refuses one beyond the limits. The metadata
+ * that it can keep are the segments APP1 and APP2. */
+void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *trap,
+                          const void *data, size_t size, bool keep_metadata);
 
 /* Has a compressor replace the contents of `bytes`. */
 void shl_jpeg_write_to(struct jpeg_compress_struct *jpeg, shl_bytes *bytes);

@@ -8,13 +8,11 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "image/jpeg.h"
 
 struct shl_renderer {
     shl_image_options options;
     shl_kernels kernels;
-    shl_extent largest;
-    shl_jpeg *jpeg;
+    shl_decoder decoder;
     shl_filter across, down;
     shl_norm norms[3]; /* per plane; with HWC the first serves, and cycles through the channels */
     size_t stride;     /* of a plane's row at the output's width */
@@ -32,28 +30,27 @@ static void set_norms(shl_renderer *r) {
         }
 }
 
-static shl_status allocate(shl_renderer *r, shl_error *error) {
-    SHL_TRY(shl_filter_init(&r->across, r->options.width, r->largest.width, error));
-    SHL_TRY(shl_filter_init(&r->down, r->options.height, r->largest.height, error));
+static shl_status allocate(shl_renderer *r, shl_picture_limits limits, shl_error *error) {
+    SHL_TRY(shl_filter_init(&r->across, r->options.width, limits.extent.width, error));
+    SHL_TRY(shl_filter_init(&r->down, r->options.height, limits.extent.height, error));
     size_t padding = 2 * (size_t)r->across.max_pairs + SHL_KERNEL_SLACK;
-    SHL_TRY(shl_jpeg_open(&r->kernels, r->largest.width, padding, &r->jpeg, error));
+    SHL_TRY(shl_decoder_init(&r->decoder, &r->kernels, limits, padding, error));
     r->stride = shl_round_up((size_t)r->options.width, 32);
-    r->narrow = calloc(((size_t)r->largest.height + 1) * 3 * r->stride + SHL_KERNEL_SLACK, 1);
+    r->narrow = calloc(((size_t)limits.extent.height + 1) * 3 * r->stride + SHL_KERNEL_SLACK, 1);
     r->row = calloc(3 * r->stride + SHL_KERNEL_SLACK, 1);
     r->pixels = calloc(3 * r->stride + SHL_KERNEL_SLACK, 1);
     return r->narrow && r->row && r->pixels ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 
 shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels *kernels,
-                             shl_extent largest, shl_renderer **renderer, shl_error *error) {
+                             shl_picture_limits limits, shl_renderer **renderer, shl_error *error) {
     shl_renderer *r = *renderer = calloc(1, sizeof *r);
     if (!r)
         return SHL_FAIL_MEMORY(error);
     r->options = *options;
     r->kernels = *kernels;
-    r->largest = largest;
     set_norms(r);
-    shl_status status = allocate(r, error);
+    shl_status status = allocate(r, limits, error);
     if (status != SHL_OK) {
         shl_renderer_close(r);
         *renderer = NULL;
@@ -64,7 +61,7 @@ shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels
 void shl_renderer_close(shl_renderer *r) {
     if (!r)
         return;
-    shl_jpeg_close(r->jpeg);
+    shl_decoder_free(&r->decoder);
     shl_filter_free(&r->across);
     shl_filter_free(&r->down);
     free(r->narrow);
@@ -85,7 +82,7 @@ shl_field shl_renderer_output(const shl_image_options *o, const char *name) {
  * keeps the result within 40 dB of a full decode. */
 static int choose_reduction(const shl_renderer *r, const shl_view *view) {
     int reduction = 1;
-    while (!r->options.exact_decode && reduction < 8 &&
+    while (!r->options.exact_decode && reduction < shl_decoder_max_reduction(&r->decoder) &&
            SHL_MIN(view->x.step, view->y.step) >= 6 * reduction)
         reduction *= 2;
     return reduction;
@@ -99,10 +96,10 @@ static shl_axis reduced(shl_axis axis, int reduction) {
 static shl_status decode_and_narrow(shl_renderer *r, int reduction, int *planes, shl_error *error) {
     shl_crop region = {r->across.begin, r->down.begin, r->across.end - r->across.begin,
                        r->down.end - r->down.begin};
-    SHL_TRY(shl_jpeg_select(r->jpeg, reduction, region, error));
+    SHL_TRY(shl_decoder_select(&r->decoder, reduction, region, error));
     shl_strip strip;
     for (int y = 0; y < region.height; y += strip.rows) {
-        SHL_TRY(shl_jpeg_read(r->jpeg, &strip, error));
+        SHL_TRY(shl_decoder_read(&r->decoder, &strip, error));
         r->kernels.resample_across(r->narrow + (size_t)(y * strip.planes) * r->stride, r->stride,
                                    strip.pixels, strip.stride, strip.rows * strip.planes,
                                    &r->across);
@@ -139,11 +136,7 @@ static void write_row(shl_renderer *r, void *output, int y, int planes) {
 shl_status shl_render(shl_renderer *r, const void *data, size_t size, uint64_t key, void *output,
                       shl_view *view, shl_error *error) {
     shl_extent extent;
-    SHL_TRY(shl_jpeg_begin(r->jpeg, data, size, &extent, error));
-    if (extent.width > r->largest.width || extent.height > r->largest.height)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "the picture is %d x %d, larger than the dataset states", extent.width,
-                        extent.height);
+    SHL_TRY(shl_decoder_begin(&r->decoder, data, size, &extent, error));
     *view = shl_recipe_view(&r->options, extent.width, extent.height, key);
     int reduction = choose_reduction(r, view), planes = 0;
     shl_filter_set(&r->across, reduced(view->x, reduction), view->flip);

@@ -1,14 +1,13 @@
 /* Turns a stored picture into a row of a batch: decode, resize, flip, normalise and lay out. */
 #pragma once
 
-#include "image/kernels.h"
-#include "image/strip.h"
+#include "image/decoder.h"
 
 typedef struct shl_renderer shl_renderer;
 
-/* All that one thread needs for pictures up to `largest`. The options are imported ones. */
+/* All that one thread needs for pictures within `limits`. The options are imported ones. */
 shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels *kernels,
-                             shl_extent largest, shl_renderer **renderer, shl_error *error);
+                             shl_picture_limits limits, shl_renderer **renderer, shl_error *error);
 void shl_renderer_close(shl_renderer *renderer);
 
 /* The tensor that the options make of a picture. */

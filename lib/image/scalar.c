@@ -51,6 +51,7 @@ static void convert(void *to, shl_dtype dtype, const uint8_t *from, int count,
 }
 
 void shl_kernels_add_scalar(shl_kernels *kernels) {
+    shl_kernels_add_scalar_tiles(kernels);
     kernels->split = split;
     kernels->interleave = interleave;
     kernels->resample_across = resample_across;

@@ -16,3 +16,9 @@ typedef struct shl_strip {
     int rows;
     int planes; /* 1 for grey, 3 for RGB */
 } shl_strip;
+
+/* One channel of CMYK to RGB. Like Pillow, it takes ink to be stored inverted, as Adobe writes it.
+ */
+static inline uint8_t shl_apply_black(int colour, int black) {
+    return (uint8_t)((colour * black + 127) / 255);
+}

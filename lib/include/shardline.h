@@ -163,7 +163,10 @@ typedef struct shl_writer_options {
     int32_t overwrite;   /* replace a dataset at the path, atomically; default 0: refuse */
     int32_t part;        /* see shl_writer_finish; default 0 */
     int32_t parts;       /* default 1 */
-    int32_t reserved;    /* 0 */
+    int32_t tiles; /* default 1: rewrite JPEGs, with the same pixels, so that crops decode faster */
+    int32_t max_side; /* lossy: shrink pictures with a longer side to this; default 0: never */
+    int32_t quality;  /* lossy: encode pictures anew at this, 1 to 100; default 0: only shrunk ones,
+                         at 90 */
 } shl_writer_options;
 
 typedef struct shl_value {

@@ -19,8 +19,8 @@ enum {
 
 typedef struct packing {
     const char *out, *classes_from;
-    uint64_t shard_size, workers;
-    bool overwrite;
+    uint64_t shard_size, workers, max_side, quality;
+    bool overwrite, no_tiles;
     shl_source source;
     shl_pack pack;
     uint64_t done, skipped; /* over all ranks; `done` is rank 0's estimate */
@@ -43,8 +43,11 @@ static shl_status scan(packing *p, shl_error *error) {
 
 static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
     static const char purpose[] = "list the pictures";
-    const shl_setting seed = {"the seed", p->pack.seed};
-    SHL_TRY(shl_group_compare(group, &seed, 1, purpose, error));
+    const shl_setting settings[] = {{"--seed", p->pack.seed},
+                                    {"--no-tiles", p->no_tiles},
+                                    {"--max-side", p->max_side},
+                                    {"--quality", p->quality}};
+    SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), purpose, error));
     SHL_TRY(
         shl_group_agree(group, group->info.rank == 0 ? scan(p, error) : SHL_OK, purpose, error));
     SHL_TRY(shl_group_broadcast(group, 0, &p->source.classes, purpose, error));
@@ -67,6 +70,9 @@ static shl_status open_writer(packing *p, shl_group *group, shl_error *error) {
     options.class_count = classes.size / sizeof(const char *);
     options.shard_size = p->shard_size ? p->shard_size : options.shard_size;
     options.overwrite = p->overwrite;
+    options.tiles = !p->no_tiles;
+    options.max_side = (int32_t)p->max_side;
+    options.quality = (int32_t)p->quality;
     shl_status status = classes.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
     status = shl_group_agree(group, status, "open the writer", error);
     if (status == SHL_OK)
@@ -108,6 +114,8 @@ static shl_status report(const packing *p, double seconds, shl_error *error) {
            cli_count(info->samples, "picture").text, cli_count(info->class_count, "class").text,
            cli_count(info->shards, "shard").text, cli_bytes(info->bytes).text,
            cli_bytes(p->pack.source_bytes).text, seconds);
+    if (p->pack.untiled && !p->no_tiles)
+        printf("; %" PRIu64 " could not be tiled", p->pack.untiled);
     if (p->skipped)
         printf("; %" PRIu64 " skipped", p->skipped);
     putchar('\n');
@@ -122,6 +130,7 @@ static shl_status pack_all(packing *p, shl_group *group, shl_error *error) {
     SHL_TRY(pack_share(p, group, error));
     SHL_TRY(shl_group_commit(group, p->pack.writer, error));
     SHL_TRY(shl_group_sum(group, &p->pack.source_bytes, 1, "report", error));
+    SHL_TRY(shl_group_sum(group, &p->pack.untiled, 1, "report", error));
     shl_status status = group->info.rank == 0 ? report(p, shl_now() - start, error) : SHL_OK;
     return shl_group_agree(group, status, "report", error);
 }
@@ -142,6 +151,12 @@ int cmd_pack(char **arguments) {
     arg_option options[] = {
         {"shard-size", "BYTES", ARG_BYTES, &p.shard_size, "such as 64M or 1G (default 256M)", 1,
          UINT64_C(1) << 48},
+        {"no-tiles", NULL, ARG_FLAG, &p.no_tiles,
+         "keep the source's bytes, which load more slowly"},
+        {"max-side", "N", ARG_COUNT, &p.max_side,
+         "lossy: shrink pictures to at most N pixels a side", 1, 65535},
+        {"quality", "Q", ARG_COUNT, &p.quality,
+         "lossy: encode anew at this quality (90 for shrunk ones)", 1, 100},
         {"classes-from", "DATA", ARG_TEXT, &p.classes_from,
          "number the classes as that dataset does"},
         {"on-bad", "fail|skip", ARG_CHOICE, &skip_bad, "for unreadable pictures (default fail)"},
@@ -154,13 +169,14 @@ int cmd_pack(char **arguments) {
         {"timeout", "SECONDS", ARG_REALS, &timeout, "longest wait for other ranks (default 86400)"},
         {0},
     };
-    arg_command command = {"pack", "SOURCE OUT",
-                           "Packs the JPEG pictures of SOURCE, which has a folder per class, into "
-                           "HDF5 shards with the\n"
-                           "fields image and label. Pixels are kept exactly. Under mpirun or srun, "
-                           "the ranks share the\n"
-                           "work.",
-                           "shardline pack photos photos.shards", options};
+    arg_command command = {
+        "pack", "SOURCE OUT",
+        "Packs the JPEG pictures of SOURCE, which has a folder per class, into "
+        "HDF5 shards with the\n"
+        "fields image and label. By default pixels are kept exactly. Under mpirun or srun, "
+        "the ranks share the\n"
+        "work.",
+        "shardline pack photos photos.shards", options};
     const char *operands[2];
     args_parse(&command, arguments, operands);
     p.pack.folder = operands[0];

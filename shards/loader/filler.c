@@ -11,13 +11,12 @@ shl_status shl_filler_init(shl_filler *f, const shl_plan *plan, shl_dataset *dat
     *f = (shl_filler){.plan = plan, .dataset = dataset, .seed = seed, .worker = worker};
     f->data = calloc(plan->output_count + 1, sizeof *f->data);
     f->sizes = calloc(plan->output_count + 1, sizeof *f->sizes);
-    f->file = malloc(plan->largest_file + 1);
+    f->file = malloc(plan->limits.size + 1);
     if (!f->data || !f->sizes || !f->file)
         return SHL_FAIL_MEMORY(error);
     if (!plan->renders)
         return SHL_OK;
-    return shl_renderer_open(&plan->image, &plan->kernels, plan->largest_picture, &f->renderer,
-                             error);
+    return shl_renderer_open(&plan->image, &plan->kernels, plan->limits, &f->renderer, error);
 }
 
 void shl_filler_free(shl_filler *f) {
@@ -33,7 +32,7 @@ static uint64_t key_of(const shl_filler *f, shl_purpose purpose, const shl_row *
 
 static shl_status load_picture(shl_filler *f, const shl_output *output, const shl_row *row,
                                void *to, size_t *stored, shl_view *view, shl_error *error) {
-    SHL_TRY(shl_dataset_load(f->dataset, row->id, output->column, f->file, f->plan->largest_file,
+    SHL_TRY(shl_dataset_load(f->dataset, row->id, output->column, f->file, f->plan->limits.size,
                              stored, error));
     uint64_t key = key_of(f, SHL_FOR_IMAGE, row);
     shl_status status = shl_render(f->renderer, f->file, *stored, key, to, view, error);

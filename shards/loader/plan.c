@@ -50,10 +50,9 @@ static shl_status add_column(shl_plan *plan, const shl_dataset *dataset, size_t 
         return add_output(plan, SHL_OUTPUT_TENSOR, index, row, error);
     if (row.kind == SHL_FIELD_IMAGE && decode) {
         plan->renders = true;
-        plan->largest_file = SHL_MAX(plan->largest_file, column->max_size);
-        plan->largest_picture.width = SHL_MAX(plan->largest_picture.width, column->largest.width);
-        plan->largest_picture.height =
-            SHL_MAX(plan->largest_picture.height, column->largest.height);
+        plan->limits.size = SHL_MAX(plan->limits.size, column->max_size);
+        plan->limits.extent.width = SHL_MAX(plan->limits.extent.width, column->largest.width);
+        plan->limits.extent.height = SHL_MAX(plan->limits.extent.height, column->largest.height);
         row = shl_renderer_output(&plan->image, row.name);
         return add_output(plan, SHL_OUTPUT_PICTURE, index, row, error);
     }

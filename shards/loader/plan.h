@@ -1,7 +1,7 @@
 /* What a batch holds, and where in its slot's buffer. Fixed at open. */
 #pragma once
 
-#include "image/kernels.h"
+#include "image/decoder.h"
 #include "read/dataset.h"
 
 typedef enum shl_output_kind {
@@ -30,8 +30,7 @@ typedef struct shl_plan {
     shl_kernels kernels;
     shl_image_options image;
     bool renders;
-    shl_extent largest_picture;
-    size_t largest_file;
+    shl_picture_limits limits;
 
     shl_transform transform;
     void *transform_context;

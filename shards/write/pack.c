@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/pipeline.h"
 #include "base/random.h"
-#include "image/jpeg.h"
 #include "sampler/permutation.h"
 #include "write/writer.h"
 
@@ -28,7 +27,7 @@ typedef struct cell {
     const char *name;
     int64_t label;
     shl_bytes file;
-    shl_extent extent;
+    shl_stored_picture picture;
     shl_error failure;
 } cell;
 
@@ -47,7 +46,8 @@ static shl_status load_picture(const shl_pack *pack, cell *c, shl_error *error) 
         (errno == ENOENT || errno == EACCES || errno == ELOOP))
         return SHL_ERR_DATA; /* this file's own fault */
     SHL_TRY(status);
-    status = shl_jpeg_check(c->file.data, c->file.size, &c->extent, error);
+    status = shl_store_picture(&c->picture, shl_writer_storage(pack->writer),
+                               (shl_value){c->file.data, c->file.size}, error);
     if (status != SHL_OK)
         shl_error_prepend(error, "%s: ", path.text);
     return status;
@@ -71,8 +71,9 @@ static shl_status consume(void *context, uint64_t number, shl_error *error) {
     if (pack->on_picture)
         pack->on_picture(pack->context);
     if (c->failure.status == SHL_OK) {
-        const shl_value values[] = {{c->file.data, c->file.size}, {&c->label, sizeof c->label}};
-        const shl_extent extents[] = {c->extent, {0, 0}};
+        const shl_value values[] = {c->picture.value, {&c->label, sizeof c->label}};
+        const shl_extent extents[] = {c->picture.extent, {0, 0}};
+        pack->untiled += !c->picture.is_tiled;
         pack->source_bytes += c->file.size;
         return shl_writer_append_checked(pack->writer, c->name, values, extents, error);
     }
@@ -101,8 +102,10 @@ shl_status shl_pack_range(shl_pack *pack, uint64_t begin, uint64_t end, shl_erro
         return SHL_FAIL_MEMORY(error);
     shl_pipeline pipeline = {end - begin, pack->threads, (int)j.window, &j, prepare, consume};
     shl_status status = shl_pipeline_run(&pipeline, error);
-    for (uint64_t i = 0; i < j.window; i++)
+    for (uint64_t i = 0; i < j.window; i++) {
         shl_bytes_free(&j.cells[i].file);
+        shl_stored_picture_free(&j.cells[i].picture);
+    }
     free(j.cells);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Packs a source's pictures: threads read and check them, and the caller's thread appends. */
+/* Packs a source's pictures: threads read and ready them, and the caller's thread appends. */
 #pragma once
 
 #include "write/source.h"
@@ -17,7 +17,7 @@ typedef struct shl_pack {
     void *context;
 
     /* Results, which add up over calls. */
-    uint64_t source_bytes;
+    uint64_t source_bytes, untiled;
     shl_bytes skipped; /* a terminated message for each picture left out */
 } shl_pack;
 

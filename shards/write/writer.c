@@ -7,7 +7,6 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "image/jpeg.h"
 #include "write/shard_file.h"
 #include "write/staging.h"
 
@@ -27,13 +26,18 @@ struct shl_writer {
     uint64_t samples, size;
     shl_column_arrays *arrays;
     shl_placement *placements;
+
+    /* The sample at hand. */
+    shl_value *values;
     shl_extent *extents;
+    shl_stored_picture *pictures;
 };
 
 static const shl_writer_options defaults = {
     .struct_size = sizeof defaults,
     .shard_size = 256 << 20,
     .parts = 1,
+    .tiles = 1,
 };
 
 void shl_writer_options_init(shl_writer_options *options, size_t size) {
@@ -45,7 +49,9 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
     shl_writer_options *o = &w->options;
     *o = defaults;
     SHL_TRY(shl_options_import(o, sizeof *o, options, "shl_writer_options", error));
-    SHL_TRY(shl_options_check_reserved(o->reserved, "shl_writer_options", error));
+    if (o->max_side < 0 || o->quality < 0 || o->quality > 100)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "max_side is negative, or quality is not from 0 to 100");
     if (o->part < 0 || o->part >= o->parts)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there is no part %d of %d; parts count from 0",
                         o->part, o->parts);
@@ -57,7 +63,9 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
     w->arrays = calloc(w->manifest.column_count, sizeof *w->arrays);
     w->placements = calloc(w->manifest.column_count, sizeof *w->placements);
     w->extents = calloc(w->manifest.column_count, sizeof *w->extents);
-    if (!w->folder || !w->arrays || !w->placements || !w->extents)
+    w->values = calloc(w->manifest.column_count, sizeof *w->values);
+    w->pictures = calloc(w->manifest.column_count, sizeof *w->pictures);
+    if (!w->folder || !w->arrays || !w->placements || !w->extents || !w->values || !w->pictures)
         return SHL_FAIL_MEMORY(error);
     return o->part == 0 ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error) : SHL_OK;
 }
@@ -86,7 +94,11 @@ void shl_writer_close(shl_writer *w) {
         shl_bytes_free(&w->arrays[c].offsets);
         shl_bytes_free(&w->arrays[c].checksums);
     }
+    for (size_t c = 0; w->pictures && c < w->manifest.column_count; c++)
+        shl_stored_picture_free(&w->pictures[c]);
     shl_manifest_free(&w->manifest);
+    free(w->values);
+    free(w->pictures);
     free(w->arrays);
     free(w->placements);
     free(w->extents);
@@ -167,15 +179,23 @@ shl_status shl_writer_append_checked(shl_writer *w, const char *name, const shl_
     return SHL_OK;
 }
 
-static shl_status check_value(const shl_column *column, shl_value value, shl_extent *extent,
-                              shl_error *error) {
+shl_storage shl_writer_storage(const shl_writer *w) {
+    return (shl_storage){w->options.tiles, w->options.max_side, w->options.quality};
+}
+
+static shl_status take_value(shl_writer *w, size_t c, shl_value value, shl_error *error) {
+    const shl_column *column = &w->manifest.columns[c];
+    w->values[c] = value;
     if (!value.data && value.size)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the data is NULL");
     if (column->value_size && value.size != column->value_size)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but its type and shape make %" PRIu64,
                         value.size, column->value_size);
-    if (column->field.kind == SHL_FIELD_IMAGE)
-        return shl_jpeg_check(value.data, value.size, extent, error);
+    if (column->field.kind == SHL_FIELD_IMAGE) {
+        SHL_TRY(shl_store_picture(&w->pictures[c], shl_writer_storage(w), value, error));
+        w->values[c] = w->pictures[c].value;
+        w->extents[c] = w->pictures[c].extent;
+    }
     return SHL_OK;
 }
 
@@ -188,14 +208,14 @@ shl_status shl_writer_append(shl_writer *w, const char *name, const shl_value *v
                         name, LONGEST_NAME);
     for (size_t c = 0; c < w->options.field_count; c++) {
         const shl_column *column = &w->manifest.columns[c];
-        shl_status status = check_value(column, values[c], &w->extents[c], error);
+        shl_status status = take_value(w, c, values[c], error);
         if (status != SHL_OK) {
             shl_error_prepend(error, "sample %" PRIu64 " (%s): field %s: ", w->manifest.samples,
                               name ? name : "unnamed", column->field.name);
             return status;
         }
     }
-    return shl_writer_append_checked(w, name, values, w->extents, error);
+    return shl_writer_append_checked(w, name, w->values, w->extents, error);
 }
 
 shl_status shl_writer_finish(shl_writer *w, shl_error *error) {

@@ -9,8 +9,8 @@ from PIL import Image
 from pillow_reference import decibels, differences
 
 
-def packed(folder):
-    shardline("pack", folder, folder.with_suffix(".shards"))
+def packed(folder, *options):
+    shardline("pack", folder, folder.with_suffix(".shards"), *options)
     return folder, folder.with_suffix(".shards")
 
 
@@ -68,7 +68,7 @@ def test_reduced_decoding_stays_within_40_db(pictures, tmp_path, recipe, size):
         Image.open(path).resize((1201, 903)).save(tmp_path / "source/a" / path.name)
     for square in (1, 3, 7):
         checkerboard(1024, square).save(tmp_path / f"source/a/board-{square}.jpg", quality=100)
-    source, data = packed(tmp_path / "source")
+    source, data = packed(tmp_path / "source", "--no-tiles")
     rows = dump(
         data, tmp_path / "dump", "--image", recipe, "--size", size, "--dtype", "u8", "--epochs", 3
     )

@@ -104,3 +104,56 @@ uint8_t *decode_whole(const shl_bytes *file, int reduction, int *width, int *hei
     free(row);
     return pixels;
 }
+
+shl_crop draw_region(shl_random *random, int width, int height) {
+    shl_crop region;
+    region.x = draw(random, 0, 2) ? draw(random, 0, width - 1) : 0;
+    region.y = draw(random, 0, 2) ? draw(random, 0, height - 1) : 0;
+    region.width = draw(random, 0, 2) ? draw(random, 1, width - region.x) : width - region.x;
+    region.height = draw(random, 0, 2) ? draw(random, 1, height - region.y) : height - region.y;
+    return region;
+}
+
+static bool strip_matches(shl_strip strip, const uint8_t *whole, int width, shl_crop region,
+                          int y) {
+    for (int row = 0; row < strip.rows; row++)
+        for (int x = 0; x < region.width; x++)
+            for (int c = 0; c < 3; c++) {
+                size_t line = (size_t)row * (size_t)strip.planes + (size_t)(c % strip.planes);
+                if (strip.pixels[line * strip.stride + (size_t)x] !=
+                    whole[((region.y + y + row) * width + region.x + x) * 3 + c])
+                    return false;
+            }
+    return true;
+}
+
+void check_region(shl_decoder *decoder, const shl_bytes *file, picture_kind kind, int reduction,
+                  shl_crop region, const uint8_t *whole, int width) {
+    shl_extent extent;
+    shl_strip strip;
+    CHECK(shl_decoder_begin(decoder, file->data, file->size, &extent, &error) == SHL_OK);
+    CHECK(shl_decoder_select(decoder, reduction, region, &error) == SHL_OK);
+    for (int y = 0; y < region.height; y += strip.rows)
+        if (shl_decoder_read(decoder, &strip, &error) ||
+            !strip_matches(strip, whole, width, region, y))
+            ck_abort_msg("%dx%d of kind %d at %dx%d, quality %d, 1/%d: region %d,%d %dx%d, row %d",
+                         kind.width, kind.height, kind.colours, kind.h, kind.v, kind.quality,
+                         reduction, region.x, region.y, region.width, region.height, y);
+}
+
+shl_kernels kernel_set(int index) {
+    shl_kernels kernels;
+    OK(shl_kernels_choose(&kernels, shl_kernels_name((size_t)index), &error));
+    return kernels;
+}
+
+int count_kernel_sets(void) {
+    int count = 0;
+    shl_kernels kernels;
+    for (const char *name; (name = shl_kernels_name((size_t)count)); count++)
+        if (shl_kernels_choose(&kernels, name, NULL) != SHL_OK) {
+            printf("skipped: this CPU does not run the %s kernels\n", name);
+            break;
+        }
+    return count;
+}

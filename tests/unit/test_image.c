@@ -19,58 +19,24 @@ static shl_image_options recipe(shl_recipe which) {
     return options;
 }
 
-static shl_crop draw_region(shl_random *random, int width, int height) {
-    shl_crop region;
-    region.x = draw(random, 0, 2) ? draw(random, 0, width - 1) : 0;
-    region.y = draw(random, 0, 2) ? draw(random, 0, height - 1) : 0;
-    region.width = draw(random, 0, 2) ? draw(random, 1, width - region.x) : width - region.x;
-    region.height = draw(random, 0, 2) ? draw(random, 1, height - region.y) : height - region.y;
-    return region;
-}
-
-static bool strip_matches(shl_strip strip, const uint8_t *whole, int width, shl_crop region,
-                          int y) {
-    for (int row = 0; row < strip.rows; row++)
-        for (int x = 0; x < region.width; x++)
-            for (int c = 0; c < 3; c++) {
-                size_t line = (size_t)row * (size_t)strip.planes + (size_t)(c % strip.planes);
-                if (strip.pixels[line * strip.stride + (size_t)x] !=
-                    whole[((region.y + y + row) * width + region.x + x) * 3 + c])
-                    return false;
-            }
-    return true;
-}
-
 START_TEST(a_region_equals_the_whole_picture_cropped) {
     shl_random random = {1, 0};
     shl_kernels kernels;
-    shl_jpeg *jpeg;
+    shl_decoder decoder;
     OK(shl_kernels_choose(&kernels, NULL, &error));
-    OK(shl_jpeg_open(&kernels, 150, 0, &jpeg, &error));
+    OK(shl_decoder_init(&decoder, &kernels, (shl_picture_limits){{150, 150}, 1 << 20}, 0, &error));
     for (uint64_t trial = 0; trial < 1000; trial++) {
         picture_kind kind = draw_kind(&random, 150);
         shl_bytes file = make_picture(kind, trial);
         int reduction = trial % 3 ? 1 : 1 << draw(&random, 1, 3), width, height;
         uint8_t *whole = decode_whole(&file, reduction, &width, &height);
-        for (int crop = 0; crop < 4; crop++) {
-            shl_crop region = draw_region(&random, width, height);
-            shl_extent extent;
-            shl_strip strip;
-            CHECK(shl_jpeg_begin(jpeg, file.data, file.size, &extent, &error) == SHL_OK);
-            CHECK(shl_jpeg_select(jpeg, reduction, region, &error) == SHL_OK);
-            for (int y = 0; y < region.height; y += strip.rows)
-                if (shl_jpeg_read(jpeg, &strip, &error) ||
-                    !strip_matches(strip, whole, width, region, y))
-                    ck_abort_msg("trial %d: %dx%d of kind %d at %dx%d, progressive %d, 1/%d: "
-                                 "region %d,%d %dx%d row %d",
-                                 (int)trial, kind.width, kind.height, kind.colours, kind.h, kind.v,
-                                 kind.progressive, reduction, region.x, region.y, region.width,
-                                 region.height, y);
-        }
+        for (int crop = 0; crop < 4; crop++)
+            check_region(&decoder, &file, kind, reduction, draw_region(&random, width, height),
+                         whole, width);
         free(whole);
         shl_bytes_free(&file);
     }
-    shl_jpeg_close(jpeg);
+    shl_decoder_free(&decoder);
 }
 END_TEST
 
@@ -91,7 +57,8 @@ static void *render(const shl_image_options *options, const shl_kernels *kernels
     shl_field field = shl_renderer_output(options, "image");
     *size = shl_field_size(&field);
     void *output = malloc(*size);
-    CHECK(!shl_renderer_open(options, kernels, (shl_extent){kind.width, kind.height}, &renderer,
+    CHECK(!shl_renderer_open(options, kernels,
+                             (shl_picture_limits){{kind.width, kind.height}, file->size}, &renderer,
                              &error));
     CHECK(!shl_render(renderer, file->data, file->size, key, output, &view, &error));
     shl_renderer_close(renderer);

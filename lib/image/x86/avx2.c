@@ -1,15 +1,8 @@
 /* The kernels in AVX2. */
-#include <immintrin.h>
 #include <string.h>
 
 #include "base/size.h"
-#include "image/kernels.h"
-
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE __m256i load(const void *from) {
-    return _mm256_loadu_si256(from);
-}
+#include "image/x86/resample.h"
 
 static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int count) {
     const __m256i by_channel = _mm256_broadcastsi128_si256(
@@ -39,15 +32,6 @@ static void interleave(uint8_t *pixels, const uint8_t *const planes[3], int coun
         _mm_storeu_si128((void *)(pixels + 12),
                          _mm_shuffle_epi8(_mm_unpackhi_epi16(rg, b), drop_fourth));
     }
-}
-
-INLINE __m256i half_of_one(void) {
-    return _mm256_set1_epi32(1 << (SHL_WEIGHT_BITS - 1));
-}
-
-INLINE __m256i narrow_sums(__m256i a, __m256i b) {
-    return _mm256_packs_epi32(_mm256_srai_epi32(a, SHL_WEIGHT_BITS),
-                              _mm256_srai_epi32(b, SHL_WEIGHT_BITS));
 }
 
 /* Fetches the next two sources of eight outputs, as 16-bit pairs. Four neighbouring outputs
@@ -98,8 +82,8 @@ INLINE void resample_block(uint8_t *to, size_t to_stride, const uint8_t *from, s
     }
 }
 
-static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                            int rows, const shl_filter *filter) {
+void shl_resample_across_avx2(uint8_t *to, size_t to_stride, const uint8_t *from,
+                              size_t from_stride, int rows, const shl_filter *filter) {
     size_t pairs = (size_t)filter->pairs;
     for (int x = 0; x < filter->outputs; x += SHL_FILTER_BLOCK) {
         const fetcher f[2] = {make_fetcher(filter->starts + x),
@@ -114,29 +98,6 @@ static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, 
             resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 2, true);
         else
             resample_block(to + x, to_stride, from, from_stride, rows, f, weights, pairs, true);
-    }
-}
-
-static void resample_down(uint8_t *to, const uint8_t *from, size_t stride, int width,
-                          const shl_filter *filter, int output) {
-    const __m256i zero = _mm256_setzero_si256();
-    const int16_t *weights = shl_filter_pair(filter, output, 0);
-    size_t pairs = ((size_t)filter->counts[output] + 1) / 2;
-    from += (size_t)filter->starts[output] * stride;
-    for (int x = 0; x < width; x += 32) {
-        __m256i sums[4] = {half_of_one(), half_of_one(), half_of_one(), half_of_one()};
-        for (size_t pair = 0; pair < pairs; pair++) {
-            const uint8_t *rows = from + 2 * pair * stride + x;
-            __m256i weight = _mm256_broadcastd_epi32(_mm_loadu_si32(weights + 32 * pair));
-            __m256i low = _mm256_unpacklo_epi8(load(rows), load(rows + stride));
-            __m256i high = _mm256_unpackhi_epi8(load(rows), load(rows + stride));
-            __m256i words[4] = {_mm256_unpacklo_epi8(low, zero), _mm256_unpackhi_epi8(low, zero),
-                                _mm256_unpacklo_epi8(high, zero), _mm256_unpackhi_epi8(high, zero)};
-            for (int k = 0; k < 4; k++)
-                sums[k] = _mm256_add_epi32(sums[k], _mm256_madd_epi16(words[k], weight));
-        }
-        _mm256_storeu_si256((void *)(to + x), _mm256_packus_epi16(narrow_sums(sums[0], sums[1]),
-                                                                  narrow_sums(sums[2], sums[3])));
     }
 }
 
@@ -187,9 +148,10 @@ static void convert(void *to, shl_dtype dtype, const uint8_t *from, int count,
 }
 
 void shl_kernels_add_avx2(shl_kernels *kernels) {
+    shl_kernels_add_avx2_tiles(kernels);
     kernels->split = split;
     kernels->interleave = interleave;
-    kernels->resample_across = resample_across;
+    kernels->resample_across = shl_resample_across_avx2;
     kernels->resample_down = resample_down;
     kernels->convert = convert;
 }

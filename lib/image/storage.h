@@ -1,0 +1,28 @@
+/* Readies a picture for storing: checks it, and shrinks and tiles it as asked. */
+#pragma once
+
+#include "base/bytes.h"
+#include "image/strip.h"
+#include "shardline.h"
+
+typedef struct shl_storage {
+    bool tiles;
+    int max_side; /* 0: any */
+    int quality;  /* 0: encode only what is shrunk, at SHL_DEFAULT_QUALITY */
+} shl_storage;
+
+enum {
+    SHL_DEFAULT_QUALITY = 90
+};
+
+/* All zero is empty. It keeps its memory from picture to picture. */
+typedef struct shl_stored_picture {
+    shl_value value; /* the bytes to store: the source's own, or one of those below */
+    shl_extent extent;
+    bool is_tiled;
+    shl_bytes encoded, tiled;
+} shl_stored_picture;
+
+shl_status shl_store_picture(shl_stored_picture *picture, shl_storage storage, shl_value source,
+                             shl_error *error);
+void shl_stored_picture_free(shl_stored_picture *picture);

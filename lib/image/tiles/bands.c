@@ -1,0 +1,122 @@
+/* Finds a band's tiles in the scan, and has them decoded. Tiles count on through the picture, so
+ * one may hold the end of a row and the start of the next; each row then decodes it for itself. */
+#include "image/tiles/bands.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/size.h"
+
+enum {
+    BAND_BLOCKS = 4096, /* a band's coefficients should stay in the second-level cache */
+    MAX_BLOCKS_PER_8_PIXELS = 10
+};
+
+shl_status shl_bands_init(shl_bands *b, const shl_kernels *kernels, int max_width, size_t max_size,
+                          shl_error *error) {
+    size_t widest_row = (size_t)max_width / 8 * MAX_BLOCKS_PER_8_PIXELS + 4 * SHL_MAX_TILE_BLOCKS;
+    *b = (shl_bands){.kernels = kernels, .capacity = widest_row + BAND_BLOCKS};
+    b->entropy = aligned_alloc(64, sizeof *b->entropy);
+    b->stream = calloc(max_size + SHL_MAX_TILE_BYTES + SHL_KERNEL_SLACK, 1);
+    b->jobs = calloc(b->capacity + SHL_KERNEL_SLACK, sizeof *b->jobs);
+    b->coefficients = aligned_alloc(64, b->capacity * 64 * sizeof *b->coefficients);
+    b->row_starts = calloc(BAND_BLOCKS, sizeof *b->row_starts);
+    if (!b->entropy || !b->stream || !b->jobs || !b->coefficients || !b->row_starts)
+        return SHL_FAIL_MEMORY(error);
+    memset(b->entropy, 0, sizeof *b->entropy);
+    return SHL_OK;
+}
+
+void shl_bands_free(shl_bands *b) {
+    free(b->entropy);
+    free(b->stream);
+    free(b->jobs);
+    free(b->coefficients);
+    free(b->row_starts);
+}
+
+void shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) {
+    b->tiled = tiled;
+    b->mcus = mcus;
+    b->next_row = b->band_start = b->band_end = mcus.y;
+    b->cursor = tiled->scan;
+    b->cursor_tile = 0;
+    shl_entropy_prepare(b->entropy, tiled);
+}
+
+typedef struct band {
+    size_t jobs, blocks, stream_size;
+} band;
+
+/* Copies a tile to the stream, unless the row above ended in it. False if the scan ends first. */
+static bool fetch_tile(shl_bands *b, band *so_far, size_t tile, uint32_t *position) {
+    const uint8_t *end = b->tiled->end;
+    if (tile < b->cursor_tile && so_far->jobs > 0) {
+        *position = b->jobs[so_far->jobs - 1].position;
+        return true;
+    }
+    if (tile < b->cursor_tile)
+        b->cursor = b->previous;
+    else if (tile > b->cursor_tile)
+        b->cursor = b->kernels->skip_markers(b->cursor, end, tile - b->cursor_tile);
+    if (!b->cursor)
+        return false;
+    b->previous = b->cursor;
+    *position = (uint32_t)(8 * so_far->stream_size);
+    uint8_t *to = b->stream + so_far->stream_size;
+    b->cursor = b->kernels->unstuff(&to, b->cursor, end);
+    b->cursor_tile = tile + 1;
+    so_far->stream_size = (size_t)(to - b->stream);
+    return b->cursor != NULL;
+}
+
+static bool add_row(shl_bands *b, band *so_far, int row) {
+    const shl_tiled *t = b->tiled;
+    size_t tile_mcus = (size_t)t->tile_mcus, mcu_blocks = (size_t)t->mcu_blocks;
+    size_t across = shl_divide_up((size_t)t->extent.width, 8 * (size_t)t->max_h);
+    size_t first = (size_t)row * across + (size_t)b->mcus.x, end = first + (size_t)b->mcus.width;
+    size_t tile = first / tile_mcus;
+    b->row_starts[row - b->band_start] =
+        64 * (so_far->blocks + (first - tile * tile_mcus) * mcu_blocks);
+    for (; tile * tile_mcus < end; tile++) {
+        shl_tile_job job = {.coefficients = (uint32_t)(64 * so_far->blocks)};
+        job.blocks = (uint32_t)(SHL_MIN(end - tile * tile_mcus, tile_mcus) * mcu_blocks);
+        if (!fetch_tile(b, so_far, tile, &job.position))
+            return false;
+        b->jobs[so_far->jobs++] = job;
+        so_far->blocks += job.blocks;
+    }
+    return true;
+}
+
+/* Each block holds its DC as the difference from the one before it, of the same component. */
+static void add_up_dc(const shl_bands *b, const shl_tile_job *job) {
+    const shl_tiled *t = b->tiled;
+    int16_t *block = b->coefficients + job->coefficients, *end = block + 64 * (size_t)job->blocks;
+    int16_t sums[SHL_MAX_COMPONENTS] = {0};
+    while (block < end)
+        for (int c = 0; c < t->component_count; c++)
+            for (int i = t->components[c].h * t->components[c].v; i > 0; i--, block += 64)
+                block[0] = sums[c] = (int16_t)(sums[c] + block[0]);
+}
+
+static shl_status decode_band(shl_bands *b, shl_error *error) {
+    band so_far = {0};
+    b->band_start = b->band_end;
+    while (b->band_end < b->mcus.y + b->mcus.height && so_far.blocks < BAND_BLOCKS)
+        if (!add_row(b, &so_far, b->band_end++))
+            return SHL_FAIL(error, SHL_ERR_DATA, "bad JPEG: it has too few tiles");
+    memset(b->coefficients, 0, 64 * so_far.blocks * sizeof *b->coefficients);
+    b->kernels->decode_tiles(b->entropy, b->stream, b->jobs, so_far.jobs, b->coefficients);
+    for (size_t job = 0; job < so_far.jobs; job++)
+        add_up_dc(b, &b->jobs[job]);
+    return SHL_OK;
+}
+
+shl_status shl_bands_next_row(shl_bands *b, const int16_t **coefficients, shl_error *error) {
+    if (b->next_row == b->band_end)
+        SHL_TRY(decode_band(b, error));
+    *coefficients = b->coefficients + b->row_starts[b->next_row++ - b->band_start];
+    return SHL_OK;
+}

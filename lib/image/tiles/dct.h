@@ -1,0 +1,25 @@
+/* The constants of libjpeg's accurate integer inverse DCT, multiplied out into sums of products.
+ * The sums are exact, so any order of adding gives its results. */
+#pragma once
+
+enum {
+    SHL_DCT_ONE = 1 << 13,
+    SHL_DCT_COLUMN_SHIFT = 11, /* columns go first, and keep two bits of fraction */
+    SHL_DCT_ROW_SHIFT = 18
+};
+
+/* Outputs i and 7 - i are even[i] + odd[i] and even[i] - odd[i]. These weigh the inputs 0, 4, 2
+ * and 6, and the inputs 1, 3, 5 and 7. */
+static const short shl_dct_even[4][4] = {
+    {SHL_DCT_ONE, SHL_DCT_ONE, 10703, 4433},
+    {SHL_DCT_ONE, -SHL_DCT_ONE, 4433, -10704},
+    {SHL_DCT_ONE, -SHL_DCT_ONE, -4433, 10704},
+    {SHL_DCT_ONE, SHL_DCT_ONE, -10703, -4433},
+};
+
+static const short shl_dct_odd[4][4] = {
+    {11363, 9633, 6437, 2260},
+    {9633, -2259, -11362, -6436},
+    {6437, -11362, 2261, 9633},
+    {2260, -6436, 9633, -11363},
+};

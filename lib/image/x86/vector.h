@@ -1,0 +1,35 @@
+/* Names for vectors of the widest kind that a file is compiled for, so that code which works
+ * within 128-bit lanes is written once for AVX2 and AVX-512. */
+#pragma once
+
+#include <immintrin.h>
+#include <stdint.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+#ifdef __AVX512BW__
+typedef __m512i vector;
+#define V(name) _mm512_##name
+#define V_BITS(name) _mm512_##name##_si512
+#else
+typedef __m256i vector;
+#define V(name) _mm256_##name
+#define V_BITS(name) _mm256_##name##_si256
+#endif
+
+enum {
+    VECTOR_BYTES = sizeof(vector)
+};
+
+INLINE vector load(const void *from) {
+    return V_BITS(loadu)(from);
+}
+
+INLINE void store(void *to, vector value) {
+    V_BITS(storeu)(to, value);
+}
+
+/* Weights for madd: `a` for the first of each pair of words, `b` for the second. */
+INLINE vector pair_of(int a, int b) {
+    return V(set1_epi32)((int)((unsigned)b << 16 | ((unsigned)a & 0xffff)));
+}

@@ -1,0 +1,156 @@
+/* Tiled JPEG: the same pixels as its source, by libjpeg-turbo and by every set of kernels. */
+#include "image/decoder.h"
+#include "image/storage.h"
+#include "image/tiles/code_lengths.h"
+#include "pictures.h"
+
+static const shl_storage tiling = {.tiles = true};
+
+START_TEST(a_tiled_region_equals_the_source_cropped) {
+    shl_kernels kernels = kernel_set(_i);
+    shl_random random = {7, 0};
+    shl_stored_picture stored = {0};
+    for (uint64_t trial = 0; trial < 800; trial++) {
+        picture_kind kind = draw_kind(&random, trial % 50 ? 140 : 900);
+        shl_bytes file = make_picture(kind, trial);
+        CHECK(!shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
+        ck_assert_msg(stored.is_tiled, "trial %d is not tiled", (int)trial);
+        shl_bytes tiled = {memcpy(malloc(stored.value.size), stored.value.data, stored.value.size),
+                           stored.value.size};
+        int width, height;
+        uint8_t *whole = decode_whole(&file, 1, &width, &height),
+                *again = decode_whole(&tiled, 1, &width, &height);
+        CHECK(memcmp(whole, again, 3 * (size_t)width * (size_t)height) == 0);
+
+        shl_decoder decoder;
+        CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.extent, tiled.size},
+                                0, &error));
+        for (int crop = 0; crop < 5; crop++) {
+            check_region(&decoder, &tiled, kind, 1, draw_region(&random, width, height), whole,
+                         width);
+            CHECK(decoder.is_tiled);
+        }
+        shl_decoder_free(&decoder);
+        free(whole);
+        free(again);
+        shl_bytes_free(&file);
+        shl_bytes_free(&tiled);
+    }
+    shl_stored_picture_free(&stored);
+}
+END_TEST
+
+/* Checksums stand in front of the decoder, but it must stay within its memory all the same. */
+START_TEST(damaged_tiles_do_no_harm) {
+    shl_kernels kernels = kernel_set(_i);
+    shl_random random = {8, 0};
+    shl_stored_picture stored = {0};
+    int decoded = 0, refused = 0;
+    for (uint64_t trial = 0; trial < 3000; trial++) {
+        if (trial % 30 == 0) {
+            shl_bytes file = make_picture(draw_kind(&random, 70), trial);
+            CHECK(!shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
+            shl_bytes_free(&file);
+        }
+        size_t size =
+            trial % 5 ? stored.tiled.size : (size_t)draw(&random, 1, (int)stored.tiled.size);
+        uint8_t *data = memcpy(malloc(size), stored.tiled.data, size);
+        for (int i = draw(&random, 0, 3); i > 0; i--)
+            data[draw(&random, 0, (int)(trial % 2 ? size : SHL_MIN(size, 400)) - 1)] =
+                (uint8_t)(draw(&random, 0, 1) ? 0xff : shl_random_next(&random));
+        shl_decoder decoder;
+        shl_extent extent = {0};
+        shl_strip strip = {0};
+        CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.extent, size}, 0,
+                                &error));
+        shl_status status = shl_decoder_begin(&decoder, data, size, &extent, &error);
+        if (status == SHL_OK)
+            status = shl_decoder_select(&decoder, 1, (shl_crop){0, 0, extent.width, extent.height},
+                                        &error);
+        for (int y = 0; status == SHL_OK && y < extent.height; y += strip.rows)
+            status = shl_decoder_read(&decoder, &strip, &error);
+        decoded += decoder.is_tiled && status == SHL_OK;
+        refused += decoder.is_tiled && status == SHL_ERR_DATA;
+        shl_decoder_free(&decoder);
+        free(data);
+    }
+    ck_assert(decoded > 100 && refused > 100);
+    shl_stored_picture_free(&stored);
+}
+END_TEST
+
+static uint8_t *find_marker(const shl_bytes *file, uint8_t marker, int skip) {
+    uint8_t *at = file->data;
+    do
+        at = memmem(at + 1, file->size - (size_t)(at + 1 - file->data), (uint8_t[]){0xff, marker},
+                    2);
+    while (at && skip-- > 0);
+    CHECK(at);
+    return at;
+}
+
+START_TEST(what_cannot_be_tiled_is_stored_as_it_is) {
+    shl_bytes file = make_picture((picture_kind){60, 60, YCBCR, 2, 2, 100, .progressive = _i}, 0);
+    if (_i) { /* it ends after three scans, which libjpeg makes up for by smoothing */
+        uint8_t *scan = find_marker(&file, 0xda, 3);
+        scan[1] = 0xd9;
+        file.size = (size_t)(scan + 2 - file.data);
+    } else { /* its coefficients grow beyond those of any real pixels */
+        memset(find_marker(&file, 0xdb, 0) + 5, 255, 64);
+    }
+    shl_stored_picture stored = {0};
+    OK(shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
+    ck_assert(!stored.is_tiled && stored.value.data == file.data && stored.extent.width == 60);
+    FAILS(shl_store_picture(&stored, tiling, (shl_value){file.data, file.size - 30}, &error),
+          SHL_ERR_DATA, "bad JPEG");
+    shl_stored_picture_free(&stored);
+    shl_bytes_free(&file);
+}
+END_TEST
+
+START_TEST(all_colours_convert_as_in_scalar_c) {
+    shl_kernels scalar = kernel_set(0), kernels = kernel_set(_i);
+    enum {
+        STRIDE = 256 + SHL_KERNEL_SLACK
+    };
+    uint8_t in[3][STRIDE] = {0}, expected[3][STRIDE], got[3][STRIDE];
+    for (int y = 0; y < 256; y += 51)
+        for (int cb = 0; cb < 256; cb++) {
+            for (int cr = 0; cr < 256; cr++) {
+                in[0][cr] = (uint8_t)y;
+                in[1][cr] = (uint8_t)cb;
+                in[2][cr] = (uint8_t)cr;
+            }
+            scalar.to_rgb((uint8_t *)expected, STRIDE,
+                          (const uint8_t *const[]){in[0], in[1], in[2]}, 256);
+            kernels.to_rgb((uint8_t *)got, STRIDE, (const uint8_t *const[]){in[0], in[1], in[2]},
+                           256);
+            for (int c = 0; c < 3; c++)
+                CHECK(memcmp(got[c], expected[c], 256) == 0);
+        }
+}
+END_TEST
+
+START_TEST(codes_are_short_and_leave_all_ones_free) {
+    uint64_t frequencies[256] = {0};
+    uint8_t counts[17], symbols[256];
+    for (int i = 0; i < 40; i++) /* which unlimited would take 40 bits */
+        frequencies[i] = UINT64_C(1) << i;
+    shl_make_code(frequencies, counts, symbols);
+    int total = 0, space = 0;
+    for (int bits = 1; bits <= SHL_MAX_CODE_BITS; bits++) {
+        total += counts[bits];
+        space += counts[bits] << (SHL_MAX_CODE_BITS - bits);
+    }
+    ck_assert(total == 40 && space == SHL_LOOKUP_SIZE - 1 && symbols[0] == 39 && counts[1] == 1);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    int sets = count_kernel_sets();
+    tcase_add_loop_test(tests, a_tiled_region_equals_the_source_cropped, 0, sets);
+    tcase_add_loop_test(tests, damaged_tiles_do_no_harm, 0, sets);
+    tcase_add_loop_test(tests, what_cannot_be_tiled_is_stored_as_it_is, 0, 2);
+    tcase_add_loop_test(tests, all_colours_convert_as_in_scalar_c, 1, sets);
+    tcase_add_test(tests, codes_are_short_and_leave_all_ones_free);
+}
