@@ -1,7 +1,7 @@
 # How every module is compiled, and how modules become libraries.
 
 # Products and sums stay separately rounded, so that all instruction sets give the same bits.
-add_compile_options(-ffp-contract=off -fno-math-errno)
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 add_compile_definitions(_GNU_SOURCE SHL_VERSION="${PROJECT_VERSION}")
 if(SHARDLINE_SANITIZE)
   add_compile_options(-fsanitize=${SHARDLINE_SANITIZE} -fno-sanitize-recover=all

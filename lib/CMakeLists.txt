@@ -12,7 +12,8 @@ shardline_module(shl_array SOURCES array/dtype.c array/field.c USES shl_base)
 
 shardline_module(shl_image
   SOURCES image/decoder.c image/filter.c image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c
-          image/recipe.c image/renderer.c image/scalar.c image/storage.c
+          image/mask.c image/options.c image/recipe.c image/renderer.c image/resizer.c
+          image/augment/draws.c image/augment/operations.c image/scalar.c image/storage.c
           image/tiles/bands.c image/tiles/code_lengths.c image/tiles/decoder.c
           image/tiles/entropy.c image/tiles/header.c image/tiles/scalar.c image/tiles/transcode.c
   USES shl_array JPEG::JPEG)

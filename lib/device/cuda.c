@@ -76,7 +76,7 @@ static shl_status upload(shl_device *device, shl_buffer *buffer, shl_error *erro
     shl_cuda_scope scope;
     cudaError_t result = shl_cuda_enter(&scope, device->index);
     SHL_CUDA_THEN(result, cudaStreamWaitEvent(device->stream, buffer->consumed, 0));
-    SHL_CUDA_THEN(result, cudaMemcpyAsync(buffer->device, buffer->host, buffer->size,
+    SHL_CUDA_THEN(result, cudaMemcpyAsync(buffer->device, buffer->host, buffer->used,
                                           cudaMemcpyHostToDevice, device->stream));
     SHL_CUDA_THEN(result, cudaEventRecord(buffer->uploaded, device->stream));
     return shl_cuda_leave(&scope, result, "copy a batch to the GPU", error);

@@ -9,8 +9,8 @@
 /* One slot's memory. It goes round: is_writable, (fill), upload, lend, take_back. */
 typedef struct shl_buffer {
     uint8_t *host;
-    uint8_t *device; /* the same as `host` unless batches go to a GPU */
-    size_t size;
+    uint8_t *device;           /* the same as `host` unless batches go to a GPU */
+    size_t size, used;         /* an upload takes the bytes in use */
     void *uploaded, *consumed; /* the back end's events */
 } shl_buffer;
 

@@ -8,16 +8,16 @@
 #include "base/error.h"
 #include "base/size.h"
 
-static size_t padded_outputs(const shl_filter *filter) {
-    return shl_round_up((size_t)filter->outputs, SHL_FILTER_BLOCK);
-}
-
-shl_status shl_filter_init(shl_filter *filter, int outputs, int max_sources, shl_error *error) {
-    *filter = (shl_filter){.outputs = outputs, .max_pairs = max_sources / outputs + 2};
-    size_t padded = padded_outputs(filter);
-    filter->starts = calloc(padded, sizeof *filter->starts);
-    filter->counts = calloc(padded, sizeof *filter->counts);
-    filter->weights = calloc(padded * (size_t)filter->max_pairs * 2, sizeof *filter->weights);
+shl_status shl_filter_init(shl_filter *filter, int max_outputs, int max_sources, shl_error *error) {
+    /* An output has up to 4 * sources / outputs + 5 weights, and never more than there are sources.
+     * Padding to a block adds up to 15 outputs. */
+    size_t padded = (size_t)max_outputs + SHL_FILTER_BLOCK;
+    size_t weights = (4 + SHL_FILTER_BLOCK) * (size_t)max_sources + 7 * padded;
+    *filter = (shl_filter){
+        .starts = calloc(padded, sizeof *filter->starts),
+        .counts = calloc(padded, sizeof *filter->counts),
+        .weights = calloc(weights, sizeof *filter->weights),
+    };
     return filter->starts && filter->counts && filter->weights ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 
@@ -32,37 +32,44 @@ static double centre_of(const shl_filter *filter, shl_axis axis, bool reversed, 
     return axis.origin + ((reversed ? filter->outputs - 1 - output : output) + 0.5) * axis.step;
 }
 
-static double triangle(double x) {
-    x = 1 - fabs(x);
-    return x > 0 ? x : 0;
+/* The cubic is Catmull and Rom's, as Pillow's is. */
+static inline double shape(shl_interpolation interpolation, double x) {
+    x = fabs(x);
+    if (interpolation == SHL_BILINEAR)
+        return SHL_MAX(1 - x, 0);
+    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
 }
 
-static void set_weights(shl_filter *filter, int output, double centre, double radius) {
+static void set_weights(shl_filter *filter, int output, shl_interpolation interpolation,
+                        double centre, double step) {
     int count = filter->counts[output];
-    double step = 1 / radius, first = (filter->starts[output] + 0.5 - centre) * step, total = 0;
+    double first = (filter->starts[output] + 0.5 - centre) * step, total = 0;
     for (int tap = 0; tap < count; tap++)
-        total += triangle(first + tap * step);
+        total += shape(interpolation, first + tap * step);
     /* Rounding the running sum, rather than each weight, keeps the total exact. */
     double scale = (1 << SHL_WEIGHT_BITS) / total, sum = 0;
-    int given = 0;
+    long given = 0;
     int16_t *weights = shl_filter_pair(filter, output, 0);
-    for (int tap = 0; tap < count; tap++) {
-        sum += triangle(first + tap * step);
-        int due = (int)(sum * scale + 0.5);
+    for (unsigned tap = 0; tap < (unsigned)count; tap++) {
+        sum += shape(interpolation, first + tap * step);
+        long due = lrint(sum * scale);
         weights[tap / 2 * 2 * SHL_FILTER_BLOCK + tap % 2] = (int16_t)(due - given);
         given = due;
     }
 }
 
-void shl_filter_set(shl_filter *filter, shl_axis axis, bool reversed) {
-    int padded = (int)padded_outputs(filter), most = 0;
-    double radius = SHL_MAX(axis.step, 1);
+void shl_filter_set(shl_filter *filter, int outputs, shl_axis axis, shl_interpolation interpolation,
+                    bool reversed) {
+    int padded = (int)shl_round_up((size_t)outputs, SHL_FILTER_BLOCK), most = 0;
+    double stretch = SHL_MAX(axis.step, 1),
+           radius = interpolation == SHL_BICUBIC ? 2 * stretch : stretch;
+    filter->outputs = outputs;
     filter->begin = axis.end;
     filter->end = axis.begin;
     for (int i = 0; i < padded; i++) {
         double centre = centre_of(filter, axis, reversed, i);
-        int begin = SHL_MAX((int)(centre - radius + 0.5), axis.begin);
-        int end = SHL_MIN((int)(centre + radius + 0.5), axis.end);
+        int begin = SHL_MIN(SHL_MAX((int)(centre - radius + 0.5), axis.begin), axis.end - 1);
+        int end = SHL_MAX(SHL_MIN((int)(centre + radius + 0.5), axis.end), begin + 1);
         filter->starts[i] = begin;
         filter->counts[i] = end - begin;
         filter->begin = SHL_MIN(filter->begin, begin);
@@ -72,7 +79,9 @@ void shl_filter_set(shl_filter *filter, shl_axis axis, bool reversed) {
     filter->pairs = (most + 1) / 2;
     memset(filter->weights, 0, (size_t)padded * (size_t)filter->pairs * 2 * sizeof(int16_t));
     for (int i = 0; i < padded; i++) {
-        set_weights(filter, i, centre_of(filter, axis, reversed, i), radius);
+        double centre = centre_of(filter, axis, reversed, i);
+        if (centre > axis.begin && centre < axis.end)
+            set_weights(filter, i, interpolation, centre, 1 / stretch);
         filter->starts[i] -= filter->begin;
     }
 }

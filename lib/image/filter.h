@@ -13,7 +13,7 @@ enum {
  * output is repeated to fill its block. */
 typedef struct shl_filter {
     int outputs;
-    int pairs, max_pairs;
+    int pairs;
     int begin, end; /* the sources that have any weight */
     int32_t *starts;
     int32_t *counts;  /* sources with any weight, per output */
@@ -25,9 +25,10 @@ static inline int16_t *shl_filter_pair(const shl_filter *filter, int output, int
     return filter->weights + (line * SHL_FILTER_BLOCK + (size_t)(output % SHL_FILTER_BLOCK)) * 2;
 }
 
-/* Allocates for any axis that makes `outputs` pixels of at most `max_sources`. */
-shl_status shl_filter_init(shl_filter *filter, int outputs, int max_sources, shl_error *error);
+/* Allocates for any axis that makes up to `max_outputs` pixels of up to `max_sources`. */
+shl_status shl_filter_init(shl_filter *filter, int max_outputs, int max_sources, shl_error *error);
 void shl_filter_free(shl_filter *filter);
 
-/* Bilinear, and widened by the step when shrinking, which is what antialiases. */
-void shl_filter_set(shl_filter *filter, shl_axis axis, bool reversed);
+/* Its window widens by the step when shrinking, which is what antialiases. */
+void shl_filter_set(shl_filter *filter, int outputs, shl_axis axis, shl_interpolation interpolation,
+                    bool reversed);

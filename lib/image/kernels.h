@@ -51,6 +51,17 @@ typedef struct shl_kernels {
     /* Pixels of four bytes, the last unused, to three planes that lie `stride` apart. */
     void (*split)(uint8_t *planes, size_t stride, const uint8_t *pixels, int count);
 
+    /* The same from pixels of three bytes. */
+    void (*split_rgb)(uint8_t *planes, size_t stride, const uint8_t *pixels, int count);
+
+    /* a * x + b * y + c, cut to a whole byte. `to` may be `x`. */
+    void (*combine)(uint8_t *to, const uint8_t *x, const uint8_t *y, size_t count, float a, float b,
+                    float c);
+
+    /* These two take three dense planes of `count` pixels. */
+    void (*to_grey)(uint8_t *to, const uint8_t *planes, size_t count);
+    void (*turn_hue)(uint8_t *planes, size_t count, float turns);
+
     /* Three planes to pixels of three bytes. */
     void (*interleave)(uint8_t *pixels, const uint8_t *const planes[3], int count);
 

@@ -3,10 +3,11 @@
 
 #include <stdbool.h>
 
+#include "image/strip.h"
 #include "shardline.h"
 
 /* Output pixel i covers the source from origin + i * step to origin + (i + 1) * step. Its filter
- * may reach the source pixels [begin, end), and no others. */
+ * may reach the source pixels [begin, end), and no others. Outside them it is black. */
 typedef struct shl_axis {
     double origin, step;
     int begin, end;
@@ -15,15 +16,9 @@ typedef struct shl_axis {
 typedef struct shl_view {
     shl_axis x, y;
     shl_crop crop; /* the same, to whole pixels */
-    bool flip;
+    shl_extent source;
+    uint8_t flips;
 } shl_view;
-
-/* Reads a caller's options over the defaults, checks them, and resolves `resize`. */
-shl_status shl_image_options_import(shl_image_options *ours, const shl_image_options *theirs,
-                                    shl_error *error);
-
-/* Extends a running hash by every imported option. */
-uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options);
 
 /* A pure function of its arguments; `key` is all the randomness. */
 shl_view shl_recipe_view(const shl_image_options *options, int width, int height, uint64_t key);

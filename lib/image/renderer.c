@@ -1,45 +1,43 @@
-/* The image pipeline. Each strip is resampled across as it leaves the decoder; each output row is
- * then resampled down, normalised and stored in one go. Both passes round to bytes, as Pillow's do.
- */
+/* The image pipeline. A picture that nothing edits goes from the resizer into the batch a row at a
+ * time; others pass through a canvas. */
 #include "image/renderer.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/size.h"
+#include "image/options.h"
+#include "image/resizer.h"
 
 struct shl_renderer {
-    shl_image_options options;
-    shl_kernels kernels;
-    shl_decoder decoder;
-    shl_filter across, down;
+    const shl_image_options *options;
+    const shl_kernels *kernels;
+    shl_resizer resizer;
     shl_norm norms[3]; /* per plane; with HWC the first serves, and cycles through the channels */
-    size_t stride;     /* of a plane's row at the output's width */
-    uint8_t *narrow;   /* source rows at the output's width: [row][plane] */
-    uint8_t *row;      /* one output row: [plane] */
-    uint8_t *pixels;   /* the same, interleaved */
+    shl_canvas canvas;
+    uint8_t *scratch; /* as large as the canvas */
+    uint8_t *mixed;   /* one row: [plane] */
+    uint8_t *pixels;  /* one row, interleaved */
 };
 
 static void set_norms(shl_renderer *r) {
+    const shl_image_options *o = r->options;
     for (int plane = 0; plane < 3; plane++)
         for (int i = 0; i < SHL_NORM_PERIOD; i++) {
-            int c = r->options.layout == SHL_LAYOUT_CHW ? plane : i % 3;
-            r->norms[plane].scale[i] = (float)(1 / (255 * r->options.std[c]));
-            r->norms[plane].bias[i] = (float)(-r->options.mean[c] / r->options.std[c]);
+            int c = o->layout == SHL_LAYOUT_CHW ? plane : i % 3;
+            r->norms[plane].scale[i] = (float)(1 / (255 * o->std[c]));
+            r->norms[plane].bias[i] = (float)(-o->mean[c] / o->std[c]);
         }
 }
 
 static shl_status allocate(shl_renderer *r, shl_picture_limits limits, shl_error *error) {
-    SHL_TRY(shl_filter_init(&r->across, r->options.width, limits.extent.width, error));
-    SHL_TRY(shl_filter_init(&r->down, r->options.height, limits.extent.height, error));
-    size_t padding = 2 * (size_t)r->across.max_pairs + SHL_KERNEL_SLACK;
-    SHL_TRY(shl_decoder_init(&r->decoder, &r->kernels, limits, padding, error));
-    r->stride = shl_round_up((size_t)r->options.width, 32);
-    r->narrow = calloc(((size_t)limits.extent.height + 1) * 3 * r->stride + SHL_KERNEL_SLACK, 1);
-    r->row = calloc(3 * r->stride + SHL_KERNEL_SLACK, 1);
-    r->pixels = calloc(3 * r->stride + SHL_KERNEL_SLACK, 1);
-    return r->narrow && r->row && r->pixels ? SHL_OK : SHL_FAIL_MEMORY(error);
+    shl_extent largest = shl_largest_output(r->options);
+    SHL_TRY(shl_resizer_init(&r->resizer, r->kernels, limits, largest, error));
+    r->canvas.pixels = shl_canvas_allocate(largest.width, largest.height);
+    r->scratch = shl_canvas_allocate(largest.width, largest.height);
+    r->mixed = shl_canvas_allocate(largest.width, 1);
+    r->pixels = shl_canvas_allocate(largest.width, 1);
+    return r->canvas.pixels && r->scratch && r->mixed && r->pixels ? SHL_OK
+                                                                   : SHL_FAIL_MEMORY(error);
 }
 
 shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels *kernels,
@@ -47,8 +45,8 @@ shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels
     shl_renderer *r = *renderer = calloc(1, sizeof *r);
     if (!r)
         return SHL_FAIL_MEMORY(error);
-    r->options = *options;
-    r->kernels = *kernels;
+    r->options = options;
+    r->kernels = kernels;
     set_norms(r);
     shl_status status = allocate(r, limits, error);
     if (status != SHL_OK) {
@@ -61,88 +59,111 @@ shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels
 void shl_renderer_close(shl_renderer *r) {
     if (!r)
         return;
-    shl_decoder_free(&r->decoder);
-    shl_filter_free(&r->across);
-    shl_filter_free(&r->down);
-    free(r->narrow);
-    free(r->row);
+    shl_resizer_free(&r->resizer);
+    free(r->canvas.pixels);
+    free(r->scratch);
+    free(r->mixed);
     free(r->pixels);
     free(r);
 }
 
 shl_field shl_renderer_output(const shl_image_options *o, const char *name) {
-    if (o->layout == SHL_LAYOUT_CHW)
-        return (shl_field){sizeof(shl_field), name, SHL_FIELD_TENSOR,
-                           o->dtype,          3,    {3, o->height, o->width}};
-    return (shl_field){sizeof(shl_field), name, SHL_FIELD_TENSOR,
-                       o->dtype,          3,    {o->height, o->width, 3}};
+    shl_field chw = {sizeof chw, name, SHL_FIELD_TENSOR, o->dtype, 3, {3, o->height, o->width}};
+    shl_field hwc = {sizeof hwc, name, SHL_FIELD_TENSOR, o->dtype, 3, {o->height, o->width, 3}};
+    return o->layout == SHL_LAYOUT_CHW ? chw : hwc;
 }
 
-/* The decoder can shrink cheaply, but filters poorly. Leaving a factor of three to the resampler
- * keeps the result within 40 dB of a full decode. */
-static int choose_reduction(const shl_renderer *r, const shl_view *view) {
-    int reduction = 1;
-    while (!r->options.exact_decode && reduction < shl_decoder_max_reduction(&r->decoder) &&
-           SHL_MIN(view->x.step, view->y.step) >= 6 * reduction)
-        reduction *= 2;
-    return reduction;
+static bool crosses(shl_crop box, int y) {
+    return y >= box.y && y < box.y + box.height;
 }
 
-static shl_axis reduced(shl_axis axis, int reduction) {
-    return (shl_axis){axis.origin / reduction, axis.step / reduction, axis.begin / reduction,
-                      (axis.end + reduction - 1) / reduction};
-}
-
-static shl_status decode_and_narrow(shl_renderer *r, int reduction, int *planes, shl_error *error) {
-    shl_crop region = {r->across.begin, r->down.begin, r->across.end - r->across.begin,
-                       r->down.end - r->down.begin};
-    SHL_TRY(shl_decoder_select(&r->decoder, reduction, region, error));
-    shl_strip strip;
-    for (int y = 0; y < region.height; y += strip.rows) {
-        SHL_TRY(shl_decoder_read(&r->decoder, &strip, error));
-        r->kernels.resample_across(r->narrow + (size_t)(y * strip.planes) * r->stride, r->stride,
-                                   strip.pixels, strip.stride, strip.rows * strip.planes,
-                                   &r->across);
-        *planes = strip.planes;
-    }
-    return SHL_OK;
-}
-
-static void store(const shl_renderer *r, void *output, size_t offset, const uint8_t *values,
-                  int count, const shl_norm *norm) {
-    shl_dtype dtype = r->options.dtype;
+/* Stores line number `line` of the output, with `channels` values a pixel. What is erased becomes
+ * zero after normalising. */
+static void store_line(const shl_renderer *r, void *output, int line, const uint8_t *values,
+                       int channels, const shl_norm *norm, const shl_crop *erased) {
+    shl_dtype dtype = r->options->dtype;
+    int count = channels * r->options->width;
+    size_t pixel_size = (size_t)channels * shl_dtype_size(dtype);
+    uint8_t *to = (uint8_t *)output + (size_t)line * (size_t)r->options->width * pixel_size;
     if (dtype == SHL_U8)
-        memcpy((uint8_t *)output + offset, values, (size_t)count);
+        memcpy(to, values, (size_t)count);
     else
-        r->kernels.convert((uint8_t *)output + offset * shl_dtype_size(dtype), dtype, values, count,
-                           norm);
+        r->kernels->convert(to, dtype, values, count, norm);
+    if (erased)
+        memset(to + (size_t)erased->x * pixel_size, 0, (size_t)erased->width * pixel_size);
 }
 
-static void write_row(shl_renderer *r, void *output, int y, int planes) {
-    int width = r->options.width;
-    size_t length = (size_t)planes * r->stride, apart = planes == 3 ? r->stride : 0;
-    r->kernels.resample_down(r->row, r->narrow, length, (int)length, &r->down, y);
-    const uint8_t *const rgb[3] = {r->row, r->row + apart, r->row + 2 * apart};
-    if (r->options.layout == SHL_LAYOUT_HWC) {
-        r->kernels.interleave(r->pixels, rgb, width);
-        store(r, output, (size_t)y * (size_t)width * 3, r->pixels, 3 * width, &r->norms[0]);
+static void store_row(shl_renderer *r, void *output, int y, const uint8_t *const rgb[3],
+                      shl_crop erasure) {
+    const shl_crop *erased = crosses(erasure, y) ? &erasure : NULL;
+    if (r->options->layout == SHL_LAYOUT_HWC) {
+        r->kernels->interleave(r->pixels, rgb, r->options->width);
+        store_line(r, output, y, r->pixels, 3, &r->norms[0], erased);
         return;
     }
     for (int c = 0; c < 3; c++)
-        store(r, output, (size_t)(c * r->options.height + y) * (size_t)width, rgb[c], width,
-              &r->norms[c]);
+        store_line(r, output, c * r->options->height + y, rgb[c], 1, &r->norms[c], erased);
 }
 
-shl_status shl_render(shl_renderer *r, const void *data, size_t size, uint64_t key, void *output,
+shl_status shl_render_canvas(shl_renderer *r, const shl_picture *picture, uint64_t key,
+                             shl_canvas *canvas, shl_view *view, shl_error *error) {
+    SHL_TRY(shl_resizer_load(&r->resizer, r->options, picture, key, view, error));
+    canvas->width = r->options->width;
+    canvas->height = r->options->height;
+    for (int y = 0; y < canvas->height; y++) {
+        const uint8_t *rgb[3];
+        shl_resizer_row(&r->resizer, y, rgb);
+        for (int c = 0; c < 3; c++)
+            memcpy(shl_canvas_row(canvas, c, y), rgb[c], (size_t)canvas->width);
+    }
+    shl_edits edits = shl_draw_edits(r->options, key);
+    for (int i = 0; i < edits.count; i++)
+        shl_operate(r->kernels, canvas, r->scratch, edits.list[i].operation, edits.list[i].amount);
+    return SHL_OK;
+}
+
+static const uint8_t *mix_row(shl_renderer *r, const shl_canvas *own, const shl_canvas *partner,
+                              shl_mixture mixture, int c, int y) {
+    const uint8_t *row = shl_canvas_row(own, c, y);
+    bool cuts = mixture.box.width > 0;
+    if (mixture.weight == 1 || (cuts && !crosses(mixture.box, y)))
+        return row;
+    const uint8_t *other = shl_canvas_row(partner, c, y);
+    size_t width = (size_t)own->width;
+    uint8_t *to = r->mixed + (size_t)c * width;
+    if (cuts) {
+        memcpy(to, row, width);
+        memcpy(to + mixture.box.x, other + mixture.box.x, (size_t)mixture.box.width);
+    } else {
+        r->kernels->combine(to, row, other, width, mixture.weight, 1 - mixture.weight, 0.5F);
+    }
+    return to;
+}
+
+void shl_render_mixture(shl_renderer *r, const shl_canvas *own, const shl_canvas *partner,
+                        shl_mixture mixture, uint64_t key, void *output) {
+    shl_crop erasure = shl_draw_erasure(r->options, key);
+    for (int y = 0; y < own->height; y++) {
+        const uint8_t *rgb[3];
+        for (int c = 0; c < 3; c++)
+            rgb[c] = mix_row(r, own, partner, mixture, c, y);
+        store_row(r, output, y, rgb, erasure);
+    }
+}
+
+shl_status shl_render(shl_renderer *r, const shl_picture *picture, uint64_t key, void *output,
                       shl_view *view, shl_error *error) {
-    shl_extent extent;
-    SHL_TRY(shl_decoder_begin(&r->decoder, data, size, &extent, error));
-    *view = shl_recipe_view(&r->options, extent.width, extent.height, key);
-    int reduction = choose_reduction(r, view), planes = 0;
-    shl_filter_set(&r->across, reduced(view->x, reduction), view->flip);
-    shl_filter_set(&r->down, reduced(view->y, reduction), false);
-    SHL_TRY(decode_and_narrow(r, reduction, &planes, error));
-    for (int y = 0; y < r->options.height; y++)
-        write_row(r, output, y, planes);
+    if (shl_draw_edits(r->options, key).count > 0) {
+        SHL_TRY(shl_render_canvas(r, picture, key, &r->canvas, view, error));
+        shl_render_mixture(r, &r->canvas, NULL, (shl_mixture){.weight = 1}, key, output);
+        return SHL_OK;
+    }
+    SHL_TRY(shl_resizer_load(&r->resizer, r->options, picture, key, view, error));
+    shl_crop erasure = shl_draw_erasure(r->options, key);
+    for (int y = 0; y < r->options->height; y++) {
+        const uint8_t *rgb[3];
+        shl_resizer_row(&r->resizer, y, rgb);
+        store_row(r, output, y, rgb, erasure);
+    }
     return SHL_OK;
 }

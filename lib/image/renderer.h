@@ -1,11 +1,13 @@
-/* Turns a stored picture into a row of a batch: decode, resize, flip, normalise and lay out. */
+/* Turns a stored picture into a row of a batch: resize, augment, normalise and lay out. */
 #pragma once
 
+#include "image/augment/draws.h"
 #include "image/decoder.h"
 
 typedef struct shl_renderer shl_renderer;
 
-/* All that one thread needs for pictures within `limits`. The options are imported ones. */
+/* All that one thread needs for pictures within `limits`. The options are imported ones. They and
+ * the kernels stay the caller's, who may change the output's size between pictures. */
 shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels *kernels,
                              shl_picture_limits limits, shl_renderer **renderer, shl_error *error);
 void shl_renderer_close(shl_renderer *renderer);
@@ -14,5 +16,12 @@ void shl_renderer_close(shl_renderer *renderer);
 shl_field shl_renderer_output(const shl_image_options *options, const char *name);
 
 /* Writes that tensor to `output`, and tells what it shows. `key` is all the randomness. */
-shl_status shl_render(shl_renderer *renderer, const void *data, size_t size, uint64_t key,
+shl_status shl_render(shl_renderer *renderer, const shl_picture *picture, uint64_t key,
                       void *output, shl_view *view, shl_error *error);
+
+/* The same in two halves, between which a picture can meet its partner. `partner` may be NULL if
+ * the mixture's weight is 1. */
+shl_status shl_render_canvas(shl_renderer *renderer, const shl_picture *picture, uint64_t key,
+                             shl_canvas *canvas, shl_view *view, shl_error *error);
+void shl_render_mixture(shl_renderer *renderer, const shl_canvas *own, const shl_canvas *partner,
+                        shl_mixture mixture, uint64_t key, void *output);

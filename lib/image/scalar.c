@@ -1,6 +1,6 @@
 /* The kernels in plain C, which specify all others. */
 #include "array/half.h"
-#include "image/kernels.h"
+#include "image/plain_kernels.h"
 
 static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int count) {
     for (size_t c = 0; c < 3; c++)
@@ -52,6 +52,7 @@ static void convert(void *to, shl_dtype dtype, const uint8_t *from, int count,
 
 void shl_kernels_add_scalar(shl_kernels *kernels) {
     shl_kernels_add_scalar_tiles(kernels);
+    add_plain_kernels(kernels);
     kernels->split = split;
     kernels->interleave = interleave;
     kernels->resample_across = resample_across;

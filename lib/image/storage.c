@@ -35,7 +35,8 @@ static shl_status render_whole(const shl_stored_picture *picture, shl_extent ext
                               (shl_picture_limits){picture->extent, picture->value.size}, &renderer,
                               error));
     shl_status status =
-        shl_render(renderer, picture->value.data, picture->value.size, 0, pixels, &view, error);
+        shl_render(renderer, &(shl_picture){picture->value.data, picture->value.size}, 0, pixels,
+                   &view, error);
     shl_renderer_close(renderer);
     return status;
 }

@@ -243,9 +243,11 @@ SHL_API void shl_dataset_close(shl_dataset *dataset);
 /* ---- Images: how pictures become tensors ----------------------------------------------------- */
 
 typedef enum shl_recipe {
-    SHL_RECIPE_TRAIN = 0, /* torchvision's RandomResizedCrop and RandomHorizontalFlip */
-    SHL_RECIPE_EVAL = 1,  /* torchvision's Resize and CenterCrop */
-    SHL_RECIPE_RESIZE = 2 /* the whole picture, stretched to the output */
+    SHL_RECIPE_TRAIN = 0,  /* torchvision's RandomResizedCrop and RandomHorizontalFlip */
+    SHL_RECIPE_EVAL = 1,   /* its Resize and CenterCrop */
+    SHL_RECIPE_RESIZE = 2, /* the whole picture, stretched to the output */
+    SHL_RECIPE_PAD_CROP =
+        3 /* its RandomCrop with padding, and RandomHorizontalFlip, as for CIFAR */
 } shl_recipe;
 
 typedef enum shl_layout {
@@ -253,25 +255,66 @@ typedef enum shl_layout {
     SHL_LAYOUT_HWC = 1
 } shl_layout;
 
+/* Both antialias. */
+typedef enum shl_interpolation {
+    SHL_BILINEAR = 0,
+    SHL_BICUBIC = 1
+} shl_interpolation;
+
+typedef enum shl_policy {
+    SHL_POLICY_NONE = 0,
+    SHL_POLICY_RAND = 1,   /* torchvision's RandAugment */
+    SHL_POLICY_TRIVIAL = 2 /* its TrivialAugmentWide */
+} shl_policy;
+
+/* The steps come in the order of the members. A chance is from 0 to 1. */
 typedef struct shl_image_options {
     size_t struct_size;
+
+    /* Cropping and resizing. */
     shl_recipe recipe;
-    int32_t width, height; /* of the output; default 224 */
+    int32_t width, height; /* of the output; default 224, or 32 for PAD_CROP */
+    int32_t max_size;      /* the longest side for shl_loader_set_size; default 0: as now */
     int32_t resize;  /* EVAL: shorter side before the crop; default 0: 256/224 of the output */
+    int32_t padding; /* PAD_CROP: black pixels on every side; default 4 */
     double scale[2]; /* TRAIN: range of the crop's share of the area; default 0.08 to 1 */
     double ratio[2]; /* TRAIN: range of its width over height; default 3/4 to 4/3 */
-    double flip;     /* chance of a horizontal flip; default 0.5 for TRAIN, else 0 */
-    double mean[3];  /* floats are (pixel / 255 - mean) / std; default ImageNet's */
+    shl_interpolation interpolation; /* default SHL_BILINEAR */
+    int32_t exact_decode; /* never decode at reduced size, as large untiled pictures are */
+    double flip;          /* chance; default 0.5 for TRAIN and PAD_CROP, else 0 */
+    double vertical_flip; /* chance; default 0 */
+
+    /* Editing; all off by default. */
+    double jitter[4];     /* ColorJitter's brightness, contrast, saturation and hue */
+    double jitter_chance; /* default 1 */
+    double grey;          /* chance */
+    shl_policy policy;
+    int32_t rand_operations, rand_magnitude; /* RandAugment's; default 2, and 9 of 30 */
+    int32_t reserved;                        /* 0 */
+
+    /* Mixing with a neighbouring position. A batch then also holds that sample's other fields, as
+     * "partner_NAME", and the f32 "mix_weight": the share of the row's own sample. */
+    double mixup, cutmix; /* alpha of each; default 0: off. With both, a row takes either */
+    double mix_chance;    /* default 1 */
+
+    /* The output. */
+    double mean[3]; /* floats are (pixel / 255 - mean) / std; default ImageNet's */
     double std[3];
-    shl_dtype dtype;      /* SHL_F32 (default), SHL_F16, SHL_BF16, or SHL_U8: not normalised */
-    shl_layout layout;    /* default SHL_LAYOUT_CHW */
-    int32_t exact_decode; /* never decode at reduced size; default 0: crops of 6x the output are */
-    int32_t reserved;     /* 0 */
+    double erase;          /* chance that a box of it becomes 0; default 0 */
+    double erase_scale[2]; /* range of the box's share of the area; default 0.02 to 0.33 */
+    double erase_ratio[2]; /* range of its height over width; default 0.3 to 3.3 */
+    shl_dtype dtype;       /* SHL_F32 (default), SHL_F16, SHL_BF16, or SHL_U8: not normalised */
+    shl_layout layout;     /* default SHL_LAYOUT_CHW */
 } shl_image_options;
 
 SHL_API void shl_image_options_init(shl_image_options *options, size_t size, shl_recipe recipe);
 
-/* The part of a source picture that a row shows. */
+enum {
+    SHL_FLIP_HORIZONTAL = 1,
+    SHL_FLIP_VERTICAL = 2
+};
+
+/* The part of a source picture that a row shows. With padding, it may reach outside. */
 typedef struct shl_crop {
     int32_t x, y, width, height;
 } shl_crop;
@@ -314,6 +357,16 @@ typedef struct shl_loader_options {
     const shl_image_options *image;     /* default NULL: pictures arrive as their stored bytes */
     const char *const *fields;          /* names to deliver, in this order; default NULL: all */
     size_t field_count;
+    /* Which of them the image options apply to: JPEG, or u8 tensors of shape (height, width) with
+     * 1, 3 or 4 channels. Default NULL: the JPEG fields, or else all tensors of the latter shape.
+     */
+    const char *const *picture_fields;
+    size_t picture_field_count;
+    /* Which follow the first picture's crop and flips, by their nearest value: integer tensors of
+     * shape (height, width) at any resolution, or bytes, one for each of the picture's pixels. */
+    const char *const *mask_fields;
+    size_t mask_field_count;
+    int64_t mask_fill; /* where a crop reaches outside; default 255 */
     shl_transform transform;
     void *transform_context;
     const shl_field *extra_fields; /* tensors added after the others, zeroed for the transform */
@@ -338,7 +391,7 @@ typedef struct shl_tensor {
     int64_t shape[SHL_MAX_DIMS + 1];
     const uint64_t *lengths;        /* host; bytes per row for variable-size values, else NULL */
     const shl_crop *crops;          /* host; per row for decoded pictures, else NULL */
-    const uint8_t *flips;           /* host; 1 where such a row is mirrored left to right */
+    const uint8_t *flips;           /* host; the SHL_FLIP bits of such a row */
     const uint64_t *device_lengths; /* the same three on the batch's device */
     const shl_crop *device_crops;
     const uint8_t *device_flips;
@@ -376,6 +429,7 @@ typedef struct shl_loader_info {
     shl_device_kind device; /* SHL_DEVICE_CPU or SHL_DEVICE_CUDA */
     int32_t device_index;
     int32_t pinned;
+    int32_t width, height;   /* of pictures, from the next batch on; 0 without a recipe */
     const char *device_name; /* the GPU, or why there is none */
     const char *kernels;     /* the instruction set of the image code */
 } shl_loader_info;
@@ -419,6 +473,11 @@ SHL_API shl_status shl_batch_release(const shl_batch *batch, void *stream, shl_e
 
 /* Goes to the start of `epoch`. Prefetched batches are kept if that comes next anyway. */
 SHL_API shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *error);
+
+/* Changes the size of the pictures, between two epochs, within the image options' max_size. It
+ * discards what was prefetched, unless the size stays. Call it on every rank. */
+SHL_API shl_status shl_loader_set_size(shl_loader *loader, int32_t width, int32_t height,
+                                       shl_error *error);
 
 /* Leaves the current epoch, finished or not, for the next one, and fills `tally` unless NULL.
  * Optional, and local to this rank; shl_group_end_epoch is the collective form. */

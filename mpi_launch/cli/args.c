@@ -101,10 +101,20 @@ static bool parse_choice(const arg_option *option, const char *text) {
     return false;
 }
 
-static void set_value(const arg_command *command, const arg_option *option, const char *text) {
+/* Cuts the text where it lies, among the program's arguments. */
+static bool parse_list(arg_list *list, char *text) {
+    for (list->count = 0; text && list->count < SHL_COUNT(list->items); list->count++)
+        list->items[list->count] = strsep(&text, ",");
+    return !text;
+}
+
+static void set_value(const arg_command *command, const arg_option *option, char *text) {
     const char *name = option->name;
     if (option->type == ARG_TEXT) {
         *(const char **)option->target = text;
+    } else if (option->type == ARG_LIST) {
+        if (!parse_list(option->target, text))
+            args_refuse(command, "--%s takes up to 256 items", name);
     } else if (option->type == ARG_CHOICE) {
         if (!parse_choice(option, text))
             args_refuse(command, "--%s takes one of %s, not '%s'", name, option->form, text);
@@ -127,7 +137,7 @@ static arg_option *find_option(const arg_command *command, const char *name, siz
 
 /* Returns how many arguments it took. */
 static int parse_option(const arg_command *command, char **arguments) {
-    const char *word = arguments[0], *equals = strchr(word, '=');
+    char *word = arguments[0], *equals = strchr(word, '=');
     size_t length = strcspn(word, "=");
     arg_option *option = word[1] == '-' ? find_option(command, word + 2, length - 2) : NULL;
     if (!option)

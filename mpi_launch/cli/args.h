@@ -14,8 +14,14 @@ typedef enum arg_type {
     ARG_SIGNED, /* the same, of any sign */
     ARG_CHOICE, /* int: the index among the alternatives of `form`, as in "pad|drop" */
     ARG_EXTENT, /* two uint64_t, from N or WxH */
+    ARG_LIST,   /* arg_list, from comma-separated words */
     ARG_TEXT    /* const char * */
 } arg_type;
+
+typedef struct arg_list {
+    const char *items[256];
+    size_t count;
+} arg_list;
 
 typedef struct arg_option {
     const char *name; /* without its dashes; NULL ends a table */

@@ -79,7 +79,8 @@ static shl_status run_epoch(run *r, uint64_t epoch, shl_error *error) {
     progress bar = progress_start(label, "samples", samples);
 
     run_measures measures = {0};
-    shl_status status = SHL_OK;
+    int size = run_images_size(&r->options->images, epoch);
+    shl_status status = size ? shl_loader_set_size(r->loader, size, size, error) : SHL_OK;
     while (status == SHL_OK && measures.steps < steps) {
         status = take_step(r, &measures, &done, error);
         progress_show(&bar, done);

@@ -3,11 +3,8 @@
 
 #include <stdbool.h>
 
+#include "cli/run_images.h"
 #include "shardline_mpi.h"
-
-enum {
-    RUN_MAX_FIELDS = 256
-};
 
 /* It points into itself, so it must stay where it was parsed. */
 typedef struct run_options {
@@ -17,8 +14,8 @@ typedef struct run_options {
     bool json;
     shl_barrier barrier;
     shl_sampler_options sampler;
-    shl_image_options image;
-    const char *fields[RUN_MAX_FIELDS];
+    run_images images;
+    arg_list fields;
     shl_loader_options loader;
 } run_options;
 

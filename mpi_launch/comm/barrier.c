@@ -106,7 +106,10 @@ static bool is_on_nccl_gpu(const shl_group *group, const shl_loader *loader) {
 static shl_status end_epoch(shl_group *group, shl_loader *loader, void *stream, shl_error *error) {
     shl_tally tally = {0};
     SHL_TRY(shl_group_agree(group, shl_loader_end_epoch(loader, &tally, error), ending, error));
-    const shl_setting progress[] = {{"which epoch is ending", tally.epoch},
+    const shl_loader_info *info = shl_loader_get_info(loader);
+    const shl_setting progress[] = {{"the width of pictures", (uint64_t)info->width},
+                                    {"the height of pictures", (uint64_t)info->height},
+                                    {"which epoch is ending", tally.epoch},
                                     {"the steps taken in the epoch", tally.steps}};
     SHL_TRY(shl_group_compare(group, progress, SHL_COUNT(progress), ending, error));
 

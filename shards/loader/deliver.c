@@ -1,6 +1,7 @@
 /* The consuming side: lending batches in order, taking them back, and moving between epochs. */
 #include <string.h>
 
+#include "image/options.h"
 #include "loader/loader.h"
 
 /* Brackets a call that may drop the lock, so that a close on another thread waits for it. */
@@ -110,6 +111,37 @@ shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *e
     shl_status status = check_running(loader, error);
     if (status == SHL_OK)
         go_to_epoch(loader, epoch);
+    leave(loader);
+    return status;
+}
+
+static shl_status change_size(shl_loader *loader, shl_extent size, shl_error *error) {
+    SHL_TRY(check_running(loader, error));
+    shl_extent largest = shl_largest_output(&loader->plan.opened_with);
+    if (size.width < 1 || size.height < 1 || size.width > largest.width ||
+        size.height > largest.height)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "cannot make pictures of %d x %d: this loader was opened for up to %d x %d",
+                        size.width, size.height, largest.width, largest.height);
+    if (size.width == loader->info.width && size.height == loader->info.height)
+        return SHL_OK;
+    if (loader->place.position > 0 && !shl_schedule_is_over(&loader->schedule, loader->place))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "the size of pictures can change only between epochs");
+    shl_loader_discard_queue(loader); /* the workers that it wakes wait for the lock */
+    loader->ahead = loader->place;
+    shl_plan_lay_out(&loader->plan, size);
+    loader->info.width = size.width;
+    loader->info.height = size.height;
+    return SHL_OK;
+}
+
+shl_status shl_loader_set_size(shl_loader *loader, int32_t width, int32_t height,
+                               shl_error *error) {
+    if (!loader)
+        return SHL_FAIL_NULL(error);
+    enter(loader);
+    shl_status status = change_size(loader, (shl_extent){width, height}, error);
     leave(loader);
     return status;
 }

@@ -6,68 +6,91 @@
 
 #include "base/random.h"
 
+/* What a row's outputs share. */
+typedef struct row_work {
+    const shl_row *row;
+    shl_source_sample own, partner;
+    shl_mixture mixture;
+    shl_view view; /* of the first picture, which masks follow */
+    bool has_view;
+    uint64_t stored_bytes;
+} row_work;
+
 shl_status shl_filler_init(shl_filler *f, const shl_plan *plan, shl_dataset *dataset, uint64_t seed,
                            int worker, shl_error *error) {
     *f = (shl_filler){.plan = plan, .dataset = dataset, .seed = seed, .worker = worker};
     f->data = calloc(plan->output_count + 1, sizeof *f->data);
     f->sizes = calloc(plan->output_count + 1, sizeof *f->sizes);
-    f->file = malloc(plan->limits.size + 1);
-    if (!f->data || !f->sizes || !f->file)
+    if (!f->data || !f->sizes)
         return SHL_FAIL_MEMORY(error);
-    if (!plan->renders)
-        return SHL_OK;
-    return shl_renderer_open(&plan->image, &plan->kernels, plan->limits, &f->renderer, error);
+    return shl_pictures_init(&f->pictures, plan, dataset, error);
 }
 
 void shl_filler_free(shl_filler *f) {
-    shl_renderer_close(f->renderer);
-    free(f->file);
+    shl_pictures_free(&f->pictures);
     free(f->data);
     free(f->sizes);
 }
 
-static uint64_t key_of(const shl_filler *f, shl_purpose purpose, const shl_row *row) {
-    return shl_random_at(shl_epoch_key(f->seed, purpose, row->epoch), row->position);
+static uint64_t key_of(const shl_filler *f, shl_purpose purpose, uint64_t epoch,
+                       uint64_t position) {
+    return shl_random_at(shl_epoch_key(f->seed, purpose, epoch), position);
 }
 
-static shl_status load_picture(shl_filler *f, const shl_output *output, const shl_row *row,
-                               void *to, size_t *stored, shl_view *view, shl_error *error) {
-    SHL_TRY(shl_dataset_load(f->dataset, row->id, output->column, f->file, f->plan->limits.size,
-                             stored, error));
-    uint64_t key = key_of(f, SHL_FOR_IMAGE, row);
-    shl_status status = shl_render(f->renderer, f->file, *stored, key, to, view, error);
-    if (status != SHL_OK) {
-        shl_error_prepend(error, "field %s: ", output->row.name);
-        shl_dataset_blame(f->dataset, row->id, error);
-    }
-    return status;
+/* Positions pair off as 0 and 1, 2 and 3, and so on, whatever the batch and the ranks. An odd one
+ * out takes the one before it. */
+static void find_partner(const shl_filler *f, row_work *work) {
+    const shl_row *row = work->row;
+    uint64_t position = row->position ^ 1;
+    if (position >= f->dataset->info.samples)
+        position = row->position - (row->position > 0);
+    work->partner = (shl_source_sample){row->epoch, position, shl_order_at(row->order, position),
+                                        key_of(f, SHL_FOR_IMAGE, row->epoch, position)};
+    work->mixture = shl_draw_mixture(&f->plan->image, work->own.key);
 }
 
-static shl_status fill_output(shl_filler *f, size_t index, const shl_row *row,
-                              uint64_t *stored_bytes, shl_error *error) {
+static shl_status load_value(shl_filler *f, size_t index, row_work *work, uint8_t *to,
+                             shl_view *view, size_t *stored, shl_error *error) {
     const shl_output *output = &f->plan->outputs[index];
+    switch (work->own.id == SHL_NO_SAMPLE ? SHL_OUTPUT_EXTRA : output->kind) {
+    case SHL_OUTPUT_EXTRA:
+        memset(to, 0, output->row_size);
+        return SHL_OK;
+    case SHL_OUTPUT_WEIGHT:
+        memcpy(to, &work->mixture.weight, sizeof work->mixture.weight);
+        return SHL_OK;
+    case SHL_OUTPUT_PICTURE:
+        return shl_pictures_fill(&f->pictures, index, work->own, work->partner, work->mixture, to,
+                                 view, stored, error);
+    case SHL_OUTPUT_MASK:
+        return shl_pictures_fill_mask(&f->pictures, index, work->own.id, &work->view, to, stored,
+                                      error);
+    default:
+        SHL_TRY(shl_dataset_load(f->dataset, output->of_partner ? work->partner.id : work->own.id,
+                                 output->column, to, output->row_size, stored, error));
+        memset(to + *stored, 0, output->row_size - *stored);
+        return SHL_OK;
+    }
+}
+
+static shl_status fill_output(shl_filler *f, size_t index, row_work *work, shl_error *error) {
+    const shl_output *output = &f->plan->outputs[index];
+    const shl_row *row = work->row;
     uint8_t *to = row->buffer + output->data + row->index * output->row_size;
     size_t stored = 0;
     shl_view view = {0};
-    if (row->id == SHL_NO_SAMPLE || output->kind == SHL_OUTPUT_EXTRA) {
-        memset(to, 0, output->row_size);
-    } else if (output->kind == SHL_OUTPUT_PICTURE) {
-        SHL_TRY(load_picture(f, output, row, to, &stored, &view, error));
-    } else {
-        SHL_TRY(shl_dataset_load(f->dataset, row->id, output->column, to, output->row_size, &stored,
-                                 error));
-        memset(to + stored, 0, output->row_size - stored);
-    }
-
+    SHL_TRY(load_value(f, index, work, to, &view, &stored, error));
     if (output->kind == SHL_OUTPUT_PADDED)
         ((uint64_t *)(row->buffer + output->lengths))[row->index] = stored;
     if (output->kind == SHL_OUTPUT_PICTURE) {
         ((shl_crop *)(row->buffer + output->crops))[row->index] = view.crop;
-        row->buffer[output->flips + row->index] = view.flip;
+        row->buffer[output->flips + row->index] = view.flips;
+        work->view = work->has_view ? work->view : view;
+        work->has_view = true;
     }
     f->data[index] = to;
     f->sizes[index] = output->kind == SHL_OUTPUT_PADDED ? stored : output->row_size;
-    *stored_bytes += stored;
+    work->stored_bytes += stored;
     return SHL_OK;
 }
 
@@ -76,7 +99,7 @@ static shl_status transform(shl_filler *f, const shl_row *row, shl_error *error)
         .id = row->id,
         .epoch = row->epoch,
         .position = row->position,
-        .seed = key_of(f, SHL_FOR_TRANSFORM, row),
+        .seed = key_of(f, SHL_FOR_TRANSFORM, row->epoch, row->position),
         .worker = f->worker,
         .field_count = f->plan->output_count,
         .data = f->data,
@@ -95,10 +118,19 @@ static shl_status transform(shl_filler *f, const shl_row *row, shl_error *error)
 
 shl_status shl_filler_fill(shl_filler *f, const shl_row *row, uint64_t *stored_bytes,
                            shl_error *error) {
+    const shl_plan *plan = f->plan;
     bool valid = row->id != SHL_NO_SAMPLE;
-    ((uint64_t *)(row->buffer + f->plan->ids))[row->index] = row->id;
-    row->buffer[f->plan->valid + row->index] = valid;
-    for (size_t i = 0; i < f->plan->output_count; i++)
-        SHL_TRY(fill_output(f, i, row, stored_bytes, error));
-    return valid && f->plan->transform ? transform(f, row, error) : SHL_OK;
+    ((uint64_t *)(row->buffer + plan->ids))[row->index] = row->id;
+    row->buffer[plan->valid + row->index] = valid;
+    row_work work = {.row = row, .own = {row->epoch, row->position, row->id}};
+    if (plan->renders)
+        work.own.key = key_of(f, SHL_FOR_IMAGE, row->epoch, row->position);
+    if (valid && shl_mixes(&plan->image))
+        find_partner(f, &work);
+    for (int masks = 0; masks < 2; masks++)
+        for (size_t i = 0; i < plan->output_count; i++)
+            if ((plan->outputs[i].kind == SHL_OUTPUT_MASK) == masks)
+                SHL_TRY(fill_output(f, i, &work, error));
+    *stored_bytes += work.stored_bytes;
+    return valid && plan->transform ? transform(f, row, error) : SHL_OK;
 }

@@ -1,17 +1,16 @@
 /* Fills rows of a batch. Each worker has a filler of its own; none of this takes a lock. */
 #pragma once
 
-#include "image/renderer.h"
-#include "loader/plan.h"
+#include "loader/pictures.h"
+#include "sampler/schedule.h"
 
 typedef struct shl_filler {
     const shl_plan *plan;
     shl_dataset *dataset;
     uint64_t seed;
     int worker;
-    shl_renderer *renderer;
-    uint8_t *file; /* a picture's stored bytes */
-    void **data;   /* the row at hand, per output */
+    shl_pictures pictures;
+    void **data; /* the row at hand, per output */
     size_t *sizes;
 } shl_filler;
 
@@ -20,6 +19,7 @@ typedef struct shl_row {
     uint64_t index;
     uint64_t id; /* SHL_NO_SAMPLE for padding */
     uint64_t epoch, position;
+    const shl_order *order;
 } shl_row;
 
 /* Free it also if this fails. */

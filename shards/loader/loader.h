@@ -49,7 +49,7 @@ typedef struct shl_worker {
 } shl_worker;
 
 struct shl_loader {
-    /* Fixed once open. */
+    /* Fixed once open, but for the size of pictures, which changes only while no worker is busy. */
     shl_loader_info info;
     shl_dataset *dataset;
     shl_schedule schedule;

@@ -13,6 +13,7 @@ enum {
 
 static const shl_loader_options defaults = {
     .struct_size = sizeof defaults,
+    .mask_fill = 255,
     .workers = SHL_AUTO,
     .prefetch = SHL_AUTO,
     .device_index = SHL_AUTO,
@@ -48,24 +49,17 @@ static uint64_t choose_rows_per_claim(const shl_plan *plan, int workers) {
 static shl_status make_slot(shl_loader *loader, shl_slot *slot, shl_error *error) {
     const shl_plan *plan = &loader->plan;
     slot->loader = loader;
-    slot->buffer.size = plan->buffer_size;
+    slot->buffer.size = plan->capacity;
     shl_slots_push(&loader->free, slot);
     SHL_TRY(loader->device.ops->allocate(&loader->device, &slot->buffer, error));
     slot->tensors = calloc(plan->output_count + 1, sizeof *slot->tensors);
     slot->tensor_list = calloc(plan->output_count + 1, sizeof(const shl_tensor *));
     if (!slot->tensors || !slot->tensor_list)
         return SHL_FAIL_MEMORY(error);
-    uint8_t *host = slot->buffer.host, *device = slot->buffer.device;
-    for (size_t i = 0; i < plan->output_count; i++) {
-        slot->tensors[i] = shl_plan_tensor(plan, i, host, device);
+    for (size_t i = 0; i < plan->output_count; i++)
         slot->tensor_list[i] = &slot->tensors[i];
-    }
     slot->batch = (shl_batch){
         .rows = plan->rows,
-        .ids = (const uint64_t *)(host + plan->ids),
-        .valid = host + plan->valid,
-        .device_ids = (const uint64_t *)(device + plan->ids),
-        .device_valid = device + plan->valid,
         .device = loader->device.kind,
         .device_index = loader->device.index,
         .field_count = plan->output_count,
@@ -121,6 +115,8 @@ static shl_loader_info describe(const shl_loader *loader, const shl_loader_optio
         .device = loader->device.kind,
         .device_index = loader->device.index,
         .pinned = loader->device.pinned,
+        .width = loader->plan.image.width,
+        .height = loader->plan.image.height,
         .device_name = loader->device.name,
         .kernels = loader->plan.kernels.name,
     };

@@ -1,74 +1,140 @@
-/* Lays out a batch. All of it lies in one buffer, so that one copy takes it to the device. */
+/* Decides what each field of a batch is made from. */
 #include "loader/plan.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "array/field.h"
+#include "image/options.h"
 #include "image/renderer.h"
 
-enum {
-    ALIGNMENT = 256
-};
-
-/* Returns the offset of a new array with an element per row. */
-static size_t place(shl_plan *plan, size_t element_size) {
-    size_t offset = plan->buffer_size;
-    size_t size = SHL_MAX(shl_mul_saturated(plan->rows, element_size), 1);
-    plan->buffer_size = shl_round_up(shl_add_saturated(offset, size), ALIGNMENT);
-    return offset;
-}
-
-static shl_status add_output(shl_plan *plan, shl_output_kind kind, size_t column, shl_field row,
-                             shl_error *error) {
+static shl_status add_output(shl_plan *plan, shl_output output, shl_error *error) {
     for (size_t i = 0; i < plan->output_count; i++)
-        if (strcmp(plan->outputs[i].row.name, row.name) == 0)
+        if (strcmp(plan->outputs[i].row.name, output.row.name) == 0)
             return SHL_FAIL(error, SHL_ERR_ARGUMENT, "a batch cannot hold two fields named %s",
-                            row.name);
-    row.name = strdup(row.name);
-    if (!row.name)
+                            output.row.name);
+    output.row.name = strdup(output.row.name);
+    if (!output.row.name)
         return SHL_FAIL_MEMORY(error);
-    shl_output *output = &plan->outputs[plan->output_count++];
-    *output =
-        (shl_output){.kind = kind, .column = column, .row = row, .row_size = shl_field_size(&row)};
-    output->data = place(plan, output->row_size);
-    if (kind == SHL_OUTPUT_PADDED)
-        output->lengths = place(plan, sizeof(uint64_t));
-    if (kind == SHL_OUTPUT_PICTURE) {
-        output->crops = place(plan, sizeof(shl_crop));
-        output->flips = place(plan, 1);
-    }
-    plan->hash = shl_field_hash(plan->hash, &row);
+    plan->outputs[plan->output_count++] = output;
     return SHL_OK;
 }
 
-static shl_status add_column(shl_plan *plan, const shl_dataset *dataset, size_t index, bool decode,
-                             shl_error *error) {
+static shl_output as_stored(const shl_dataset *dataset, size_t index) {
     const shl_column *column = &dataset->manifest.columns[index];
-    shl_field row = column->field;
-    if (row.kind == SHL_FIELD_TENSOR)
-        return add_output(plan, SHL_OUTPUT_TENSOR, index, row, error);
-    if (row.kind == SHL_FIELD_IMAGE && decode) {
-        plan->renders = true;
-        plan->limits.size = SHL_MAX(plan->limits.size, column->max_size);
-        plan->limits.extent.width = SHL_MAX(plan->limits.extent.width, column->largest.width);
-        plan->limits.extent.height = SHL_MAX(plan->limits.extent.height, column->largest.height);
-        row = shl_renderer_output(&plan->image, row.name);
-        return add_output(plan, SHL_OUTPUT_PICTURE, index, row, error);
-    }
-    row =
-        (shl_field){sizeof row, row.name, SHL_FIELD_TENSOR, SHL_U8, 1, {(int64_t)column->max_size}};
-    return add_output(plan, SHL_OUTPUT_PADDED, index, row, error);
+    if (column->field.kind == SHL_FIELD_TENSOR)
+        return (shl_output){SHL_OUTPUT_TENSOR, index, column->field};
+    shl_field row = {sizeof row, column->field.name,         SHL_FIELD_TENSOR, SHL_U8,
+                     1,          {(int64_t)column->max_size}};
+    return (shl_output){SHL_OUTPUT_PADDED, index, row};
 }
 
-static shl_status add_fields(shl_plan *plan, const shl_dataset *dataset,
-                             const shl_loader_options *o, shl_error *error) {
+static const shl_column *column_of(const shl_dataset *dataset, const shl_output *output) {
+    return &dataset->manifest.columns[output->column];
+}
+
+static void make_picture(shl_plan *plan, shl_output *output, const shl_column *column) {
+    shl_extent extent = column->field.kind == SHL_FIELD_IMAGE
+                            ? column->largest
+                            : shl_picture_in(&column->field).extent;
+    output->kind = SHL_OUTPUT_PICTURE;
+    plan->renders = true;
+    plan->limits.size = SHL_MAX(plan->limits.size, column->max_size);
+    plan->limits.extent.width = SHL_MAX(plan->limits.extent.width, extent.width);
+    plan->limits.extent.height = SHL_MAX(plan->limits.extent.height, extent.height);
+}
+
+static shl_status find_output(shl_plan *plan, const char *name, const char *role,
+                              shl_output **output, shl_error *error) {
+    for (*output = plan->outputs; name && *output < plan->outputs + plan->output_count; ++*output)
+        if (strcmp((*output)->row.name, name) == 0 && (*output)->kind <= SHL_OUTPUT_PADDED)
+            return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                    "the %s %s is not among the fields to deliver, or has two roles", role,
+                    name ? name : "NULL");
+}
+
+static bool can_be_mask(const shl_field *field) {
+    bool flat = field->ndim == 2 || (field->ndim == 3 && field->shape[2] == 1);
+    bool whole = field->dtype <= SHL_I64 || field->dtype == SHL_BOOL;
+    return field->kind == SHL_FIELD_BYTES ||
+           (flat && whole && SHL_MAX(field->shape[0], field->shape[1]) <= INT32_MAX);
+}
+
+static shl_status choose_masks(shl_plan *plan, const shl_dataset *dataset,
+                               const shl_loader_options *o, shl_error *error) {
+    for (size_t i = 0; o->mask_fields && i < o->mask_field_count; i++) {
+        shl_output *output;
+        SHL_TRY(find_output(plan, o->mask_fields[i], "mask", &output, error));
+        const shl_column *column = column_of(dataset, output);
+        if (!can_be_mask(&column->field))
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "the mask %s must be bytes, or integers of shape (height, width)",
+                            output->row.name);
+        if (!o->image || shl_mixes(&plan->image) || plan->image.policy != SHL_POLICY_NONE)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "a mask needs an image recipe, and follows crops and flips only: not "
+                            "mixup, CutMix, RandAugment or TrivialAugment");
+        output->kind = SHL_OUTPUT_MASK;
+        plan->limits.size = SHL_MAX(plan->limits.size, column->max_size);
+    }
+    return SHL_OK;
+}
+
+static shl_status choose_pictures(shl_plan *plan, const shl_dataset *dataset,
+                                  const shl_loader_options *o, shl_error *error) {
+    for (size_t i = 0; o->picture_fields && i < o->picture_field_count; i++) {
+        shl_output *output;
+        SHL_TRY(find_output(plan, o->picture_fields[i], "picture", &output, error));
+        const shl_column *column = column_of(dataset, output);
+        if (column->field.kind != SHL_FIELD_IMAGE && !shl_picture_in(&column->field).channels)
+            return SHL_FAIL(
+                error, SHL_ERR_ARGUMENT,
+                "the picture %s must be JPEG, or u8 of shape (height, width, 1, 3 or 4)",
+                output->row.name);
+        make_picture(plan, output, column);
+    }
+    /* Unless told: the JPEG fields, or failing those, the tensors that look like pictures. */
+    for (int raw = 0; raw < 2 && !o->picture_fields && !plan->renders; raw++)
+        for (shl_output *output = plan->outputs; output < plan->outputs + plan->output_count;
+             output++) {
+            const shl_column *column = column_of(dataset, output);
+            bool looks_like_one =
+                column->field.ndim == 3 && shl_picture_in(&column->field).channels;
+            if (output->kind != SHL_OUTPUT_MASK &&
+                (raw ? looks_like_one : column->field.kind == SHL_FIELD_IMAGE))
+                make_picture(plan, output, column);
+        }
+    if (!plan->renders)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "%s: an image recipe was given, but no field to deliver holds pictures",
+                        dataset->folder);
+    return SHL_OK;
+}
+
+static shl_status add_mixing_fields(shl_plan *plan, shl_error *error) {
+    for (size_t i = 0, count = plan->output_count; i < count; i++) {
+        shl_output output = plan->outputs[i];
+        char name[300];
+        snprintf(name, sizeof name, "partner_%s", output.row.name);
+        output.row.name = name;
+        output.of_partner = true;
+        if (output.kind != SHL_OUTPUT_PICTURE)
+            SHL_TRY(add_output(plan, output, error));
+    }
+    shl_field weight = {sizeof weight, "mix_weight", SHL_FIELD_TENSOR, SHL_F32};
+    return add_output(plan, (shl_output){SHL_OUTPUT_WEIGHT, 0, weight}, error);
+}
+
+static shl_status add_stored_fields(shl_plan *plan, const shl_dataset *dataset,
+                                    const shl_loader_options *o, shl_error *error) {
     size_t count = o->fields ? o->field_count : dataset->info.field_count;
     if (count > SHL_MAX_FIELDS || o->extra_field_count > SHL_MAX_FIELDS)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "more than the limit of %d fields",
                         SHL_MAX_FIELDS);
     plan->output_count = 0;
-    plan->outputs = calloc(count + o->extra_field_count + 1, sizeof *plan->outputs);
+    plan->outputs = calloc(2 * count + 1 + o->extra_field_count, sizeof *plan->outputs);
     if (!plan->outputs)
         return SHL_FAIL_MEMORY(error);
     for (size_t i = 0; i < count; i++) {
@@ -76,35 +142,51 @@ static shl_status add_fields(shl_plan *plan, const shl_dataset *dataset,
         if (o->fields)
             SHL_TRY(
                 shl_dataset_find(dataset, o->fields[i] ? o->fields[i] : "NULL", &column, error));
-        SHL_TRY(add_column(plan, dataset, column, o->image != NULL, error));
+        SHL_TRY(add_output(plan, as_stored(dataset, column), error));
     }
+    return SHL_OK;
+}
+
+static shl_status add_extra_fields(shl_plan *plan, const shl_loader_options *o, shl_error *error) {
     for (size_t i = 0; i < o->extra_field_count; i++) {
         shl_field row;
         SHL_TRY(shl_field_import(&row, o->extra_fields, i, error));
         if (row.kind != SHL_FIELD_TENSOR)
             return SHL_FAIL(error, SHL_ERR_ARGUMENT, "extra field %s must be a tensor", row.name);
-        SHL_TRY(add_output(plan, SHL_OUTPUT_EXTRA, 0, row, error));
+        SHL_TRY(add_output(plan, (shl_output){SHL_OUTPUT_EXTRA, 0, row}, error));
     }
     return SHL_OK;
 }
 
-shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset,
-                         const shl_loader_options *options, uint64_t rows, shl_error *error) {
-    *plan = (shl_plan){.rows = rows};
-    plan->transform = options->transform;
-    plan->transform_context = options->transform_context;
+static uint64_t hash_of(const shl_plan *plan) {
+    uint64_t hash = shl_image_options_hash((uint64_t)plan->mask_fill, &plan->image);
+    for (size_t i = 0; i < plan->output_count; i++)
+        hash = shl_field_hash(hash + plan->outputs[i].kind, &plan->outputs[i].row);
+    return hash;
+}
+
+shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset, const shl_loader_options *o,
+                         uint64_t rows, shl_error *error) {
+    *plan = (shl_plan){.rows = rows,
+                       .mask_fill = o->mask_fill,
+                       .transform = o->transform,
+                       .transform_context = o->transform_context};
     SHL_TRY(shl_kernels_choose(&plan->kernels, NULL, error));
-    if (options->image) {
-        SHL_TRY(shl_image_options_import(&plan->image, options->image, error));
-        plan->hash = shl_image_options_hash(0, &plan->image);
-    }
-    SHL_TRY(add_fields(plan, dataset, options, error));
-    if (options->image && !plan->renders)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "%s: an image recipe was given, but no field to deliver holds pictures",
-                        dataset->folder);
-    plan->ids = place(plan, sizeof(uint64_t));
-    plan->valid = place(plan, 1);
+    if (o->image)
+        SHL_TRY(shl_image_options_import(&plan->opened_with, o->image, error));
+    plan->image = plan->opened_with;
+    SHL_TRY(add_stored_fields(plan, dataset, o, error));
+    SHL_TRY(choose_masks(plan, dataset, o, error));
+    if (o->image)
+        SHL_TRY(choose_pictures(plan, dataset, o, error));
+    if (shl_mixes(&plan->image))
+        SHL_TRY(add_mixing_fields(plan, error));
+    SHL_TRY(add_extra_fields(plan, o, error));
+
+    shl_plan_lay_out(plan, shl_largest_output(&plan->opened_with));
+    plan->capacity = plan->buffer_size;
+    shl_plan_lay_out(plan, (shl_extent){plan->opened_with.width, plan->opened_with.height});
+    plan->hash = hash_of(plan);
     return SHL_OK;
 }
 
@@ -112,29 +194,4 @@ void shl_plan_free(shl_plan *plan) {
     for (size_t i = 0; i < plan->output_count; i++)
         free((char *)plan->outputs[i].row.name);
     free(plan->outputs);
-}
-
-shl_tensor shl_plan_tensor(const shl_plan *plan, size_t index, const uint8_t *host,
-                           uint8_t *device) {
-    const shl_output *output = &plan->outputs[index];
-    shl_tensor tensor = {
-        .name = output->row.name,
-        .size = plan->rows * output->row_size,
-        .dtype = output->row.dtype,
-        .ndim = output->row.ndim + 1,
-        .shape = {(int64_t)plan->rows},
-    };
-    tensor.data = device + output->data;
-    memcpy(tensor.shape + 1, output->row.shape, sizeof output->row.shape);
-    if (output->kind == SHL_OUTPUT_PADDED) {
-        tensor.lengths = (const uint64_t *)(host + output->lengths);
-        tensor.device_lengths = (const uint64_t *)(device + output->lengths);
-    }
-    if (output->kind == SHL_OUTPUT_PICTURE) {
-        tensor.crops = (const shl_crop *)(host + output->crops);
-        tensor.flips = host + output->flips;
-        tensor.device_crops = (const shl_crop *)(device + output->crops);
-        tensor.device_flips = device + output->flips;
-    }
-    return tensor;
 }

@@ -1,6 +1,8 @@
-/* What a batch holds, and where in its slot's buffer. Fixed at open. */
+/* What a batch holds, and where in its slot's buffer. Fixed at open, but for the size of pictures.
+ */
 #pragma once
 
+#include "device/device.h"
 #include "image/decoder.h"
 #include "read/dataset.h"
 
@@ -8,6 +10,8 @@ typedef enum shl_output_kind {
     SHL_OUTPUT_TENSOR,  /* read straight into its row */
     SHL_OUTPUT_PADDED,  /* the same, with a length and zeros behind it */
     SHL_OUTPUT_PICTURE, /* read to scratch, and rendered into its row */
+    SHL_OUTPUT_MASK,    /* likewise, behind its picture */
+    SHL_OUTPUT_WEIGHT,  /* of the mixture */
     SHL_OUTPUT_EXTRA    /* zeroed, for the transform */
 } shl_output_kind;
 
@@ -15,6 +19,7 @@ typedef struct shl_output {
     shl_output_kind kind;
     size_t column;
     shl_field row; /* its name is the plan's own, as batches outlive the dataset */
+    bool of_partner;
     size_t row_size;
     size_t data, lengths, crops, flips; /* offsets in the buffer, as far as the kind has them */
 } shl_output;
@@ -23,12 +28,13 @@ typedef struct shl_plan {
     uint64_t rows;
     size_t output_count;
     shl_output *outputs;
-    size_t ids, valid; /* offsets in the buffer */
-    size_t buffer_size;
-    uint64_t hash; /* of all that decides a row's contents */
+    size_t ids, valid;            /* offsets in the buffer */
+    size_t buffer_size, capacity; /* now, and at the largest size of pictures */
+    uint64_t hash;                /* of all that decides a row's contents */
 
     shl_kernels kernels;
-    shl_image_options image;
+    shl_image_options opened_with, image; /* the latter at the present size */
+    int64_t mask_fill;
     bool renders;
     shl_picture_limits limits;
 
@@ -41,6 +47,9 @@ shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset,
                          const shl_loader_options *options, uint64_t rows, shl_error *error);
 void shl_plan_free(shl_plan *plan);
 
-/* Describes an output of the buffer whose two sides are given. */
-shl_tensor shl_plan_tensor(const shl_plan *plan, size_t output, const uint8_t *host,
-                           uint8_t *device);
+/* Places the outputs for this size of pictures. No worker may be at work. */
+void shl_plan_lay_out(shl_plan *plan, shl_extent size);
+
+/* Points a batch and its tensors into a buffer. */
+void shl_plan_describe(const shl_plan *plan, const shl_buffer *buffer, shl_batch *batch,
+                       shl_tensor *tensors);

@@ -55,6 +55,8 @@ static void assign_next_step(shl_loader *loader, shl_slot *slot) {
     slot->batch.global_count = step.global_count;
     slot->batch.stored_bytes = slot->claimed = slot->filled = slot->count = slot->checksum = 0;
     slot->failure.status = SHL_OK;
+    slot->buffer.used = loader->plan.buffer_size;
+    shl_plan_describe(&loader->plan, &slot->buffer, &slot->batch, slot->tensors);
 }
 
 static void start_slot(shl_loader *loader) {
@@ -78,12 +80,14 @@ static void start_slot(shl_loader *loader) {
 static void fill_rows(shl_worker *worker, shl_slot *slot) {
     shl_loader *loader = worker->loader;
     shl_batch *batch = &slot->batch;
-    uint64_t begin = slot->claimed, end = SHL_MIN(begin + loader->rows_per_claim, batch->rows);
-    slot->claimed = end;
+    uint64_t begin = slot->claimed, end = begin + loader->rows_per_claim;
+    if (shl_mixes(&loader->plan.image)) /* partners go to one worker, which decodes each once */
+        end += (batch->position + end) % 2;
+    slot->claimed = end = SHL_MIN(end, batch->rows);
 
     leave_lock(loader);
     uint64_t stored_bytes = 0, count = 0, checksum = 0;
-    shl_row row = {.buffer = slot->buffer.host, .epoch = batch->epoch};
+    shl_row row = {.buffer = slot->buffer.host, .epoch = batch->epoch, .order = &slot->order};
     shl_error error;
     shl_status status = SHL_OK;
     for (uint64_t i = begin; i < end && status == SHL_OK && !loader->halted; i++) {

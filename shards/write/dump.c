@@ -28,18 +28,28 @@ typedef struct rows {
 } rows;
 
 static hid_t create_table(shl_h5 *h5, const char *name, rows r, const hsize_t *dims) {
-    hsize_t limits[SHL_MAX_DIMS + 1] = {H5S_UNLIMITED}, chunk[SHL_MAX_DIMS + 1];
+    hsize_t limits[SHL_MAX_DIMS + 1], chunk[SHL_MAX_DIMS + 1];
     hsize_t room = CHUNK_BYTES / SHL_MAX(H5Tget_size(r.type), 1);
     for (int d = r.ndim; d >= 0; d--) {
-        if (d > 0)
-            limits[d] = dims[d] ? dims[d] : H5S_UNLIMITED;
-        chunk[d] = SHL_MAX(SHL_MIN(limits[d], room), 1);
+        limits[d] = H5S_UNLIMITED;
+        chunk[d] = SHL_MAX(d > 0 ? SHL_MIN(dims[d], room) : room, 1);
         room /= chunk[d];
     }
     hid_t properties = shl_h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
     shl_h5_check(h5, H5Pset_chunk(properties, r.ndim + 1, chunk));
     return shl_h5_dataset(h5, name, H5Tcopy(r.type), H5Screate_simple(r.ndim + 1, dims, limits),
                           properties);
+}
+
+/* A table is as large as its largest rows, when pictures change their size. */
+static void grow_table(shl_h5 *h5, hid_t table, int ndim, const hsize_t *needed) {
+    hsize_t dims[SHL_MAX_DIMS + 1] = {0};
+    hid_t space = H5Dget_space(table);
+    H5Sget_simple_extent_dims(space, dims, NULL);
+    H5Sclose(space);
+    for (int d = 0; d < ndim; d++)
+        dims[d] = SHL_MAX(dims[d], needed[d]);
+    shl_h5_check(h5, H5Dset_extent(table, dims));
 }
 
 static void append(shl_dump *dump, const char *group, const char *member, uint64_t count, rows r) {
@@ -51,7 +61,7 @@ static void append(shl_dump *dump, const char *group, const char *member, uint64
         dims[d + 1] = (hsize_t)r.shape[d];
     hid_t table = dump->steps == 0 ? create_table(h5, name, r, dims)
                                    : shl_h5_check(h5, H5Dopen2(h5->file, name, H5P_DEFAULT));
-    shl_h5_check(h5, H5Dset_extent(table, dims));
+    grow_table(h5, table, r.ndim + 1, dims);
     dims[0] = count;
     hid_t memory = H5Screate_simple(r.ndim + 1, dims, NULL), file = H5Dget_space(table);
     if (H5Sget_simple_extent_npoints(memory) > 0) {
@@ -133,7 +143,7 @@ static void add_geometry(shl_dump *dump, const shl_batch *batch) {
 static uint64_t estimate_size(const shl_batch *batch) {
     uint64_t size = (batch->field_count + 4) * 2 * CHUNK_BYTES + batch->count * 8192;
     for (size_t f = 0; f < batch->field_count; f++)
-        size += 2 * batch->fields[f]->size;
+        size += 4 * batch->fields[f]->size;
     return size;
 }
 

@@ -131,7 +131,8 @@ void check_region(shl_decoder *decoder, const shl_bytes *file, picture_kind kind
                   shl_crop region, const uint8_t *whole, int width) {
     shl_extent extent;
     shl_strip strip;
-    CHECK(shl_decoder_begin(decoder, file->data, file->size, &extent, &error) == SHL_OK);
+    CHECK(shl_decoder_begin(decoder, &(shl_picture){file->data, file->size}, &extent, &error) ==
+          SHL_OK);
     CHECK(shl_decoder_select(decoder, reduction, region, &error) == SHL_OK);
     for (int y = 0; y < region.height; y += strip.rows)
         if (shl_decoder_read(decoder, &strip, &error) ||

@@ -4,6 +4,7 @@
 #include "array/field.h"
 #include "array/half.h"
 #include "image/jpeg.h"
+#include "image/options.h"
 #include "image/renderer.h"
 #include "pictures.h"
 
@@ -60,7 +61,8 @@ static void *render(const shl_image_options *options, const shl_kernels *kernels
     CHECK(!shl_renderer_open(options, kernels,
                              (shl_picture_limits){{kind.width, kind.height}, file->size}, &renderer,
                              &error));
-    CHECK(!shl_render(renderer, file->data, file->size, key, output, &view, &error));
+    CHECK(
+        !shl_render(renderer, &(shl_picture){file->data, file->size}, key, output, &view, &error));
     shl_renderer_close(renderer);
     return output;
 }
@@ -71,12 +73,17 @@ START_TEST(all_kernels_give_the_bits_of_scalar_c) {
     for (uint64_t trial = 0; trial < 400; trial++) {
         picture_kind kind = draw_kind(&random, 260);
         shl_bytes file = make_picture(kind, trial);
-        shl_image_options options = recipe((shl_recipe)draw(&random, 0, 2));
+        shl_image_options options = recipe((shl_recipe)draw(&random, 0, 3));
         options.width = draw(&random, 1, trial % 2 ? 130 : 30);
         options.height = draw(&random, 1, 70);
         options.dtype = dtypes[draw(&random, 0, 3)];
         options.layout = (shl_layout)draw(&random, 0, 1);
-        options.flip = 0.5;
+        options.flip = options.vertical_flip = options.jitter_chance = options.erase = 0.5;
+        options.interpolation = (shl_interpolation)draw(&random, 0, 1);
+        options.policy = trial % 3 ? SHL_POLICY_NONE : (shl_policy)draw(&random, 1, 2);
+        options.padding = draw(&random, 0, 40);
+        for (int i = 0; i < 4; i++)
+            options.jitter[i] = 0.4;
         options.exact_decode = draw(&random, 0, 1);
         options.std[1] = pow(10, draw(&random, -7, 9)); /* to f16's infinities and subnormals */
         options = imported(&options);
@@ -122,7 +129,7 @@ START_TEST(training_crops_are_distributed_as_torchvisions) {
         y += c.y * share;
         width += c.width * share;
         height += c.height * share;
-        flips += view.flip * share;
+        flips += view.flips * share;
     }
     ck_assert_double_eq_tol(x, 109.2, 1.2);
     ck_assert_double_eq_tol(y, 52.4, 1.2);

@@ -143,7 +143,7 @@ START_TEST(no_option_struct_ends_in_padding) {
     ck_assert(ENDS_WITH(shl_sampler_options, tail));
     ck_assert(ENDS_WITH(shl_field, shape));
     ck_assert(ENDS_WITH(shl_writer_options, quality));
-    ck_assert(ENDS_WITH(shl_image_options, reserved));
+    ck_assert(ENDS_WITH(shl_image_options, layout));
     ck_assert(ENDS_WITH(shl_loader_options, pin));
 }
 END_TEST

@@ -63,7 +63,8 @@ START_TEST(damaged_tiles_do_no_harm) {
         shl_strip strip = {0};
         CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.extent, size}, 0,
                                 &error));
-        shl_status status = shl_decoder_begin(&decoder, data, size, &extent, &error);
+        shl_status status =
+            shl_decoder_begin(&decoder, &(shl_picture){data, size}, &extent, &error);
         if (status == SHL_OK)
             status = shl_decoder_select(&decoder, 1, (shl_crop){0, 0, extent.width, extent.height},
                                         &error);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "image/plain_kernels.h"
 #include "image/x86/resample.h"
 
 static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int count) {
@@ -149,6 +150,7 @@ static void convert(void *to, shl_dtype dtype, const uint8_t *from, int count,
 
 void shl_kernels_add_avx2(shl_kernels *kernels) {
     shl_kernels_add_avx2_tiles(kernels);
+    add_plain_kernels(kernels);
     kernels->split = split;
     kernels->interleave = interleave;
     kernels->resample_across = shl_resample_across_avx2;

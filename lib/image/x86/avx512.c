@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/size.h"
+#include "image/plain_kernels.h"
 #include "image/x86/resample.h"
 
 /* All of a block's sources for one pair of taps lie within one load, and one permutation. */
@@ -52,6 +53,7 @@ static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, 
 
 void shl_kernels_add_avx512(shl_kernels *kernels) {
     shl_kernels_add_avx512_tiles(kernels);
+    add_plain_kernels(kernels);
     kernels->resample_across = resample_across;
     kernels->resample_down = resample_down;
 }

@@ -1,0 +1,134 @@
+/* Defaults and checks of the image options. */
+#include "image/options.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/options.h"
+#include "base/size.h"
+#include "image/augment/draws.h"
+
+enum {
+    LARGEST_OUTPUT = 16384
+};
+
+_Static_assert(sizeof(shl_image_options) ==
+                   sizeof(size_t) + 14 * sizeof(int32_t) + 26 * sizeof(double),
+               "it is hashed whole, so it must have no padding");
+
+static shl_image_options defaults(shl_recipe recipe) {
+    bool is_cifar = recipe == SHL_RECIPE_PAD_CROP;
+    return (shl_image_options){
+        .struct_size = sizeof(shl_image_options),
+        .recipe = recipe,
+        .width = is_cifar ? 32 : 224,
+        .height = is_cifar ? 32 : 224,
+        .padding = 4,
+        .scale = {0.08, 1},
+        .ratio = {3.0 / 4, 4.0 / 3},
+        .flip = recipe == SHL_RECIPE_TRAIN || is_cifar ? 0.5 : 0,
+        .mean = {0.485, 0.456, 0.406},
+        .std = {0.229, 0.224, 0.225},
+        .dtype = SHL_F32,
+        .jitter_chance = 1,
+        .rand_operations = 2,
+        .rand_magnitude = 9,
+        .mix_chance = 1,
+        .erase_scale = {0.02, 0.33},
+        .erase_ratio = {0.3, 3.3},
+    };
+}
+
+void shl_image_options_init(shl_image_options *options, size_t size, shl_recipe recipe) {
+    shl_image_options ours = defaults(recipe);
+    shl_options_export(options, size, &ours, sizeof ours);
+}
+
+/* NaN is within nothing. */
+static bool is_within(double value, double low, double high) {
+    return value >= low && value <= high;
+}
+
+static bool is_positive_range(const double range[2]) {
+    return range[0] > 0 && is_within(range[1], range[0], 1e6);
+}
+
+static const char *find_output_fault(const shl_image_options *o) {
+    if (o->layout != SHL_LAYOUT_CHW && o->layout != SHL_LAYOUT_HWC)
+        return "the layout is no shl_layout";
+    if (o->dtype != SHL_U8 && o->dtype != SHL_F32 && o->dtype != SHL_F16 && o->dtype != SHL_BF16)
+        return "the type must be u8, f32, f16 or bf16";
+    if (!is_within(o->width, 1, LARGEST_OUTPUT) || !is_within(o->height, 1, LARGEST_OUTPUT))
+        return "width and height must be from 1 to 16384";
+    if (o->max_size && !is_within(o->max_size, SHL_MAX(o->width, o->height), LARGEST_OUTPUT))
+        return "max_size must be from the output's longer side to 16384";
+    for (int c = 0; c < 3; c++)
+        if (!is_within(o->mean[c], -1e12, 1e12) || !is_within(o->std[c], 1e-12, 1e12))
+            return "mean must be finite, and std finite and positive";
+    return NULL;
+}
+
+static const char *find_geometry_fault(const shl_image_options *o) {
+    if ((unsigned)o->recipe > SHL_RECIPE_PAD_CROP)
+        return "the recipe is no shl_recipe";
+    if ((unsigned)o->interpolation > SHL_BICUBIC)
+        return "the interpolation is no shl_interpolation";
+    if (o->resize && !is_within(o->resize, SHL_MAX(o->width, o->height), 4 * LARGEST_OUTPUT))
+        return "resize must be from the output's longer side to 65536";
+    if (!is_within(o->padding, 0, LARGEST_OUTPUT))
+        return "padding must be from 0 to 16384";
+    if (!is_positive_range(o->scale) || o->scale[0] > 1)
+        return "scale must be a range low,high with 0 < low <= high, and low <= 1";
+    if (!is_positive_range(o->ratio))
+        return "ratio must be a range low,high with 0 < low <= high";
+    if (!is_within(o->flip, 0, 1) || !is_within(o->vertical_flip, 0, 1))
+        return "the chance of a flip must be from 0 to 1";
+    return NULL;
+}
+
+static const char *find_augmentation_fault(const shl_image_options *o) {
+    for (int i = 0; i < 4; i++)
+        if (!is_within(o->jitter[i], 0, i < 3 ? 100 : 0.5))
+            return "jitter must be from 0 to 100, and that of the hue to 0.5";
+    if (!is_within(o->jitter_chance, 0, 1) || !is_within(o->grey, 0, 1) ||
+        !is_within(o->erase, 0, 1) || !is_within(o->mix_chance, 0, 1))
+        return "the chances of jitter, grey, mixing and erasing must be from 0 to 1";
+    if ((unsigned)o->policy > SHL_POLICY_TRIVIAL)
+        return "the policy is no shl_policy";
+    if (!is_within(o->rand_operations, 0, SHL_MAX_RAND_OPERATIONS) ||
+        !is_within(o->rand_magnitude, 0, SHL_MAGNITUDES - 1))
+        return "RandAugment takes 0 to 16 operations, and a magnitude from 0 to 30";
+    if ((o->mixup != 0 && !is_within(o->mixup, 1e-6, 1e6)) ||
+        (o->cutmix != 0 && !is_within(o->cutmix, 1e-6, 1e6)))
+        return "the alpha of mixup or CutMix must be 0, or from 1e-6 to 1e6";
+    if (!is_positive_range(o->erase_scale) || !is_positive_range(o->erase_ratio))
+        return "erasing's scale and ratio must be ranges low,high with 0 < low <= high";
+    return NULL;
+}
+
+shl_status shl_image_options_import(shl_image_options *ours, const shl_image_options *theirs,
+                                    shl_error *error) {
+    *ours = defaults(SHL_RECIPE_TRAIN);
+    SHL_TRY(shl_options_import(ours, sizeof *ours, theirs, "shl_image_options", error));
+    SHL_TRY(shl_options_check_reserved(ours->reserved, "shl_image_options", error));
+    const char *fault = find_output_fault(ours);
+    fault = fault ? fault : find_geometry_fault(ours);
+    fault = fault ? fault : find_augmentation_fault(ours);
+    if (fault)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "image options: %s", fault);
+    return SHL_OK;
+}
+
+shl_image_options shl_image_options_at(const shl_image_options *options, int width, int height) {
+    shl_image_options resized = *options;
+    resized.width = width;
+    resized.height = height;
+    resized.resize = (int32_t)((int64_t)options->resize * SHL_MAX(width, height) /
+                               SHL_MAX(options->width, options->height));
+    return resized;
+}
+
+uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options) {
+    return shl_hash_more(hash, options, sizeof *options);
+}

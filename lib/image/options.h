@@ -1,0 +1,20 @@
+/* The image options: their defaults and checks. */
+#pragma once
+
+#include "image/strip.h"
+#include "shardline.h"
+
+/* Reads a caller's options over the defaults, and checks them. */
+shl_status shl_image_options_import(shl_image_options *ours, const shl_image_options *theirs,
+                                    shl_error *error);
+
+/* Imported options at another output size, within their maximum; `resize` keeps its proportion. */
+shl_image_options shl_image_options_at(const shl_image_options *options, int width, int height);
+
+/* Extends a running hash by every imported option. */
+uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options);
+
+/* The largest output that the options allow. */
+static inline shl_extent shl_largest_output(const shl_image_options *o) {
+    return o->max_size ? (shl_extent){o->max_size, o->max_size} : (shl_extent){o->width, o->height};
+}

@@ -1,0 +1,85 @@
+/* Each strip is resampled across as it leaves the decoder, and each output row is resampled down
+ * when it is asked for. Both passes round to bytes, as Pillow's do. */
+#include "image/resizer.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/size.h"
+
+static size_t stride_for(int width) {
+    return shl_round_up((size_t)width, 32);
+}
+
+shl_status shl_resizer_init(shl_resizer *r, const shl_kernels *kernels, shl_picture_limits limits,
+                            shl_extent largest_output, shl_error *error) {
+    *r = (shl_resizer){.kernels = kernels};
+    SHL_TRY(shl_filter_init(&r->across, largest_output.width, limits.extent.width, error));
+    SHL_TRY(shl_filter_init(&r->down, largest_output.height, limits.extent.height, error));
+    /* A filter's last output may read as many sources as its widest has, which is at most all. */
+    size_t padding = (size_t)limits.extent.width + SHL_KERNEL_SLACK;
+    SHL_TRY(shl_decoder_init(&r->decoder, kernels, limits, padding, error));
+    size_t row_size = 3 * stride_for(largest_output.width);
+    r->narrow = calloc(((size_t)limits.extent.height + 1) * row_size + SHL_KERNEL_SLACK, 1);
+    r->row = calloc(row_size + SHL_KERNEL_SLACK, 1);
+    return r->narrow && r->row ? SHL_OK : SHL_FAIL_MEMORY(error);
+}
+
+void shl_resizer_free(shl_resizer *r) {
+    shl_decoder_free(&r->decoder);
+    shl_filter_free(&r->across);
+    shl_filter_free(&r->down);
+    free(r->narrow);
+    free(r->row);
+}
+
+/* The decoder can shrink cheaply, but filters poorly. Leaving a factor of three to the resampler
+ * keeps the result within 40 dB of a full decode. */
+static int choose_reduction(const shl_resizer *r, const shl_view *view) {
+    int reduction = 1;
+    while (reduction < shl_decoder_max_reduction(&r->decoder) &&
+           SHL_MIN(view->x.step, view->y.step) >= 6 * reduction)
+        reduction *= 2;
+    return reduction;
+}
+
+static shl_axis reduced(shl_axis axis, int reduction) {
+    return (shl_axis){axis.origin / reduction, axis.step / reduction, axis.begin / reduction,
+                      (axis.end + reduction - 1) / reduction};
+}
+
+static shl_status decode_and_narrow(shl_resizer *r, int reduction, shl_error *error) {
+    shl_crop region = {r->across.begin, r->down.begin, r->across.end - r->across.begin,
+                       r->down.end - r->down.begin};
+    SHL_TRY(shl_decoder_select(&r->decoder, reduction, region, error));
+    shl_strip strip;
+    for (int y = 0; y < region.height; y += strip.rows) {
+        SHL_TRY(shl_decoder_read(&r->decoder, &strip, error));
+        r->kernels->resample_across(r->narrow + (size_t)(y * strip.planes) * r->stride, r->stride,
+                                    strip.pixels, strip.stride, strip.rows * strip.planes,
+                                    &r->across);
+        r->planes = strip.planes;
+    }
+    return SHL_OK;
+}
+
+shl_status shl_resizer_load(shl_resizer *r, const shl_image_options *o, const shl_picture *picture,
+                            uint64_t key, shl_view *view, shl_error *error) {
+    shl_extent extent;
+    SHL_TRY(shl_decoder_begin(&r->decoder, picture, &extent, error));
+    *view = shl_recipe_view(o, extent.width, extent.height, key);
+    int reduction = o->exact_decode ? 1 : choose_reduction(r, view);
+    shl_filter_set(&r->across, o->width, reduced(view->x, reduction), o->interpolation,
+                   view->flips & SHL_FLIP_HORIZONTAL);
+    shl_filter_set(&r->down, o->height, reduced(view->y, reduction), o->interpolation,
+                   view->flips & SHL_FLIP_VERTICAL);
+    r->stride = stride_for(o->width);
+    return decode_and_narrow(r, reduction, error);
+}
+
+void shl_resizer_row(shl_resizer *r, int y, const uint8_t *rgb[3]) {
+    size_t length = (size_t)r->planes * r->stride;
+    r->kernels->resample_down(r->row, r->narrow, length, (int)length, &r->down, y);
+    for (size_t c = 0; c < 3; c++)
+        rgb[c] = r->row + c % (size_t)r->planes * r->stride;
+}

@@ -1,0 +1,32 @@
+/* The options of `shardline run` that concern pictures. */
+#pragma once
+
+#include "cli/args.h"
+#include "shardline.h"
+
+enum {
+    RUN_IMAGE_OPTIONS = 29
+};
+
+/* Zero, but for what run_images_table sets. It points into itself. */
+typedef struct run_images {
+    shl_image_options options;
+    arg_list sizes; /* of each epoch's pictures; the last stays */
+    arg_list pictures, masks;
+
+    /* Values in the types that the parser writes. Choices are listed in the order of their enums.
+     */
+    uint64_t size[2], resize, padding, rand_operations, rand_magnitude;
+    int recipe, dtype, layout, interpolation, policy;
+    bool exact_decode;
+} run_images;
+
+/* Fills RUN_IMAGE_OPTIONS entries of a command's table. */
+void run_images_table(run_images *images, arg_option *table);
+
+/* After parsing: checks that the options go together, and hands them to the loader's. */
+void run_images_apply(run_images *images, const arg_command *command, const arg_option *table,
+                      shl_loader_options *loader);
+
+/* The side of the pictures in this epoch, or 0 if it never changes. */
+int run_images_size(const run_images *images, uint64_t epoch);

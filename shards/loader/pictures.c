@@ -1,0 +1,123 @@
+/* Reads pictures and masks, and has them rendered. */
+#include "loader/pictures.h"
+
+#include <stdlib.h>
+
+#include "image/mask.h"
+#include "image/options.h"
+
+/* A sample's picture before mixing. */
+typedef struct shl_painting {
+    bool is_set;
+    uint64_t epoch, position;
+    shl_canvas canvas;
+    shl_view view;
+    size_t stored_size;
+} painting;
+
+shl_status shl_pictures_init(shl_pictures *p, const shl_plan *plan, shl_dataset *dataset,
+                             shl_error *error) {
+    *p = (shl_pictures){.plan = plan, .dataset = dataset};
+    if (!plan->renders)
+        return SHL_OK;
+    shl_extent largest = shl_largest_output(&plan->image);
+    p->stored = malloc(plan->limits.size + SHL_KERNEL_SLACK);
+    p->columns = calloc((size_t)largest.width, sizeof *p->columns);
+    p->paintings = calloc(2 * plan->output_count, sizeof *p->paintings);
+    if (!p->stored || !p->columns || !p->paintings)
+        return SHL_FAIL_MEMORY(error);
+    for (size_t i = 0; i < 2 * plan->output_count && shl_mixes(&plan->image); i++)
+        if (plan->outputs[i / 2].kind == SHL_OUTPUT_PICTURE) {
+            p->paintings[i].canvas.pixels = shl_canvas_allocate(largest.width, largest.height);
+            if (!p->paintings[i].canvas.pixels)
+                return SHL_FAIL_MEMORY(error);
+        }
+    return shl_renderer_open(&plan->image, &plan->kernels, plan->limits, &p->renderer, error);
+}
+
+void shl_pictures_free(shl_pictures *p) {
+    for (size_t i = 0; p->paintings && i < 2 * p->plan->output_count; i++)
+        free(p->paintings[i].canvas.pixels);
+    shl_renderer_close(p->renderer);
+    free(p->paintings);
+    free(p->columns);
+    free(p->stored);
+}
+
+static shl_status read_stored(shl_pictures *p, const shl_output *output, uint64_t id,
+                              shl_picture *picture, shl_error *error) {
+    *picture = shl_picture_in(&p->dataset->manifest.columns[output->column].field);
+    picture->data = p->stored;
+    return shl_dataset_load(p->dataset, id, output->column, p->stored, p->plan->limits.size,
+                            &picture->size, error);
+}
+
+static shl_status blame(shl_pictures *p, const shl_output *output, uint64_t id, shl_status status,
+                        shl_error *error) {
+    if (status != SHL_OK) {
+        shl_error_prepend(error, "field %s: ", output->row.name);
+        shl_dataset_blame(p->dataset, id, error);
+    }
+    return status;
+}
+
+/* Partners are an odd and an even position, and a worker takes their rows one after the other. */
+static shl_status paint(shl_pictures *p, size_t index, shl_source_sample sample,
+                        const painting **result, shl_error *error) {
+    const shl_output *output = &p->plan->outputs[index];
+    painting *kept = &p->paintings[2 * index + sample.position % 2];
+    *result = kept;
+    if (kept->is_set && kept->epoch == sample.epoch && kept->position == sample.position &&
+        kept->canvas.width == p->plan->image.width && kept->canvas.height == p->plan->image.height)
+        return SHL_OK;
+    shl_picture picture;
+    SHL_TRY(read_stored(p, output, sample.id, &picture, error));
+    shl_status status =
+        shl_render_canvas(p->renderer, &picture, sample.key, &kept->canvas, &kept->view, error);
+    kept->is_set = status == SHL_OK;
+    kept->epoch = sample.epoch;
+    kept->position = sample.position;
+    kept->stored_size = picture.size;
+    return blame(p, output, sample.id, status, error);
+}
+
+shl_status shl_pictures_fill(shl_pictures *p, size_t index, shl_source_sample own,
+                             shl_source_sample partner, shl_mixture mixture, void *to,
+                             shl_view *view, size_t *stored_size, shl_error *error) {
+    if (!shl_mixes(&p->plan->image)) {
+        const shl_output *output = &p->plan->outputs[index];
+        shl_picture picture;
+        SHL_TRY(read_stored(p, output, own.id, &picture, error));
+        *stored_size = picture.size;
+        return blame(p, output, own.id, shl_render(p->renderer, &picture, own.key, to, view, error),
+                     error);
+    }
+    const painting *first, *second = NULL;
+    SHL_TRY(paint(p, index, own, &first, error));
+    if (mixture.weight < 1)
+        SHL_TRY(paint(p, index, partner, &second, error));
+    shl_render_mixture(p->renderer, &first->canvas, second ? &second->canvas : NULL, mixture,
+                       own.key, to);
+    *view = first->view;
+    *stored_size = first->stored_size;
+    return SHL_OK;
+}
+
+shl_status shl_pictures_fill_mask(shl_pictures *p, size_t index, uint64_t id, const shl_view *view,
+                                  void *to, size_t *stored_size, shl_error *error) {
+    const shl_output *output = &p->plan->outputs[index];
+    const shl_field *field = &p->dataset->manifest.columns[output->column].field;
+    SHL_TRY(shl_dataset_load(p->dataset, id, output->column, p->stored, p->plan->limits.size,
+                             stored_size, error));
+    shl_mask mask = {p->stored, view->source, shl_dtype_size(field->dtype), p->plan->mask_fill};
+    if (field->kind == SHL_FIELD_TENSOR) {
+        mask.extent = (shl_extent){(int)field->shape[1], (int)field->shape[0]};
+    } else if (*stored_size != (size_t)mask.extent.width * (size_t)mask.extent.height) {
+        shl_error_set(error, SHL_ERR_DATA, "%zu bytes are no mask for a picture of %d x %d",
+                      *stored_size, mask.extent.width, mask.extent.height);
+        return blame(p, output, id, SHL_ERR_DATA, error);
+    }
+    shl_mask_follow(&mask, view, (shl_extent){p->plan->image.width, p->plan->image.height},
+                    p->columns, to);
+    return SHL_OK;
+}
