@@ -1,7 +1,8 @@
 # How every module is compiled, and how modules become libraries.
 
 # Products and sums stay separately rounded, so that all instruction sets give the same bits.
-add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+set(SHARDLINE_MATH_FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math)
+add_compile_options(${SHARDLINE_MATH_FLAGS})
 add_compile_definitions(_GNU_SOURCE SHL_VERSION="${PROJECT_VERSION}")
 if(SHARDLINE_SANITIZE)
   add_compile_options(-fsanitize=${SHARDLINE_SANITIZE} -fno-sanitize-recover=all
@@ -9,12 +10,12 @@ if(SHARDLINE_SANITIZE)
   add_link_options(-fsanitize=${SHARDLINE_SANITIZE})
 endif()
 
-function(shardline_warnings target)
-  # Tables of operations leave parameters unused, and option tables leave members at zero.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla
-                         -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter
-                         -Wno-missing-field-initializers $<$<BOOL:${SHARDLINE_WERROR}>:-Werror>)
-endfunction()
+# Tables of operations leave parameters unused, and option tables leave members at zero.
+set(SHARDLINE_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla -Wformat=2
+    -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers)
+if(SHARDLINE_WERROR)
+  list(APPEND SHARDLINE_WARNINGS -Werror)
+endif()
 
 # A module's headers are included as "folder/name.h", by the modules that name it under USES.
 function(shardline_module name)
@@ -23,7 +24,7 @@ function(shardline_module name)
   target_include_directories(${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${name} PUBLIC ${ARG_USES})
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden)
-  shardline_warnings(${name})
+  target_compile_options(${name} PRIVATE ${SHARDLINE_WARNINGS})
 endfunction()
 
 # A shared library for users, which exports the public functions alone.

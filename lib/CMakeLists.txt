@@ -27,6 +27,8 @@ if(SHARDLINE_X86)
                               PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2;-mf16c")
   set_source_files_properties(image/x86/avx512.c image/x86/avx512_tiles.c PROPERTIES
                               COMPILE_OPTIONS "-mavx512bw;-mavx512vbmi;-mavx512vnni;-mbmi2")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(shl_image PRIVATE image/arm/neon.c image/arm/neon_tiles.c)
 endif()
 
 shardline_module(shl_device SOURCES device/device.c device/host.c USES shl_base)

@@ -43,11 +43,13 @@ function(mpi_test name)
   endforeach()
 endfunction()
 
-foreach(name damage image loader sampler shuffle tiles writer)
+foreach(name damage draws image loader raw_pictures sampler shuffle tiles writer)
   unit_test(${name} ${name} shl_cuda_runtime)
 endforeach()
 unit_test(placement placement shl_comm shl_cuda_runtime)
 mpi_test(group shl_cuda_runtime)
+
+add_subdirectory(kernels)
 
 # The stand-ins bear the real libraries' names, by which the product looks for them.
 if(SHARDLINE_HAS_CUDA)
@@ -59,6 +61,7 @@ if(SHARDLINE_HAS_CUDA)
                         LIBRARY_OUTPUT_DIRECTORY standin)
   unit_test(cuda_standin cuda standin_cuda)
   unit_test(loader_on_cuda_standin loader standin_cuda)
+  unit_test(raw_pictures_on_cuda_standin raw_pictures standin_cuda)
 else()
   shardline_skipped_test(cuda_standin "this build has no CUDA")
 endif()
@@ -74,13 +77,16 @@ if(SHARDLINE_HAS_NCCL)
   target_link_libraries(shardline_on_standins PRIVATE shl_cli shl_comm standin_cuda)
   add_dependencies(shardline_on_standins standin_nccl)
   # An RPATH, unlike a RUNPATH, comes before a real CUDA on LD_LIBRARY_PATH.
-  foreach(target shardline_on_standins test_nccl test_cuda_standin test_loader_on_cuda_standin)
+  foreach(target shardline_on_standins test_nccl test_cuda_standin test_loader_on_cuda_standin
+                 test_raw_pictures_on_cuda_standin)
     target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   endforeach()
 else()
   shardline_skipped_test(nccl_standin "this build has no NCCL")
 endif()
 
+add_executable(apply_operation cli/apply_operation.c)
+target_link_libraries(apply_operation PRIVATE shl_core)
 add_library(kill_switch MODULE cli/kill_switch.c)
 target_link_libraries(kill_switch PRIVATE ${CMAKE_DL_LIBS})
 

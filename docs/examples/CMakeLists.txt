@@ -1,5 +1,5 @@
 foreach(example train write_fields)
   add_executable(example_${example} ${example}.c)
   target_link_libraries(example_${example} PRIVATE Shardline::shardline_mpi)
-  shardline_warnings(example_${example})
+  target_compile_options(example_${example} PRIVATE ${SHARDLINE_WARNINGS})
 endforeach()

@@ -32,6 +32,8 @@ static const struct {
 #ifdef __x86_64__
     {"avx2", has_avx2, shl_kernels_add_avx2},
     {"avx512", has_avx512, shl_kernels_add_avx512},
+#elif defined(__aarch64__)
+    {"neon", always, shl_kernels_add_neon},
 #endif
 };
 

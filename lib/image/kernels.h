@@ -92,7 +92,11 @@ void shl_kernels_add_avx2(shl_kernels *kernels);
 void shl_kernels_add_avx2_tiles(shl_kernels *kernels);
 void shl_kernels_add_avx512(shl_kernels *kernels);
 void shl_kernels_add_avx512_tiles(shl_kernels *kernels);
+void shl_kernels_add_neon(shl_kernels *kernels);
+void shl_kernels_add_neon_tiles(shl_kernels *kernels);
 
-/* The scalar versions, with which others finish a scan's last bytes. */
+/* Scalar versions, to which others leave their rare cases. */
+void shl_resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                         int rows, const shl_filter *filter);
 const uint8_t *shl_skip_markers(const uint8_t *from, const uint8_t *end, size_t count);
 const uint8_t *shl_unstuff(uint8_t **to, const uint8_t *from, const uint8_t *end);

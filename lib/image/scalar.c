@@ -25,8 +25,8 @@ static uint8_t weighted_sum(const uint8_t *from, size_t stride, const shl_filter
     return (uint8_t)(sum < 0 ? 0 : sum > 255 ? 255 : sum);
 }
 
-static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                            int rows, const shl_filter *filter) {
+void shl_resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                         int rows, const shl_filter *filter) {
     for (int row = 0; row < rows; row++, to += to_stride, from += from_stride)
         for (int x = 0; x < filter->outputs; x++)
             to[x] = weighted_sum(from, 1, filter, x);
@@ -55,7 +55,7 @@ void shl_kernels_add_scalar(shl_kernels *kernels) {
     add_plain_kernels(kernels);
     kernels->split = split;
     kernels->interleave = interleave;
-    kernels->resample_across = resample_across;
+    kernels->resample_across = shl_resample_across;
     kernels->resample_down = resample_down;
     kernels->convert = convert;
 }

@@ -1,21 +1,21 @@
 """What Pillow makes of a picture under each recipe, and how far a dump is from that."""
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 
-def expected_pixels(path, recipe, size, crop, flip, resize=None):
+def expected_pixels(path, recipe, size, crop, flip, resize=None, method=Image.BILINEAR):
     picture = Image.open(path).convert("RGB")
     if recipe == "eval":
         shorter = min(picture.size)
         resize = resize or max(size) * 256 // 224
         scaled = [int(resize * side / shorter) for side in picture.size]
         x, y = (round((side - wanted) / 2) for side, wanted in zip(scaled, size, strict=True))
-        picture = picture.resize(scaled, Image.BILINEAR).crop((x, y, x + size[0], y + size[1]))
+        picture = picture.resize(scaled, method).crop((x, y, x + size[0], y + size[1]))
     else:
         x, y, width, height = crop
-        picture = picture.crop((x, y, x + width, y + height)).resize(size, Image.BILINEAR)
-    return np.asarray(ImageOps.mirror(picture) if flip else picture)
+        picture = picture.crop((x, y, x + width, y + height)).resize(size, method)
+    return np.asarray(picture)[:: -1 if flip & 2 else 1, :: -1 if flip & 1 else 1]
 
 
 def differences(rows, source, recipe, **options):

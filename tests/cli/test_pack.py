@@ -42,6 +42,38 @@ def test_h5py_reads_every_picture_with_its_class_and_pixels(pictures, shards):
         assert np.array_equal(Image.open(io.BytesIO(jpeg)), Image.open(pictures / name))
 
 
+def test_no_tiles_keeps_the_bytes_and_tiles_keep_the_orientation(source, tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    Image.new("RGB", (9, 9)).save(source / "dots/turned.jpg", exif=exif, icc_profile=b"profile")
+    shardline("pack", source, tmp_path / "plain", "--no-tiles")
+    assert all(
+        jpeg == (source / n).read_bytes() for n, _, jpeg in read_with_h5py(tmp_path / "plain")
+    )
+    assert "not be tiled" not in shardline("pack", source, tmp_path / "tiled").stdout
+    jpeg = {name: jpeg for name, _, jpeg in read_with_h5py(tmp_path / "tiled")}["dots/turned.jpg"]
+    stored = Image.open(io.BytesIO(jpeg))
+    assert b"Shardline tiles" in jpeg
+    assert (stored.getexif()[0x112], stored.info["icc_profile"]) == (6, b"profile")
+
+
+def test_lossy_packing_shrinks_only_what_is_too_large(pictures, shards, tmp_path):
+    shardline("pack", pictures, tmp_path / "d", "--max-side", 380)
+    shrunk = 0
+    for name, _, jpeg in read_with_h5py(tmp_path / "d"):
+        stored, original = Image.open(io.BytesIO(jpeg)), Image.open(pictures / name)
+        scale = min(380 / max(original.size), 1)
+        assert stored.size == tuple(round(side * scale) for side in original.size)
+        error = np.abs(
+            np.asarray(stored, int) - original.resize(stored.size, Image.BILINEAR)
+        ).mean()
+        assert error < 5 if scale < 1 else error == 0
+        shrunk += scale < 1
+    assert 0 < shrunk < 26
+    shardline("pack", pictures, tmp_path / "e", "--quality", 30)
+    assert report("info", tmp_path / "e")["bytes"] < 0.6 * report("info", shards)["bytes"]
+
+
 def test_info_describes_the_dataset(shards):
     info = report("info", shards)
     assert (info["samples"], info["shards"]) == (26, len(list(shards.glob("*.h5"))))

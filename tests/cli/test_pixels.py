@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from commands import dump, shardline
+from commands import assert_same_rows, dump, shardline
 from PIL import Image
 from pillow_reference import decibels, differences
 
@@ -37,16 +37,25 @@ def assorted(pictures, tmp_path_factory):
     return packed(folder)
 
 
+@pytest.mark.parametrize("method", ["bilinear", "bicubic"])
 @pytest.mark.parametrize("size", ["224", "37x61"])
 @pytest.mark.parametrize("recipe", ["train", "eval", "resize"])
-def test_pixels_are_pillows(assorted, tmp_path, recipe, size):
+def test_pixels_are_pillows(assorted, tmp_path, recipe, size, method):
     source, data = assorted
-    options = ["--image", recipe, "--size", size, "--dtype", "u8", "--flip", 0.5, "--exact-decode"]
-    rows = dump(data, tmp_path, *options, "--epochs", 4)
-    assert 0 < rows["flip"].sum() < len(rows["flip"])
-    for name, difference in zip(rows["name"], differences(rows, source, recipe), strict=True):
+    options = ["--image", recipe, "--size", size, "--dtype", "u8", "--interpolation", method]
+    rows = dump(data, tmp_path, *options, "--flip", 0.5, "--vertical-flip", 0.5, "--epochs", 4)
+    assert set(rows["flip"]) == {0, 1, 2, 3}
+    errors = differences(rows, source, recipe, method=getattr(Image, method.upper()))
+    for name, difference in zip(rows["name"], errors, strict=True):
         assert difference.max() <= 2, name
         assert difference.mean() < 0.5, name
+
+
+def test_tiles_change_no_pixel(assorted, tmp_path):
+    source, tiled = assorted
+    shardline("pack", source, tmp_path / "plain", "--no-tiles")
+    options = [tmp_path / "dump", "--image", "train", "--size", 50, "--exact-decode", "--epochs", 5]
+    assert_same_rows(dump(tiled, *options), dump(tmp_path / "plain", *options))
 
 
 def test_recipe_parameters_take_effect(assorted, tmp_path):

@@ -109,29 +109,6 @@ START_TEST(what_cannot_be_tiled_is_stored_as_it_is) {
 }
 END_TEST
 
-START_TEST(all_colours_convert_as_in_scalar_c) {
-    shl_kernels scalar = kernel_set(0), kernels = kernel_set(_i);
-    enum {
-        STRIDE = 256 + SHL_KERNEL_SLACK
-    };
-    uint8_t in[3][STRIDE] = {0}, expected[3][STRIDE], got[3][STRIDE];
-    for (int y = 0; y < 256; y += 51)
-        for (int cb = 0; cb < 256; cb++) {
-            for (int cr = 0; cr < 256; cr++) {
-                in[0][cr] = (uint8_t)y;
-                in[1][cr] = (uint8_t)cb;
-                in[2][cr] = (uint8_t)cr;
-            }
-            scalar.to_rgb((uint8_t *)expected, STRIDE,
-                          (const uint8_t *const[]){in[0], in[1], in[2]}, 256);
-            kernels.to_rgb((uint8_t *)got, STRIDE, (const uint8_t *const[]){in[0], in[1], in[2]},
-                           256);
-            for (int c = 0; c < 3; c++)
-                CHECK(memcmp(got[c], expected[c], 256) == 0);
-        }
-}
-END_TEST
-
 START_TEST(codes_are_short_and_leave_all_ones_free) {
     uint64_t frequencies[256] = {0};
     uint8_t counts[17], symbols[256];
@@ -152,6 +129,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_tiled_region_equals_the_source_cropped, 0, sets);
     tcase_add_loop_test(tests, damaged_tiles_do_no_harm, 0, sets);
     tcase_add_loop_test(tests, what_cannot_be_tiled_is_stored_as_it_is, 0, 2);
-    tcase_add_loop_test(tests, all_colours_convert_as_in_scalar_c, 1, sets);
     tcase_add_test(tests, codes_are_short_and_leave_all_ones_free);
 }

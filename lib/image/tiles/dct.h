@@ -1,5 +1,5 @@
 /* The constants of libjpeg's accurate integer inverse DCT, multiplied out into sums of products.
- * The sums are exact, so any order of adding gives its results. */
+ * The sums are exact, so any order of adding gives its results. Also those of its colours. */
 #pragma once
 
 enum {
@@ -22,4 +22,13 @@ static const short shl_dct_odd[4][4] = {
     {9633, -2259, -11362, -6436},
     {6437, -11362, 2261, 9633},
     {2260, -6436, 9633, -11363},
+};
+
+/* The fractions of libjpeg's YCbCr factors, for 16-bit arithmetic. Rounded products with these
+ * equal libjpeg's for all values. */
+enum {
+    SHL_RED_FROM_CR = 13173,    /* over 2^15, plus 1 */
+    SHL_BLUE_FROM_CB = 25297,   /* over 2^15, plus 1 */
+    SHL_GREEN_FROM_CB = -22554, /* over 2^16 */
+    SHL_GREEN_FROM_CR = 18734   /* over 2^16, less 1 */
 };

@@ -82,11 +82,10 @@ INLINE vector widen(const uint8_t *from, int half) {
                 : V(unpacklo_epi8)(load(from), V_BITS(setzero)());
 }
 
-/* The rounded products below equal libjpeg's for all 256 values of each channel. */
 static void to_rgb(uint8_t *planes, size_t stride, const uint8_t *const ycbcr[3], int count) {
     const uint8_t *luma = ycbcr[0], *blue = ycbcr[1], *red = ycbcr[2];
     const vector middle = V(set1_epi16)(128), half = V(set1_epi32)(32768);
-    const vector green_weights = pair_of(-22554, 65536 - 46802);
+    const vector green_weights = pair_of(SHL_GREEN_FROM_CB, SHL_GREEN_FROM_CR);
     for (int i = 0; i < count; i += VECTOR_BYTES) {
         vector rgb[3][2];
         for (int k = 0; k < 2; k++) {
@@ -97,11 +96,11 @@ static void to_rgb(uint8_t *planes, size_t stride, const uint8_t *const ycbcr[3]
             vector high = V(madd_epi16)(V(unpackhi_epi16)(cb, cr), green_weights);
             vector green = V(packs_epi32)(V(srai_epi32)(V(add_epi32)(low, half), 16),
                                           V(srai_epi32)(V(add_epi32)(high, half), 16));
-            rgb[0][k] =
-                V(add_epi16)(V(add_epi16)(y, cr), V(mulhrs_epi16)(cr, V(set1_epi16)(13173)));
+            rgb[0][k] = V(add_epi16)(V(add_epi16)(y, cr),
+                                     V(mulhrs_epi16)(cr, V(set1_epi16)(SHL_RED_FROM_CR)));
             rgb[1][k] = V(add_epi16)(V(sub_epi16)(y, cr), green);
-            rgb[2][k] =
-                V(add_epi16)(V(add_epi16)(y, cb), V(mulhrs_epi16)(cb, V(set1_epi16)(25297)));
+            rgb[2][k] = V(add_epi16)(V(add_epi16)(y, cb),
+                                     V(mulhrs_epi16)(cb, V(set1_epi16)(SHL_BLUE_FROM_CB)));
         }
         for (size_t c = 0; c < 3; c++)
             store(planes + c * stride + i, V(packus_epi16)(rgb[c][0], rgb[c][1]));
