@@ -6,6 +6,21 @@
 
 #include "base/size.h"
 
+void *shl_scratch_allocate(size_t size) {
+    uint8_t *block = size < PTRDIFF_MAX - 64 ? calloc(size + 64, 1) : NULL;
+    if (!block)
+        return NULL;
+    uint8_t skipped = (uint8_t)(64 - (uintptr_t)block % 64);
+    block[skipped - 1] = skipped;
+    return block + skipped;
+}
+
+void shl_scratch_free(void *scratch) {
+    uint8_t *start = scratch;
+    if (start)
+        free(start - start[-1]);
+}
+
 void *shl_bytes_extend(shl_bytes *bytes, size_t size) {
     if (bytes->failed)
         return NULL;

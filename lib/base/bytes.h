@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Like calloc, but starting on a cache line, so that vectors straddle none. Pages that are never
+ * used stay untouched. */
+void *shl_scratch_allocate(size_t size);
+void shl_scratch_free(void *scratch);
+
 /* All zero is empty. */
 typedef struct shl_bytes {
     uint8_t *data;

@@ -1,6 +1,8 @@
 /* The weights that resample one axis, in the form that the kernels read. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "image/recipe.h"
 
 enum {
@@ -23,6 +25,14 @@ typedef struct shl_filter {
 static inline int16_t *shl_filter_pair(const shl_filter *filter, int output, int pair) {
     size_t line = (size_t)(output / SHL_FILTER_BLOCK) * (size_t)filter->pairs + (size_t)pair;
     return filter->weights + (line * SHL_FILTER_BLOCK + (size_t)(output % SHL_FILTER_BLOCK)) * 2;
+}
+
+/* Whether each run of `outputs` finds a pair of taps for all of them within `bytes` sources. */
+static inline bool shl_filter_spans(const shl_filter *filter, int outputs, int bytes) {
+    for (int x = 0; x < filter->outputs; x += outputs)
+        if (abs(filter->starts[x + outputs - 1] - filter->starts[x]) > bytes - 2)
+            return false;
+    return true;
 }
 
 /* Allocates for any axis that makes up to `max_outputs` pixels of up to `max_sources`. */

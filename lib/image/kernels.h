@@ -76,6 +76,10 @@ typedef struct shl_kernels {
     /* Normalises to SHL_F32, SHL_F16 or SHL_BF16. */
     void (*convert)(void *to, shl_dtype dtype, const uint8_t *from, int count,
                     const shl_norm *norm);
+
+    /* Orders what `convert` wrote before all later writes, as other threads and devices see them.
+     */
+    void (*finish_converting)(void);
 } shl_kernels;
 
 /* The kernels of that name, or for NULL the best that this CPU runs, unless the environment

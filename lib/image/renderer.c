@@ -149,6 +149,7 @@ void shl_render_mixture(shl_renderer *r, const shl_canvas *own, const shl_canvas
             rgb[c] = mix_row(r, own, partner, mixture, c, y);
         store_row(r, output, y, rgb, erasure);
     }
+    r->kernels->finish_converting();
 }
 
 shl_status shl_render(shl_renderer *r, const shl_picture *picture, uint64_t key, void *output,
@@ -165,5 +166,6 @@ shl_status shl_render(shl_renderer *r, const shl_picture *picture, uint64_t key,
         shl_resizer_row(&r->resizer, y, rgb);
         store_row(r, output, y, rgb, erasure);
     }
+    r->kernels->finish_converting();
     return SHL_OK;
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/size.h"
 
@@ -20,8 +21,9 @@ shl_status shl_resizer_init(shl_resizer *r, const shl_kernels *kernels, shl_pict
     size_t padding = (size_t)limits.extent.width + SHL_KERNEL_SLACK;
     SHL_TRY(shl_decoder_init(&r->decoder, kernels, limits, padding, error));
     size_t row_size = 3 * stride_for(largest_output.width);
-    r->narrow = calloc(((size_t)limits.extent.height + 1) * row_size + SHL_KERNEL_SLACK, 1);
-    r->row = calloc(row_size + SHL_KERNEL_SLACK, 1);
+    r->narrow =
+        shl_scratch_allocate(((size_t)limits.extent.height + 1) * row_size + SHL_KERNEL_SLACK);
+    r->row = shl_scratch_allocate(row_size + SHL_KERNEL_SLACK);
     return r->narrow && r->row ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 
@@ -29,8 +31,8 @@ void shl_resizer_free(shl_resizer *r) {
     shl_decoder_free(&r->decoder);
     shl_filter_free(&r->across);
     shl_filter_free(&r->down);
-    free(r->narrow);
-    free(r->row);
+    shl_scratch_free(r->narrow);
+    shl_scratch_free(r->row);
 }
 
 /* The decoder can shrink cheaply, but filters poorly. Leaving a factor of three to the resampler

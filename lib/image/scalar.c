@@ -50,6 +50,9 @@ static void convert(void *to, shl_dtype dtype, const uint8_t *from, int count,
     }
 }
 
+static void nothing_to_finish(void) {
+}
+
 void shl_kernels_add_scalar(shl_kernels *kernels) {
     shl_kernels_add_scalar_tiles(kernels);
     add_plain_kernels(kernels);
@@ -58,4 +61,5 @@ void shl_kernels_add_scalar(shl_kernels *kernels) {
     kernels->resample_across = shl_resample_across;
     kernels->resample_down = resample_down;
     kernels->convert = convert;
+    kernels->finish_converting = nothing_to_finish;
 }

@@ -55,11 +55,10 @@ INLINE void resample_eight(uint8_t *to, size_t to_stride, const uint8_t *from, s
 
 static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
                             int rows, const shl_filter *filter) {
-    for (int x = 0; x < filter->outputs; x += 8)
-        if (abs(filter->starts[x + 7] - filter->starts[x]) > 62) {
-            shl_resample_across(to, to_stride, from, from_stride, rows, filter);
-            return;
-        }
+    if (!shl_filter_spans(filter, 8, 64)) {
+        shl_resample_across(to, to_stride, from, from_stride, rows, filter);
+        return;
+    }
     for (int x = 0; x < filter->outputs; x += 8) {
         const int32_t *starts = filter->starts + x;
         int first = SHL_MIN(starts[0], starts[7]);

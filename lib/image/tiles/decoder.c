@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/size.h"
 #include "image/tiles/bands.h"
@@ -50,13 +51,13 @@ static shl_status allocate(shl_tile_decoder *d, int max_width, size_t max_size, 
     size_t stride = stride_for(max_width + 64);
     for (int c = 0; c < SHL_MAX_COMPONENTS; c++) {
         plane *p = &d->planes[c];
-        p->ring = calloc(RING_ROWS, stride);
+        p->ring = shl_scratch_allocate(RING_ROWS * stride);
         p->offsets = calloc(stride / 8, sizeof *p->offsets);
-        p->wide = calloc(stride, 1);
+        p->wide = shl_scratch_allocate(stride);
         if (!p->ring || !p->offsets || !p->wide)
             return SHL_FAIL_MEMORY(error);
     }
-    d->strip = calloc(3 * STRIP_ROWS * stride + padding, 1);
+    d->strip = shl_scratch_allocate(3 * STRIP_ROWS * stride + padding);
     if (!d->strip)
         return SHL_FAIL_MEMORY(error);
     return shl_bands_init(&d->bands, d->kernels, max_width, max_size, error);
@@ -80,12 +81,12 @@ void shl_tile_decoder_close(shl_tile_decoder *d) {
     if (!d)
         return;
     for (int c = 0; c < SHL_MAX_COMPONENTS; c++) {
-        free(d->planes[c].ring);
+        shl_scratch_free(d->planes[c].ring);
         free(d->planes[c].offsets);
-        free(d->planes[c].wide);
+        shl_scratch_free(d->planes[c].wide);
     }
     shl_bands_free(&d->bands);
-    free(d->strip);
+    shl_scratch_free(d->strip);
     free(d);
 }
 

@@ -5,6 +5,10 @@
 #include "image/plain_kernels.h"
 #include "image/x86/resample.h"
 
+enum {
+    MAX_STEEP_PAIRS = 256
+};
+
 static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int count) {
     const __m256i by_channel = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
@@ -35,70 +39,103 @@ static void interleave(uint8_t *pixels, const uint8_t *const planes[3], int coun
     }
 }
 
-/* Fetches the next two sources of eight outputs, as 16-bit pairs. Four neighbouring outputs
- * usually find theirs within one load of 16 bytes; those of a steep shrink are gathered. */
+/* Sums of eight outputs, and of the next eight, as sixteen bytes. */
+INLINE __m128i pack_outputs(__m256i first, __m256i second) {
+    __m256i words = narrow_sums(first, second);
+    return _mm256_castsi256_si128(_mm256_permutevar8x32_epi32(
+        _mm256_packus_epi16(words, words), _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0)));
+}
+
+/* Fetches the next two sources of eight outputs, as 16-bit pairs, with one load for each four. */
 typedef struct fetcher {
-    __m256i starts, pick;
-    int lane_starts[2];
-    bool near;
+    __m256i pick;
+    int low, high;
 } fetcher;
 
 INLINE fetcher make_fetcher(const int32_t *starts) {
-    fetcher f = {.starts = load(starts)};
-    for (size_t lane = 0; lane < 2; lane++)
-        f.lane_starts[lane] = SHL_MIN(starts[4 * lane], starts[4 * lane + 3]);
-    __m256i offsets =
-        _mm256_sub_epi32(f.starts, _mm256_set_m128i(_mm_set1_epi32(f.lane_starts[1]),
-                                                    _mm_set1_epi32(f.lane_starts[0])));
-    f.near = !_mm256_movemask_epi8(_mm256_cmpgt_epi32(offsets, _mm256_set1_epi32(14)));
+    fetcher f = {.low = SHL_MIN(starts[0], starts[3]), .high = SHL_MIN(starts[4], starts[7])};
+    __m256i offsets = _mm256_sub_epi32(
+        load(starts), _mm256_set_m128i(_mm_set1_epi32(f.high), _mm_set1_epi32(f.low)));
     f.pick = _mm256_add_epi32(_mm256_or_si256(offsets, _mm256_slli_epi32(offsets, 16)),
-                              _mm256_set1_epi32((int)0x80018000));
+                              pair_of(0x8000, 0x8001));
     return f;
 }
 
-INLINE __m256i fetch(const fetcher *f, const uint8_t *from, bool near) {
-    if (near)
-        return _mm256_shuffle_epi8(_mm256_loadu2_m128i((const void *)(from + f->lane_starts[1]),
-                                                       (const void *)(from + f->lane_starts[0])),
-                                   f->pick);
-    const __m256i first_two = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(0, -1, 1, -1, 4, -1, 5, -1, 8, -1, 9, -1, 12, -1, 13, -1));
-    return _mm256_shuffle_epi8(_mm256_i32gather_epi32((const void *)from, f->starts, 1), first_two);
+INLINE __m256i fetch(const fetcher *f, const uint8_t *from) {
+    return _mm256_shuffle_epi8(
+        _mm256_loadu2_m128i((const void *)(from + f->high), (const void *)(from + f->low)),
+        f->pick);
 }
 
 INLINE void resample_block(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                           int rows, const fetcher f[2], const int16_t *weights, size_t pairs,
-                           bool near) {
-    const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0);
+                           int rows, const fetcher f[2], const int16_t *weights, size_t pairs) {
     for (int row = 0; row < rows; row++, to += to_stride, from += from_stride) {
         __m256i sums[2] = {half_of_one(), half_of_one()};
         for (size_t pair = 0; pair < pairs; pair++)
             for (size_t k = 0; k < 2; k++)
-                sums[k] = _mm256_add_epi32(sums[k],
-                                           _mm256_madd_epi16(fetch(&f[k], from + 2 * pair, near),
-                                                             load(weights + 32 * pair + 16 * k)));
-        __m256i words = narrow_sums(sums[0], sums[1]);
-        __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(words, words), in_order);
-        _mm_storeu_si128((void *)to, _mm256_castsi256_si128(bytes));
+                sums[k] = add_products(sums[k], fetch(&f[k], from + 2 * pair),
+                                       load(weights + 32 * pair + 16 * k));
+        _mm_storeu_si128((void *)to, pack_outputs(sums[0], sums[1]));
+    }
+}
+
+/* The totals of eight vectors, as one. */
+INLINE __m256i add_across(const __m256i v[8]) {
+    __m256i first = _mm256_hadd_epi32(_mm256_hadd_epi32(v[0], v[1]), _mm256_hadd_epi32(v[2], v[3]));
+    __m256i second =
+        _mm256_hadd_epi32(_mm256_hadd_epi32(v[4], v[5]), _mm256_hadd_epi32(v[6], v[7]));
+    return _mm256_add_epi32(_mm256_permute2x128_si256(first, second, 0x20),
+                            _mm256_permute2x128_si256(first, second, 0x31));
+}
+
+/* In a steep shrink each of eight outputs fills whole vectors with sources of its own. */
+static void resample_steeply(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
+                             int rows, const shl_filter *filter, int x) {
+    int16_t weights[8][2 * MAX_STEEP_PAIRS];
+    size_t taps = shl_round_up(2 * (size_t)filter->pairs, 16);
+    for (int i = 0; i < 8; i++) {
+        memset(weights[i] + taps - 16, 0, 16 * sizeof(int16_t));
+        for (int pair = 0; pair < filter->pairs; pair++)
+            memcpy(weights[i] + 2 * pair, shl_filter_pair(filter, x + i, pair),
+                   2 * sizeof(int16_t));
+    }
+    const int32_t *starts = filter->starts + x;
+    for (int row = 0; row < rows; row++, to += to_stride, from += from_stride) {
+        __m256i sums[8] = {{0}};
+        for (size_t tap = 0; tap < taps; tap += 16)
+            for (int i = 0; i < 8; i++) {
+                __m256i sources =
+                    _mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(from + starts[i] + tap)));
+                sums[i] = add_products(sums[i], sources, load(weights[i] + tap));
+            }
+        __m256i totals = _mm256_add_epi32(add_across(sums), half_of_one());
+        _mm_storel_epi64((void *)to, pack_outputs(totals, totals));
     }
 }
 
 void shl_resample_across_avx2(uint8_t *to, size_t to_stride, const uint8_t *from,
                               size_t from_stride, int rows, const shl_filter *filter) {
     size_t pairs = (size_t)filter->pairs;
+    if (pairs > MAX_STEEP_PAIRS) {
+        shl_resample_across(to, to_stride, from, from_stride, rows, filter);
+        return;
+    }
+    if (!shl_filter_spans(filter, 4, 16)) {
+        for (int x = 0; x < filter->outputs; x += 8)
+            resample_steeply(to + x, to_stride, from, from_stride, rows, filter, x);
+        return;
+    }
     for (int x = 0; x < filter->outputs; x += SHL_FILTER_BLOCK) {
         const fetcher f[2] = {make_fetcher(filter->starts + x),
                               make_fetcher(filter->starts + x + 8)};
         const int16_t *weights = shl_filter_pair(filter, x, 0);
         /* Constant arguments make unrolled copies for the usual sizes. */
-        if (!f[0].near || !f[1].near)
-            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, pairs, false);
-        else if (pairs == 1)
-            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 1, true);
+        if (pairs == 1)
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 1);
         else if (pairs == 2)
-            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 2, true);
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, 2);
         else
-            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, pairs, true);
+            resample_block(to + x, to_stride, from, from_stride, rows, f, weights, pairs);
     }
 }
 
@@ -110,11 +147,15 @@ INLINE __m128i to_bf16(__m256 values) {
     return _mm_packus_epi32(_mm256_castsi256_si128(bits), _mm256_extracti128_si256(bits, 1));
 }
 
+INLINE __m256 normalise(const uint8_t *from, const shl_norm *norm, int phase) {
+    __m256 values = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)));
+    return _mm256_add_ps(_mm256_mul_ps(values, _mm256_loadu_ps(norm->scale + phase)),
+                         _mm256_loadu_ps(norm->bias + phase));
+}
+
 INLINE void convert_eight(void *to, shl_dtype dtype, const uint8_t *from, const shl_norm *norm,
                           int phase) {
-    __m256 values = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from)));
-    values = _mm256_add_ps(_mm256_mul_ps(values, _mm256_loadu_ps(norm->scale + phase)),
-                           _mm256_loadu_ps(norm->bias + phase));
+    __m256 values = normalise(from, norm, phase);
     if (dtype == SHL_F32)
         _mm256_storeu_ps(to, values);
     else if (dtype == SHL_F16)
@@ -125,6 +166,23 @@ INLINE void convert_eight(void *to, shl_dtype dtype, const uint8_t *from, const 
 
 #include "image/convert_loop.h"
 
+/* Batches are far larger than any cache, and are read next by a copy engine. Rows of whole cache
+ * lines so go straight to memory, which spares reading them first. */
+static void convert_or_stream(void *to, shl_dtype dtype, const uint8_t *from, int count,
+                              const shl_norm *norm) {
+    if (dtype != SHL_F32 || (uintptr_t)to % 64 || count % 16) {
+        convert(to, dtype, from, count, norm);
+        return;
+    }
+    for (int i = 0, phase = 0; i < count;
+         i += 8, phase = phase + 8 == SHL_NORM_PERIOD ? 0 : phase + 8)
+        _mm256_stream_ps((float *)to + i, normalise(from + i, norm, phase));
+}
+
+static void finish_streaming(void) {
+    _mm_sfence();
+}
+
 void shl_kernels_add_avx2(shl_kernels *kernels) {
     shl_kernels_add_avx2_tiles(kernels);
     add_plain_kernels(kernels);
@@ -132,5 +190,6 @@ void shl_kernels_add_avx2(shl_kernels *kernels) {
     kernels->interleave = interleave;
     kernels->resample_across = shl_resample_across_avx2;
     kernels->resample_down = resample_down;
-    kernels->convert = convert;
+    kernels->convert = convert_or_stream;
+    kernels->finish_converting = finish_streaming;
 }

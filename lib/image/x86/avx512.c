@@ -1,6 +1,4 @@
 /* The kernels in AVX-512, with VBMI: Ice Lake, Zen 4 and later. */
-#include <stdlib.h>
-
 #include "base/size.h"
 #include "image/plain_kernels.h"
 #include "image/x86/resample.h"
@@ -20,16 +18,9 @@ INLINE void resample_block(uint8_t *to, size_t to_stride, const uint8_t *from, s
     }
 }
 
-static bool blocks_fit_one_load(const shl_filter *filter) {
-    for (int x = 0; x < filter->outputs; x += SHL_FILTER_BLOCK)
-        if (abs(filter->starts[x + SHL_FILTER_BLOCK - 1] - filter->starts[x]) > VECTOR_BYTES - 2)
-            return false;
-    return true;
-}
-
 static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
                             int rows, const shl_filter *filter) {
-    if (!blocks_fit_one_load(filter)) {
+    if (!shl_filter_spans(filter, SHL_FILTER_BLOCK, VECTOR_BYTES)) {
         shl_resample_across_avx2(to, to_stride, from, from_stride, rows, filter);
         return;
     }

@@ -20,8 +20,8 @@ INLINE void transform_half(vector out[8], vector in04, vector in26, vector in13,
     }
     for (int i = 0; i < 4; i++) {
         const short *w = shl_dct_odd[i];
-        vector odd = V(add_epi32)(V(madd_epi16)(in13, pair_of(w[0], w[1])),
-                                  V(madd_epi16)(in57, pair_of(w[2], w[3])));
+        vector odd =
+            add_products(V(madd_epi16)(in13, pair_of(w[0], w[1])), in57, pair_of(w[2], w[3]));
         out[i] = V(srai_epi32)(V(add_epi32)(even[i], odd), (unsigned char)shift);
         out[7 - i] = V(srai_epi32)(V(sub_epi32)(even[i], odd), (unsigned char)shift);
     }

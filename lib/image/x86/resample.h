@@ -29,7 +29,7 @@ INLINE void resample_pairs_down(uint8_t *to, const uint8_t *from, size_t stride,
             vector words[4] = {V(unpacklo_epi8)(low, zero), V(unpackhi_epi8)(low, zero),
                                V(unpacklo_epi8)(high, zero), V(unpackhi_epi8)(high, zero)};
             for (int k = 0; k < 4; k++)
-                sums[k] = V(add_epi32)(sums[k], V(madd_epi16)(words[k], weight));
+                sums[k] = add_products(sums[k], words[k], weight);
         }
         store(to + x,
               V(packus_epi16)(narrow_sums(sums[0], sums[1]), narrow_sums(sums[2], sums[3])));

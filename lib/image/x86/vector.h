@@ -29,6 +29,15 @@ INLINE void store(void *to, vector value) {
     V_BITS(storeu)(to, value);
 }
 
+/* The sums of products of pairs of words, added to `sums`. */
+INLINE vector add_products(vector sums, vector a, vector b) {
+#ifdef __AVX512VNNI__
+    return _mm512_dpwssd_epi32(sums, a, b);
+#else
+    return V(add_epi32)(sums, V(madd_epi16)(a, b));
+#endif
+}
+
 /* Weights for madd: `a` for the first of each pair of words, `b` for the second. */
 INLINE vector pair_of(int a, int b) {
     return V(set1_epi32)((int)((unsigned)b << 16 | ((unsigned)a & 0xffff)));
