@@ -9,16 +9,42 @@ import argparse
 import itertools
 import json
 import os
+import platform
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+from chart import bar_chart
 from peers import PEERS
 
 HERE = Path(__file__).resolve().parent
+
+MODERN = [
+    "--interpolation",
+    "bicubic",
+    "--policy",
+    "trivial",
+    "--mixup",
+    0.2,
+    "--cutmix",
+    1,
+    "--erase",
+    0.1,
+]
+
+# Shardline in other settings: options of pack, options of run, and the kernels.
+VARIANTS = {
+    "shardline": ([], [], ""),
+    "shardline-1-worker": ([], ["--workers", 1], ""),
+    "shardline-avx2": ([], [], "avx2"),
+    "shardline-no-tiles": (["--no-tiles"], [], ""),
+    "shardline-augmented": ([], MODERN, ""),
+    "shardline-shrunk": (["--max-side", 256, "--quality", 90], [], ""),
+}
 
 
 def parse_arguments():
@@ -27,6 +53,8 @@ def parse_arguments():
     add("photos", type=Path, help="JPEG files, a folder per class")
     add("--python", action="append", default=[], help="look for peers in this Python too")
     add("--peers", default=",".join(PEERS), help="default: %(default)s")
+    add("--variants", default=",".join(list(VARIANTS)[1:]), help="default: %(default)s")
+    add("--chart", type=Path, help="also draw the medians, as SVG")
     add("--samples", type=int, default=3200, help="the photos are copied up to this many")
     add("--threads", type=int, default=2)
     add("--batch", type=int, default=64)
@@ -66,22 +94,25 @@ def find_python(module, candidates):
     return None
 
 
-def shardline_contender(options, shards, workers):
+def pack_on_one_core(options, pictures, shards, flags):
+    start, core = time.perf_counter(), min(os.sched_getaffinity(0))
+    output_of("taskset", "-c", core, options.shardline, "pack", pictures, shards, *flags)
+    rate = options.samples / (time.perf_counter() - start)
+    sizes = [sum(p.stat().st_size for p in f.rglob("*.*")) for f in (shards, pictures)]
+    print(f"{' '.join(map(str, ['pack', *flags]))}: {rate:.0f} photos/s on one core, ", end="")
+    print(f"to {sizes[0] / sizes[1]:.1%} of their size", flush=True)
+
+
+def shardline_contender(options, pictures, scratch, name):
+    packing, running, kernels = VARIANTS[name]
+    shards = scratch / "".join(map(str, ["shards", *packing]))
+    if not shards.exists():
+        pack_on_one_core(options, pictures, shards, packing)
+    command = ["env", f"SHARDLINE_KERNELS={kernels}", options.shardline, "run", shards, "--json"]
+    command += ["--image", "train", "--batch", options.batch, "--device", "cpu", "--epochs", 5]
+
     def measure():
-        recipe = ["--image", "train", "--batch", options.batch, "--device", "cpu"]
-        report = json.loads(
-            output_of(
-                options.shardline,
-                "run",
-                shards,
-                *recipe,
-                "--workers",
-                workers,
-                "--epochs",
-                4,
-                "--json",
-            )
-        )
+        report = json.loads(output_of(*command, "--workers", options.threads, *running))
         timed = report["epochs"][1:]
         rate = sum(e["samples"] for e in timed) / sum(e["seconds"] for e in timed)
         return {"rate": rate, "version": f"Shardline {report['version']}, {report['kernels']}"}
@@ -128,10 +159,12 @@ def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        pictures, shards = scratch / "pictures", scratch / "shards"
+        pictures = scratch / "pictures"
         repeat_photos(options.photos, pictures, options.samples)
-        print(output_of(options.shardline, "pack", pictures, shards), end="", file=sys.stderr)
-        contenders = {"shardline": shardline_contender(options, shards, options.threads)}
+        names = ["shardline", *filter(None, options.variants.split(","))]
+        if platform.machine() != "x86_64":
+            names = [name for name in names if name != "shardline-avx2"]
+        contenders = {name: shardline_contender(options, pictures, scratch, name) for name in names}
         contenders |= peer_contenders(options, pictures, scratch)
         results = {name: [] for name in contenders}
         for number in range(options.rounds):
@@ -141,6 +174,13 @@ def main():
                     f"round {number + 1}: {name}: {results[name][-1]['rate']:.0f}", file=sys.stderr
                 )
     print_table(results)
+    if options.chart:
+        medians = {
+            name: statistics.median(r["rate"] for r in rounds) for name, rounds in results.items()
+        }
+        options.chart.write_text(
+            bar_chart(f"images per second on {options.threads} cores", medians)
+        )
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ def ffcv_epochs(job, name, **storage):
     path = job.scratch / f"{name}.beton"
     if not path.exists():
         schema = {
-            "image": fields.RGBImageField(write_mode="jpg", **storage),
+            "image": fields.RGBImageField(**storage),
             "label": fields.IntField(),
         }
         DatasetWriter(str(path), schema, num_workers=job.threads).from_indexed_dataset(
@@ -168,12 +168,17 @@ def ffcv_epochs(job, name, **storage):
 
 def ffcv(job):
     """FFCV always encodes pictures anew; 90 is its default quality."""
-    return ffcv_epochs(job, "full", jpeg_quality=90)
+    return ffcv_epochs(job, "full", write_mode="jpg", jpeg_quality=90)
 
 
 def ffcv_shrunk(job):
-    """Lossy storage for speed: shrunk to at most 400 pixels."""
-    return ffcv_epochs(job, "shrunk", jpeg_quality=90, max_resolution=400)
+    """Loss in return for speed: at most 256 pixels a side."""
+    return ffcv_epochs(job, "shrunk", write_mode="jpg", jpeg_quality=90, max_resolution=256)
+
+
+def ffcv_raw(job):
+    """The same, stored already decoded."""
+    return ffcv_epochs(job, "raw", write_mode="raw", max_resolution=256)
 
 
 def spdl(job):
@@ -201,12 +206,12 @@ def spdl(job):
                 break
         crop = f"crop={w}:{h}:{random.randint(0, width - w)}:{random.randint(0, height - h)}"
         flip = "hflip," * random.getrandbits(1)
-        filters = f"{crop},scale={SIZE}:{SIZE}:flags=bilinear,{flip}format=pix_fmts=gbrp"
+        filters = f"{crop},scale={SIZE}:{SIZE}:flags=bilinear,{flip}format=pix_fmts=rgb24"
         return spdl.io.decode_packets(packets, filter_desc=filters)
 
     def load(paths):
         images = spdl.io.to_torch(spdl.io.convert_frames([decode(path) for path in paths]))
-        return images[:, [2, 0, 1]].float().mul_(scale).add_(bias)
+        return images.permute(0, 3, 1, 2).contiguous().float().mul_(scale).add_(bias)
 
     def epoch():
         paths = [path for path, _ in random.sample(samples, len(samples))]
@@ -231,6 +236,7 @@ PEERS = {
     "dali": (dali, "nvidia.dali"),
     "ffcv": (ffcv, "ffcv"),
     "ffcv-shrunk": (ffcv_shrunk, "ffcv"),
+    "ffcv-raw": (ffcv_raw, "ffcv"),
 }
 
 

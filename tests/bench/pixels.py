@@ -19,7 +19,6 @@ CASES = [("train", 224), ("eval", 224), ("resize", 224), ("train", 64), ("eval",
 
 def compare(photos, scratch, recipe, size, epochs):
     options = [
-        scratch / "shards",
         scratch / "dump",
         "--image",
         recipe,
@@ -30,7 +29,8 @@ def compare(photos, scratch, recipe, size, epochs):
         "--epochs",
         epochs,
     ]
-    exact, default = dump(*options, "--exact-decode"), dump(*options)
+    exact = dump(scratch / "tiled", *options, "--exact-decode")
+    default = dump(scratch / "plain", *options)
     errors = np.array([(d.max(), d.mean()) for d in differences(exact, photos, recipe)])
     reduced = (exact["fields/image"] != default["fields/image"]).any(axis=(1, 2, 3))
     reduced_rows = {name: column[reduced] for name, column in default.items()}
@@ -38,14 +38,15 @@ def compare(photos, scratch, recipe, size, epochs):
     print(
         f"{recipe} {size}: {len(errors)} crops, largest error {errors[:, 0].max():.0f}, "
         f"mean {errors[:, 1].mean():.3f}, worst crop's mean {errors[:, 1].max():.3f}; "
-        f"{reduced.sum()} decoded at reduced size, the worst at {quality:.1f} dB"
+        f"{reduced.sum()} differ when untiled, the worst at {quality:.1f} dB"
     )
     return errors[:, 0].max() <= 2 and errors[:, 1].max() < 0.5 and quality >= 40
 
 
 def main(photos, epochs=5):
     with tempfile.TemporaryDirectory() as scratch:
-        shardline("pack", photos, Path(scratch) / "shards")
+        shardline("pack", photos, Path(scratch) / "tiled")
+        shardline("pack", photos, Path(scratch) / "plain", "--no-tiles")
         passed = [compare(Path(photos), Path(scratch), *case, epochs) for case in CASES]
     sys.exit(not all(passed))
 
