@@ -126,7 +126,7 @@ static const uint8_t *mix_row(shl_renderer *r, const shl_canvas *own, const shl_
                               shl_mixture mixture, int c, int y) {
     const uint8_t *row = shl_canvas_row(own, c, y);
     bool cuts = mixture.box.width > 0;
-    if (mixture.weight == 1 || (cuts && !crosses(mixture.box, y)))
+    if (!partner || (cuts && !crosses(mixture.box, y)))
         return row;
     const uint8_t *other = shl_canvas_row(partner, c, y);
     size_t width = (size_t)own->width;
