@@ -474,8 +474,9 @@ SHL_API shl_status shl_batch_release(const shl_batch *batch, void *stream, shl_e
 /* Goes to the start of `epoch`. Prefetched batches are kept if that comes next anyway. */
 SHL_API shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *error);
 
-/* Changes the size of the pictures, between two epochs, within the image options' max_size. It
- * discards what was prefetched, unless the size stays. Call it on every rank. */
+/* Changes the size of the pictures, between two epochs, within the image options' max_size.
+ * `resize` changes in proportion. It discards what was prefetched, unless the size stays. Call it
+ * on every rank. */
 SHL_API shl_status shl_loader_set_size(shl_loader *loader, int32_t width, int32_t height,
                                        shl_error *error);
 

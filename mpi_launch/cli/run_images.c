@@ -1,6 +1,7 @@
 /* Turns the picture options of `run` into the library's. */
 #include "cli/run_images.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,8 @@ void run_images_table(run_images *r, arg_option *table) {
         {"pictures", "A,B", ARG_LIST, &r->pictures,
          "the fields to treat so (default: JPEG, or else u8 HWC)"},
         {"masks", "A,B", ARG_LIST, &r->masks, "fields that follow the picture's crop and flips"},
+        {"mask-fill", "N", ARG_SIGNED, &r->mask_fill,
+         "their value where a crop reaches outside (default 255)"},
         {"size", "N|WxH", ARG_EXTENT, r->size, "of the output (default 224, or 32 for pad-crop)", 1,
          LARGEST_SIZE},
         {"sizes", "N,N,...", ARG_LIST, &r->sizes, "or: a size for each epoch; the last stays"},
@@ -79,6 +82,8 @@ static void check_combinations(const run_images *r, const arg_command *command,
         {"resize", "--image eval", r->recipe == SHL_RECIPE_EVAL},
         {"padding", "--image pad-crop", r->recipe == SHL_RECIPE_PAD_CROP},
         {"sizes", "--size to be left out", !args_given(command, "size")},
+        {"mask-fill", "--masks, and a whole number",
+         r->masks.count && fabs(r->mask_fill) < 1e15 && r->mask_fill == rint(r->mask_fill)},
         {"jitter-chance", "--jitter", args_given(command, "jitter")},
         {"rand-operations", "--policy rand", r->policy == SHL_POLICY_RAND},
         {"rand-magnitude", "--policy rand", r->policy == SHL_POLICY_RAND},
@@ -104,7 +109,8 @@ static void set_size(run_images *r, const arg_command *command, const shl_image_
     shl_image_options *o = &r->options;
     o->width = r->size[0] ? (int32_t)r->size[0] : recipe->width;
     o->height = r->size[1] ? (int32_t)r->size[1] : recipe->height;
-    for (size_t epoch = r->sizes.count; epoch-- > 0;) {
+    /* The loader opens at the last size, to which --resize so belongs. */
+    for (size_t epoch = 0; epoch < r->sizes.count; epoch++) {
         o->width = o->height = run_images_size(r, epoch);
         if (o->width == 0)
             args_refuse(command, "--sizes takes numbers from 1 to %d, not '%s'", LARGEST_SIZE,
@@ -136,6 +142,8 @@ void run_images_apply(run_images *r, const arg_command *command, const arg_optio
     loader->image = o;
     loader->picture_fields = r->pictures.count ? r->pictures.items : NULL;
     loader->picture_field_count = r->pictures.count;
+    if (args_given(command, "mask-fill"))
+        loader->mask_fill = (int64_t)r->mask_fill;
     loader->mask_fields = r->masks.items;
     loader->mask_field_count = r->masks.count;
 }

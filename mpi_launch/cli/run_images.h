@@ -5,7 +5,7 @@
 #include "shardline.h"
 
 enum {
-    RUN_IMAGE_OPTIONS = 29
+    RUN_IMAGE_OPTIONS = 30
 };
 
 /* Zero, but for what run_images_table sets. It points into itself. */
@@ -18,6 +18,7 @@ typedef struct run_images {
      */
     uint64_t size[2], resize, padding, rand_operations, rand_magnitude;
     int recipe, dtype, layout, interpolation, policy;
+    double mask_fill;
     bool exact_decode;
 } run_images;
 

@@ -62,6 +62,17 @@ static bool can_be_mask(const shl_field *field) {
            (flat && whole && SHL_MAX(field->shape[0], field->shape[1]) <= INT32_MAX);
 }
 
+/* In an unsigned type, -1 stands for the greatest value. */
+static bool fits(int64_t value, shl_dtype dtype) {
+    size_t bits = dtype == SHL_BOOL ? 1 : 8 * shl_dtype_size(dtype);
+    bool is_signed = dtype == SHL_I8 || dtype == SHL_I16 || dtype == SHL_I32;
+    if (bits == 64)
+        return true;
+    int64_t values = INT64_C(1) << bits;
+    return is_signed ? value >= -values / 2 && value < values / 2
+                     : value >= (bits == 1 ? 0 : -1) && value < values;
+}
+
 static shl_status choose_masks(shl_plan *plan, const shl_dataset *dataset,
                                const shl_loader_options *o, shl_error *error) {
     for (size_t i = 0; o->mask_fields && i < o->mask_field_count; i++) {
@@ -76,6 +87,11 @@ static shl_status choose_masks(shl_plan *plan, const shl_dataset *dataset,
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "a mask needs an image recipe, and follows crops and flips only: not "
                             "mixup, CutMix, RandAugment or TrivialAugment");
+        if (plan->image.recipe == SHL_RECIPE_PAD_CROP && !fits(o->mask_fill, output->row.dtype))
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "the mask %s is %s, which cannot hold a fill of %lld; set the fill",
+                            output->row.name, shl_dtype_name(output->row.dtype),
+                            (long long)o->mask_fill);
         output->kind = SHL_OUTPUT_MASK;
         plan->limits.size = SHL_MAX(plan->limits.size, column->max_size);
     }

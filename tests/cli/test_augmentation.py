@@ -100,3 +100,10 @@ def test_pad_and_crop_takes_every_offset(tmp_path):
     ):
         expected = source.crop((x, y, x + 32, y + 32))
         assert np.array_equal(image, ImageOps.mirror(expected) if flip else expected)
+
+
+def test_resize_belongs_to_the_last_size(shards, tmp_path):
+    options = [shards, tmp_path, "--image", "eval", "--resize", 80, "--epochs", 2]
+    assert np.array_equal(
+        dump(*options, "--sizes", "20,40")["crop"], dump(*options, "--size", 40)["crop"]
+    )

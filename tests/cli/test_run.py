@@ -87,6 +87,8 @@ def test_a_stalled_rank_trips_the_deadline(shards):
 
 
 def test_ranks_that_disagree_stop_at_once(shards):
+    first, second = (["--image", "eval", "--sizes", sizes] for sizes in ("8,16", "12,16"))
+    assert "the width of pictures" in unlike_ranks(shards, first, second, status=1).stderr
     result = unlike_ranks(shards, ["--image", "train"], ["--image", "eval"], status=1)
     assert result.stderr.count("ranks disagree on the fields or image options") == 1
 

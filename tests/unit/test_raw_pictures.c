@@ -152,6 +152,10 @@ START_TEST(pictures_are_found_and_mistakes_named) {
     FAILS(shl_loader_open(dataset, &j.s.loader, &loader, &error), SHL_ERR_ARGUMENT,
           "crops and flips only");
     j.image.mixup = 0;
+    j.image.recipe = SHL_RECIPE_PAD_CROP;
+    j.s.loader.mask_fill = -100;
+    FAILS(shl_loader_open(dataset, &j.s.loader, &loader, &error), SHL_ERR_ARGUMENT,
+          "bytes is u8, which cannot");
     j.s.loader.mask_fields = (const char *[]){"rgb", "mask"};
     FAILS(shl_loader_open(dataset, &j.s.loader, &loader, &error), SHL_ERR_ARGUMENT,
           "the mask rgb must be");

@@ -23,8 +23,8 @@ static void fill_lookup(shl_symbol *lookup, const uint8_t *counts, bool ac) {
     size_t filled = 0;
     for (int bits = 1; bits <= SHL_MAX_CODE_BITS; bits++)
         for (int i = 0; i < counts[bits - 1]; i++) {
-            fill(lookup + filled, SHL_LOOKUP_SIZE >> bits, describe(bits, *symbol++, ac));
-            filled += SHL_LOOKUP_SIZE >> bits;
+            fill(lookup + filled, (size_t)SHL_LOOKUP_SIZE >> bits, describe(bits, *symbol++, ac));
+            filled += (size_t)SHL_LOOKUP_SIZE >> bits;
         }
     /* No code starts so. Reading it as a zero keeps a tile moving towards its end. */
     fill(lookup + filled, SHL_LOOKUP_SIZE - filled, describe(1, 0, ac));
