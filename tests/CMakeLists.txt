@@ -85,8 +85,10 @@ else()
   shardline_skipped_test(nccl_standin "this build has no NCCL")
 endif()
 
-add_executable(apply_operation cli/apply_operation.c)
-target_link_libraries(apply_operation PRIVATE shl_core)
+foreach(helper apply_operation write_types)
+  add_executable(${helper} cli/${helper}.c)
+  target_link_libraries(${helper} PRIVATE shl_core)
+endforeach()
 add_library(kill_switch MODULE cli/kill_switch.c)
 target_link_libraries(kill_switch PRIVATE ${CMAKE_DL_LIBS})
 

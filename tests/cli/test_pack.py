@@ -7,7 +7,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from commands import BUILD, SHARDLINE, execute, report, shardline
+from commands import BUILD, SHARDLINE, dump, execute, report, shardline
 from PIL import Image
 
 
@@ -40,6 +40,23 @@ def test_h5py_reads_every_picture_with_its_class_and_pixels(pictures, shards):
     for name, label, jpeg in samples:
         assert name.startswith(label + "/")
         assert np.array_equal(Image.open(io.BytesIO(jpeg)), Image.open(pictures / name))
+
+
+def test_h5py_reads_every_type_from_shards_and_dumps(tmp_path):
+    execute([BUILD / "tests/write_types", tmp_path / "d"])
+    raw = bytes(i + 1 if i % 2 == 0 else 0 for i in range(32))
+    names = [f"{kind}{bits}" for kind in "ui" for bits in (8, 16, 32, 64)]
+    names += ["f16", "f32", "f64", "c64", "c128"]
+    expected = {name: np.frombuffer(raw, f"<{name[0]}{int(name[1:]) // 8}", 2) for name in names}
+    expected["bool"] = np.array([True, False])
+    expected["bf16"] = (expected["u16"].astype(np.uint32) << 16).view(np.float32)
+    delivered = dump(tmp_path / "d", tmp_path / "dump")
+    with h5py.File(tmp_path / "d/shard-00000.h5") as file:
+        assert set(file["fields"]) == set(expected)
+        for name, values in expected.items():
+            for got in (file["fields"][name][0], delivered[f"fields/{name}"][0]):
+                assert got.dtype == values.dtype, name
+                assert np.array_equal(got, values), name
 
 
 def test_no_tiles_keeps_the_bytes_and_tiles_keep_the_orientation(source, tmp_path):
