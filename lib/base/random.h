@@ -2,6 +2,8 @@
  * Stored datasets and states imply these values, so none of this may ever change. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/size.h"
 
 /* Uses of a seed that must not correlate. */
@@ -50,4 +52,8 @@ static inline uint64_t shl_random_below(shl_random *random, uint64_t bound) {
 /* Uniform in [low, high). */
 static inline double shl_random_between(shl_random *random, double low, double high) {
     return low + (high - low) * ((double)(shl_random_next(random) >> 11) * 0x1p-53);
+}
+
+static inline bool shl_random_happens(shl_random *random, double chance) {
+    return shl_random_between(random, 0, 1) < chance;
 }

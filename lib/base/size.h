@@ -36,3 +36,9 @@ static inline size_t shl_round_up(size_t size, size_t multiple) {
 static inline uint64_t shl_share_start(uint64_t total, uint64_t index, uint64_t shares) {
     return (uint64_t)((shl_u128)total * index / shares);
 }
+
+/* For qsort: puts uint64_t in ascending order. */
+static inline int shl_compare_u64(const void *a, const void *b) {
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}

@@ -9,6 +9,9 @@
 #include "image/filter.h"
 #include "image/tiles/entropy.h"
 
+/* For kernels' parts, whose constant arguments must reach their loops. */
+#define INLINE static inline __attribute__((always_inline))
+
 enum {
     SHL_KERNEL_SLACK = 192,
     SHL_DCT_GROUP = 4,   /* blocks that may be transformed together */

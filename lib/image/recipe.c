@@ -80,8 +80,8 @@ static shl_view pad_then_crop(const shl_image_options *o, int width, int height,
 
 shl_view shl_recipe_view(const shl_image_options *options, int width, int height, uint64_t key) {
     shl_random random = {key, 0};
-    bool flip = shl_random_between(&random, 0, 1) < options->flip;
-    bool upside_down = shl_random_between(&random, 0, 1) < options->vertical_flip;
+    bool flip = shl_random_happens(&random, options->flip);
+    bool upside_down = shl_random_happens(&random, options->vertical_flip);
     shl_view view;
     if (options->recipe == SHL_RECIPE_TRAIN)
         view = crop_then_resize(options, random_crop(options, width, height, &random));

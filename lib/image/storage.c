@@ -66,7 +66,8 @@ shl_status shl_store_picture(shl_stored_picture *picture, shl_storage storage, s
                              shl_error *error) {
     picture->value = source;
     picture->is_tiled = false;
-    if (storage.max_side || storage.quality) {
+    bool lossy = storage.max_side || storage.quality;
+    if (lossy) {
         SHL_TRY(shl_jpeg_check(source.data, source.size, &picture->extent, error));
         SHL_TRY(encode_anew(picture, storage, error));
     }
@@ -76,8 +77,9 @@ shl_status shl_store_picture(shl_stored_picture *picture, shl_storage storage, s
                             : SHL_ERR_UNSUPPORTED;
     if (status == SHL_ERR_MEMORY)
         return SHL_FAIL_MEMORY(error);
-    if (status != SHL_OK) /* tiling reads all of a picture, and so is a check in itself */
-        return shl_jpeg_check(plain.data, plain.size, &picture->extent, error);
+    /* Tiling reads all of a picture, and so is a check in itself. A lossy one was checked above. */
+    if (status != SHL_OK)
+        return lossy ? SHL_OK : shl_jpeg_check(plain.data, plain.size, &picture->extent, error);
     picture->value = (shl_value){picture->tiled.data, picture->tiled.size};
     picture->is_tiled = true;
     return SHL_OK;

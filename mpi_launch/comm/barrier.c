@@ -23,11 +23,6 @@ static shl_status break_on_failure(shl_group *group, shl_status status, const sh
     return status;
 }
 
-static int by_value(const void *a, const void *b) {
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* NCCL refuses two ranks on one GPU. */
 static shl_status check_gpus_differ(shl_group *group, const shl_nccl *nccl, shl_error *error) {
     uint64_t mine = shl_hash_more(group->node, &(uint64_t){shl_nccl_gpu(nccl)}, sizeof mine);
@@ -35,7 +30,7 @@ static shl_status check_gpus_differ(shl_group *group, const shl_nccl *nccl, shl_
     shl_status status = shl_group_gather(group, &mine, sizeof mine, &all, preparing, error);
     uint64_t *gpus = (uint64_t *)all.data;
     if (status == SHL_OK)
-        qsort(gpus, (size_t)group->info.world, sizeof *gpus, by_value);
+        qsort(gpus, (size_t)group->info.world, sizeof *gpus, shl_compare_u64);
     for (int i = 1; status == SHL_OK && i < group->info.world; i++)
         if (gpus[i] == gpus[i - 1])
             status = SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "ranks share a GPU");

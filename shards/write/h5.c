@@ -44,7 +44,8 @@ bool shl_h5_make_room(shl_h5 *h5, uint64_t size) {
     hsize_t used = 0;
     if (h5->file >= 0)
         H5Fget_filesize(h5->file, &used);
-    bool full = !h5->failed && fallocate(h5->fd, 0, 0, (off_t)(used + size + METADATA_ROOM)) != 0 &&
+    bool full = !h5->failed &&
+                fallocate(h5->fd, 0, (off_t)used, (off_t)(size + METADATA_ROOM)) != 0 &&
                 (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
     if (full)
         fail_with_errno(h5);

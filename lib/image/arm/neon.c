@@ -6,8 +6,6 @@
 #include "base/size.h"
 #include "image/kernels.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int count) {
     for (int i = 0; i < count; i += 16) {
         uint8x16x4_t channels = vld4q_u8(pixels + 4 * i);

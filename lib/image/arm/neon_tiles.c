@@ -5,8 +5,6 @@
 #include "image/kernels.h"
 #include "image/tiles/dct.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 INLINE int32x4_t weigh(const int16x4_t in[4], const short weights[4]) {
     int32x4_t sum = vmull_n_s16(in[0], weights[0]);
     for (int k = 1; k < 4; k++)

@@ -21,14 +21,10 @@ static shl_random random_for(uint64_t key, stage which) {
     return (shl_random){shl_mix(key ^ shl_mix(which)), 0};
 }
 
-static bool happens(shl_random *random, double chance) {
-    return shl_random_between(random, 0, 1) < chance;
-}
-
 static void add_jitter(shl_edits *edits, const shl_image_options *o, shl_random random) {
     static const shl_operation operations[] = {SHL_BRIGHTNESS, SHL_CONTRAST, SHL_SATURATION,
                                                SHL_HUE};
-    if (!happens(&random, o->jitter_chance))
+    if (!shl_random_happens(&random, o->jitter_chance))
         return;
     for (int i = 0; i < 4; i++) {
         double spread = o->jitter[i];
@@ -74,7 +70,8 @@ static void add_policy(shl_edits *edits, const shl_image_options *o, shl_random 
         shl_operation operation = (shl_operation)shl_random_below(&random, SHL_POLICY_OPERATIONS);
         int magnitude =
             trivial ? (int)shl_random_below(&random, SHL_MAGNITUDES) : o->rand_magnitude;
-        double amount = shl_policy_amount(o, operation, magnitude, happens(&random, 0.5));
+        double amount =
+            shl_policy_amount(o, operation, magnitude, shl_random_happens(&random, 0.5));
         edits->list[edits->count++] = (shl_edit){operation, amount};
     }
 }
@@ -83,7 +80,7 @@ shl_edits shl_draw_edits(const shl_image_options *options, uint64_t key) {
     shl_edits edits = {0};
     add_jitter(&edits, options, random_for(key, JITTER));
     shl_random random = random_for(key, GREY);
-    if (happens(&random, options->grey))
+    if (shl_random_happens(&random, options->grey))
         edits.list[edits.count++] = (shl_edit){SHL_GREY, 0};
     if (options->policy != SHL_POLICY_NONE)
         add_policy(&edits, options, random_for(key, POLICY));
@@ -92,7 +89,7 @@ shl_edits shl_draw_edits(const shl_image_options *options, uint64_t key) {
 
 shl_crop shl_draw_erasure(const shl_image_options *o, uint64_t key) {
     shl_random random = random_for(key, ERASURE);
-    bool erases = happens(&random, o->erase);
+    bool erases = shl_random_happens(&random, o->erase);
     for (int attempt = 0; erases && attempt < ERASE_ATTEMPTS; attempt++) {
         double area = o->width * o->height *
                       shl_random_between(&random, o->erase_scale[0], o->erase_scale[1]);
@@ -139,9 +136,9 @@ static void cut_side(shl_random *random, int side, double share, int32_t *start,
 shl_mixture shl_draw_mixture(const shl_image_options *o, uint64_t key) {
     shl_random random = random_for(key, MIXTURE);
     shl_mixture mixture = {.weight = 1};
-    if (!shl_mixes(o) || !happens(&random, o->mix_chance))
+    if (!shl_mixes(o) || !shl_random_happens(&random, o->mix_chance))
         return mixture;
-    if (o->cutmix == 0 || (o->mixup > 0 && happens(&random, 0.5)))
+    if (o->cutmix == 0 || (o->mixup > 0 && shl_random_happens(&random, 0.5)))
         return (shl_mixture){.weight = (float)draw_beta(&random, o->mixup)};
     double share = sqrt(1 - draw_beta(&random, o->cutmix));
     cut_side(&random, o->width, share, &mixture.box.x, &mixture.box.width);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/size.h"
 
@@ -16,23 +17,23 @@ enum {
 shl_status shl_bands_init(shl_bands *b, const shl_kernels *kernels, int max_width, size_t max_size,
                           shl_error *error) {
     size_t widest_row = (size_t)max_width / 8 * MAX_BLOCKS_PER_8_PIXELS + 4 * SHL_MAX_TILE_BLOCKS;
-    *b = (shl_bands){.kernels = kernels, .capacity = widest_row + BAND_BLOCKS};
-    b->entropy = aligned_alloc(64, sizeof *b->entropy);
+    size_t capacity = widest_row + BAND_BLOCKS;
+    *b = (shl_bands){.kernels = kernels};
+    b->entropy = shl_scratch_allocate(sizeof *b->entropy);
     b->stream = calloc(max_size + SHL_MAX_TILE_BYTES + SHL_KERNEL_SLACK, 1);
-    b->jobs = calloc(b->capacity + SHL_KERNEL_SLACK, sizeof *b->jobs);
-    b->coefficients = aligned_alloc(64, b->capacity * 64 * sizeof *b->coefficients);
+    b->jobs = calloc(capacity + SHL_KERNEL_SLACK, sizeof *b->jobs);
+    b->coefficients = shl_scratch_allocate(capacity * 64 * sizeof *b->coefficients);
     b->row_starts = calloc(BAND_BLOCKS, sizeof *b->row_starts);
     if (!b->entropy || !b->stream || !b->jobs || !b->coefficients || !b->row_starts)
         return SHL_FAIL_MEMORY(error);
-    memset(b->entropy, 0, sizeof *b->entropy);
     return SHL_OK;
 }
 
 void shl_bands_free(shl_bands *b) {
-    free(b->entropy);
+    shl_scratch_free(b->entropy);
     free(b->stream);
     free(b->jobs);
-    free(b->coefficients);
+    shl_scratch_free(b->coefficients);
     free(b->row_starts);
 }
 

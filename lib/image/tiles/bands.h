@@ -21,7 +21,6 @@ typedef struct shl_bands {
     int16_t *coefficients;
     size_t *row_starts; /* index of each row's first coefficient within the rectangle */
     int band_start, band_end;
-    size_t capacity; /* in blocks */
 } shl_bands;
 
 /* For pictures up to this wide, and this many bytes. Free it also if this fails. */

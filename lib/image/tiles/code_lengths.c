@@ -4,16 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "image/tiles/header.h"
 
 enum {
     MAX_LEAVES = 257
 };
-
-static int ascending(const void *a, const void *b) {
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
 
 /* Merges the leaves with the pairs of the list below, by weight. Returns the new list's length. */
 static int merge(const uint64_t *leaves, int leaf_count, const uint64_t *below, int below_count,
@@ -36,7 +32,7 @@ void shl_make_code(const uint64_t frequencies[256], uint8_t counts[17], uint8_t 
     for (uint64_t symbol = 0; symbol < 256; symbol++)
         if (frequencies[symbol])
             leaves[leaf_count++] = frequencies[symbol] << 8 | symbol;
-    qsort(leaves, (size_t)leaf_count, sizeof *leaves, ascending);
+    qsort(leaves, (size_t)leaf_count, sizeof *leaves, shl_compare_u64);
 
     uint64_t lists[2][2 * MAX_LEAVES] = {0};
     bool is_leaf[SHL_MAX_CODE_BITS][2 * MAX_LEAVES] = {0};

@@ -35,9 +35,8 @@ struct shl_tile_decoder {
     const shl_tiled *tiled;
     shl_bands bands;
     shl_crop region;
-    int next_row;     /* of pixels, to deliver */
-    int next_mcu_row; /* to transform */
-    size_t stride;    /* of every row of bytes */
+    int next_row;  /* of pixels, to deliver */
+    size_t stride; /* of every row of bytes */
     uint8_t *strip;
 };
 
@@ -137,7 +136,6 @@ void shl_tile_decoder_select(shl_tile_decoder *d, const shl_tiled *t, shl_crop r
     d->tiled = t;
     d->region = region;
     d->next_row = region.y;
-    d->next_mcu_row = mcus.y;
     d->stride = stride_for(8 * t->max_h * mcus.width);
     for (int c = 0; c < t->component_count; c++)
         place_plane(d, c, mcus);
@@ -158,20 +156,20 @@ static void repeat_edges(const shl_tile_decoder *d, const plane *p, uint8_t *row
 }
 
 static shl_status transform_mcu_row(shl_tile_decoder *d, shl_error *error) {
+    int mcu_row = d->bands.next_row;
     const int16_t *coefficients;
     SHL_TRY(shl_bands_next_row(&d->bands, &coefficients, error));
     for (int c = 0; c < d->tiled->component_count; c++) {
         const shl_component *component = &d->tiled->components[c];
         const plane *p = &d->planes[c];
         for (int y = 0; y < component->v; y++) {
-            uint8_t *rows = ring_row(d, p, 8 * (d->next_mcu_row * component->v + y));
+            uint8_t *rows = ring_row(d, p, 8 * (mcu_row * component->v + y));
             d->kernels->inverse_dct(rows, d->stride, coefficients + 64 * y * component->h,
                                     p->offsets, p->blocks, p->quantiser);
             if (p->smooth_across)
                 repeat_edges(d, p, rows);
         }
     }
-    d->next_mcu_row++;
     return SHL_OK;
 }
 
@@ -223,7 +221,7 @@ static void convert_row(const shl_tile_decoder *d, uint8_t *to, int y) {
 static shl_status transform_for_row(shl_tile_decoder *d, int y, shl_error *error) {
     /* A pixel row's far samples lie no further down than the next pixel row's own. */
     int last = d->bands.mcus.y + d->bands.mcus.height - 1;
-    while (d->next_mcu_row <= last && d->next_mcu_row * 8 * d->tiled->max_v <= y + 1)
+    while (d->bands.next_row <= last && d->bands.next_row * 8 * d->tiled->max_v <= y + 1)
         SHL_TRY(transform_mcu_row(d, error));
     return SHL_OK;
 }

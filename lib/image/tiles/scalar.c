@@ -31,11 +31,6 @@ const uint8_t *shl_unstuff(uint8_t **to, const uint8_t *from, const uint8_t *end
     return NULL;
 }
 
-static void decode_tiles(const shl_entropy *entropy, const uint8_t *stream,
-                         const shl_tile_job *jobs, size_t count, int16_t *coefficients) {
-    shl_decode_in_lanes(entropy, stream, jobs, count, coefficients);
-}
-
 static int clamp(int64_t value, int low, int high) {
     return value < low ? low : value > high ? high : (int)value;
 }
@@ -91,7 +86,7 @@ void shl_kernels_add_scalar_tiles(shl_kernels *kernels) {
     kernels->skip_markers = shl_skip_markers;
     kernels->unstuff = shl_unstuff;
     kernels->block_order = shl_natural_order;
-    kernels->decode_tiles = decode_tiles;
+    kernels->decode_tiles = shl_decode_in_lanes;
     kernels->inverse_dct = inverse_dct;
     kernels->upsample = upsample;
     kernels->to_rgb = to_rgb;

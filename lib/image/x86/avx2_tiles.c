@@ -40,11 +40,6 @@ static const uint8_t *unstuff(uint8_t **to, const uint8_t *from, const uint8_t *
     return shl_unstuff(to, from, end);
 }
 
-static void decode_tiles(const shl_entropy *entropy, const uint8_t *stream,
-                         const shl_tile_job *jobs, size_t count, int16_t *coefficients) {
-    shl_decode_in_lanes(entropy, stream, jobs, count, coefficients);
-}
-
 static void inverse_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
                         const uint32_t *offsets, int blocks, const int16_t quantiser[64]) {
     for (int block = 0; block < blocks; block += 2, to += 16) {
@@ -84,7 +79,7 @@ static void upsample(uint8_t *to, const uint8_t *near, const uint8_t *far, int c
 void shl_kernels_add_avx2_tiles(shl_kernels *kernels) {
     kernels->skip_markers = skip_markers;
     kernels->unstuff = unstuff;
-    kernels->decode_tiles = decode_tiles;
+    kernels->decode_tiles = shl_decode_in_lanes;
     kernels->inverse_dct = inverse_dct;
     kernels->upsample = upsample;
     kernels->to_rgb = to_rgb;

@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #include <stdint.h>
 
-#define INLINE static inline __attribute__((always_inline))
+#include "image/kernels.h"
 
 #ifdef __AVX512BW__
 typedef __m512i vector;
