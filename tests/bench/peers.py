@@ -146,7 +146,7 @@ def ffcv_epochs(job, name, **storage):
         DatasetWriter(str(path), schema, num_workers=job.threads).from_indexed_dataset(
             datasets.ImageFolder(job.pictures)
         )
-    # Channels-first is a view here, as in FFCV's own ImageNet example.
+    # Channels-first is only a view here, which spares FFCV a transposition.
     image = [
         RandomResizedCropRGBImageDecoder((SIZE, SIZE)),
         transforms.RandomHorizontalFlip(),
