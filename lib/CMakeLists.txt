@@ -1,6 +1,6 @@
 shardline_module(shl_base
   SOURCES base/bytes.c base/clock.c base/error.c base/file.c base/hash.c base/options.c
-          base/pipeline.c base/thread.c
+          base/pipeline.c base/sorted.c base/thread.c
   USES Threads::Threads m)
 target_include_directories(shl_base PUBLIC include)
 target_include_directories(shl_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/sorted.h"
 #include "sampler/weights.h"
 
 enum {
@@ -57,15 +58,7 @@ static uint64_t draw_at(const shl_ordering *o, uint64_t position) {
 
 /* The first of `sums` that is above `value`. */
 static uint64_t find(const uint64_t *sums, uint64_t count, uint64_t value) {
-    uint64_t low = 0;
-    for (uint64_t high = count - 1; low < high;) {
-        uint64_t middle = low + (high - low) / 2;
-        if (sums[middle] > value)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return shl_count_up_to(sums, sizeof *sums, count, value);
 }
 
 /* Epochs take `quota` each from an endless run of passes over `members`. */

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "base/sorted.h"
 
 static shl_status check_parts(uint64_t samples, const shl_sampler_options *o, shl_error *error) {
     uint64_t total = 0;
@@ -98,12 +99,8 @@ void shl_sample_pool_free(shl_sample_pool *pool) {
 uint64_t shl_sample_pool_id(const shl_sample_pool *pool, uint64_t member) {
     if (!pool->is_split)
         return pool->subset ? pool->subset[member] : member;
-    size_t low = 0;
-    for (size_t high = pool->part_count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(pool->parts[middle].first_member <= member ? &low : &high) = middle;
-    }
-    const shl_pool_part *part = &pool->parts[low];
+    const shl_pool_part *part =
+        &pool->parts[SHL_FIND_RANGE(pool->parts, first_member, pool->part_count, member)];
     uint64_t entry = part->first_entry +
                      shl_permutation_at(&part->split, part->skipped + member - part->first_member);
     return pool->subset ? pool->subset[entry] : entry;

@@ -2,10 +2,22 @@
 #include "device/nearness.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <hwloc.h>
 
 #include "base/size.h"
+
+/* Asking Linux takes a read, and loading a topology hundreds. hwloc can be given another. */
+static bool may_have_several_nodes(void) {
+    char online[64] = "";
+    FILE *file = fopen("/sys/devices/system/node/online", "re");
+    bool is_known = file && fgets(online, sizeof online, file);
+    if (file)
+        fclose(file);
+    return !is_known || strpbrk(online, ",-") || getenv("HWLOC_XMLFILE");
+}
 
 static bool load(hwloc_topology_t topology) {
     /* Linux tells all that is needed. Of these, the first would bind the calling thread to each CPU
@@ -60,7 +72,7 @@ static bool find(shl_nearness *n, const char *address, int workers) {
 
 void shl_nearness_open(shl_nearness *n, const char *address, int workers) {
     *n = (shl_nearness){.node = -1};
-    if (!*address || hwloc_topology_init(&n->topology) != 0)
+    if (!*address || !may_have_several_nodes() || hwloc_topology_init(&n->topology) != 0)
         n->topology = NULL;
     else if (!find(n, address, workers))
         shl_nearness_close(n);

@@ -21,8 +21,8 @@ typedef struct run {
     run_report report;
     shl_bytes skip_reasons; /* of this epoch */
     uint64_t steps_left;
-    shl_state reached;  /* and confirmed by all ranks, as the last epoch was left */
-    bool is_done;       /* with all epochs */
+    shl_state reached; /* and confirmed by all ranks, as the last epoch was left */
+    uint64_t epochs_done;
     double epoch_start; /* each epoch starts as the last ends, since prefetching never pauses */
 } run;
 
@@ -89,7 +89,7 @@ static shl_status end_epoch(run *r, bool is_complete, shl_error *error) {
     if (!is_complete)
         SHL_TRY(shl_group_save(r->group, r->loader, &r->reached, error));
     SHL_TRY(shl_group_end_epoch(r->group, r->loader, NULL, error));
-    r->is_done = is_complete && shl_loader_get_progress(r->loader).epoch >= r->options->epochs;
+    r->epochs_done += is_complete;
     return is_complete ? shl_loader_save(r->loader, &r->reached, error) : SHL_OK;
 }
 
@@ -127,14 +127,14 @@ static shl_status run_all(run *r, shl_error *error) {
     SHL_TRY(open_all(r, error));
     run_state *state = &r->options->state;
     SHL_TRY(shl_loader_save(r->loader, &r->reached, error));
-    r->is_done = shl_loader_get_progress(r->loader).epoch >= r->options->epochs;
-    while (!r->is_done && r->steps_left && !state->signal)
+    r->epochs_done = shl_loader_get_progress(r->loader).epoch;
+    while (r->epochs_done < r->options->epochs && r->steps_left && !state->signal)
         SHL_TRY(run_epoch(r, error));
     shl_status status = shl_dump_close(r->dump, error);
     r->dump = NULL;
     SHL_TRY(shl_group_agree(r->group, status, "finish", error));
     SHL_TRY(run_state_write(state, r->group, &r->reached, error));
-    state->signal = r->is_done ? 0 : state->signal;
+    state->signal = r->epochs_done < r->options->epochs ? state->signal : 0;
     if (state->signal)
         cli_warn("stopped by signal %d, and saved %s", state->signal, state->path);
     return SHL_OK;

@@ -3,13 +3,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "comm/gpu_barrier.h"
 #include "comm/launch.h"
-#include "comm/placement.h"
 #include "comm/signals.h"
 
 static const shl_group_options defaults = {.struct_size = sizeof defaults, .timeout = 600};
@@ -48,24 +48,21 @@ static shl_status find_standing(shl_group *group, shl_error *error) {
     MPI_Get_processor_name(host, &length);
     group->node = shl_hash(host, (size_t)length);
     shl_seat seat = {group->node, shl_cpu_mask_get()};
+    memcpy(seat.host, host, SHL_HOST_SIZE - 1);
     shl_bytes seats = {0};
     shl_status status =
         shl_group_gather(group, &seat, sizeof seat, &seats, "open the group", error);
-    if (status == SHL_OK) {
-        shl_standing standing = shl_find_standing((const shl_seat *)seats.data, group->info.world,
-                                                  group->info.rank, shl_cpu_quota());
-        group->info.local_rank = standing.local_rank;
-        group->info.local_world = standing.local_world;
-        group->info.cpus = standing.cpus;
-    }
-    host[SHL_HOST_SIZE - 1] = '\0';
-    if (status == SHL_OK)
-        status = shl_group_gather(group, host, SHL_HOST_SIZE, &seats, "open the group", error);
-    if (status == SHL_OK)
-        group->hosts = seats;
-    else
+    if (status != SHL_OK) {
         shl_bytes_free(&seats);
-    return status;
+        return status;
+    }
+    group->seats = seats;
+    shl_standing standing = shl_find_standing(shl_group_seat(group, 0), group->info.world,
+                                              group->info.rank, shl_cpu_quota());
+    group->info.local_rank = standing.local_rank;
+    group->info.local_world = standing.local_world;
+    group->info.cpus = standing.cpus;
+    return SHL_OK;
 }
 
 static shl_status duplicate(shl_group *group, MPI_Comm comm, MPI_Comm *copy, shl_error *error) {
@@ -142,7 +139,7 @@ void shl_group_close(shl_group *group) {
         MPI_Comm_free(&group->steps.comm);
         MPI_Comm_free(&group->comm);
     }
-    shl_bytes_free(&group->hosts);
+    shl_bytes_free(&group->seats);
     shl_bytes_free(&group->counts);
     free(group);
 }

@@ -4,11 +4,11 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "comm/placement.h"
 #include "comm/steps.h"
 
 enum {
-    SHL_MAX_WORDS = 32,
-    SHL_HOST_SIZE = 64
+    SHL_MAX_WORDS = 32
 };
 
 struct shl_group {
@@ -16,7 +16,7 @@ struct shl_group {
     shl_group_options options;
     shl_group_info info;
     uint64_t node;   /* the same for the ranks of one node */
-    shl_bytes hosts; /* each rank's name for it; empty until the group is open */
+    shl_bytes seats; /* each rank's; empty until the group is open */
     struct shl_nccl *nccl;
     char barrier_reason[256];
 
@@ -34,8 +34,8 @@ struct shl_group {
     bool is_outranked;
 };
 
-static inline const char *shl_group_host(const shl_group *group, int rank) {
-    return (const char *)group->hosts.data + (size_t)rank * SHL_HOST_SIZE;
+static inline const shl_seat *shl_group_seat(const shl_group *group, int rank) {
+    return (const shl_seat *)group->seats.data + rank;
 }
 
 /* Completes the request that a call with this result `code` started. */

@@ -3,9 +3,14 @@
 
 #include "base/thread.h"
 
+enum {
+    SHL_HOST_SIZE = 64
+};
+
 typedef struct shl_seat {
     uint64_t node;
     shl_cpu_mask cpus;
+    char host[SHL_HOST_SIZE];
 } shl_seat;
 
 typedef struct shl_standing {

@@ -68,7 +68,7 @@ static void describe(shl_group *group, const bool *is_here, int missing) {
     for (int rank = 0, named = 0; rank < group->info.world && named < NAMED; rank++)
         if (!is_here[rank])
             shl_error_append(message, "%s rank %d on %s", named++ ? "," : "", rank,
-                             shl_group_host(group, rank));
+                             shl_group_seat(group, rank)->host);
     if (missing > NAMED)
         shl_error_append(message, " and %d more", missing - NAMED);
     shl_error_append(message, "; one has stalled or died, or the timeout is too short");
@@ -96,7 +96,7 @@ static void call(shl_group *group, bool *is_here) {
 
 bool shl_roll_call_poll(shl_group *group, double waited, const char *purpose) {
     double timeout = group->options.timeout;
-    bool can_call = group->hosts.size > 0; /* not while the group is opening */
+    bool can_call = group->seats.size > 0; /* not while the group is opening */
     if (can_call && waited > quiet_seconds) {
         answer(group);
         if (take(group, TAG_RESULT, group->broken.message, sizeof group->broken.message) >= 0) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorted.h"
 #include "files/files.h"
 
 static const shl_form *lead_form(const shl_files *f, size_t unit) {
@@ -164,11 +165,7 @@ shl_status shl_files_number_samples(shl_files *f, shl_error *error) {
 }
 
 shl_whereabouts shl_files_find(const shl_files *f, uint64_t id) {
-    shl_whereabouts w = {0};
-    for (size_t high = f->unit_count; high - w.unit > 1;) {
-        size_t middle = w.unit + (high - w.unit) / 2;
-        *(f->units[middle].first_id <= id ? &w.unit : &high) = middle;
-    }
+    shl_whereabouts w = {SHL_FIND_RANGE(f->units, first_id, f->unit_count, id)};
     const shl_unit *unit = &f->units[w.unit];
     int64_t left = (int64_t)(id - unit->first_id);
     for (int axis = f->description.sample_axes - 1, last = axis; axis >= 0; axis--) {

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/size.h"
+#include "base/sorted.h"
 #include "read/dataset.h"
 
 typedef struct part {
@@ -25,12 +26,7 @@ typedef struct joined_reader {
 } joined_reader;
 
 static size_t part_of(const joined *j, uint64_t id) {
-    size_t low = 0;
-    for (size_t high = j->count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(j->parts[middle].first_id <= id ? &low : &high) = middle;
-    }
-    return low;
+    return SHL_FIND_RANGE(j->parts, first_id, j->count, id);
 }
 
 static shl_status open_reader(shl_dataset *dataset, shl_reader **reader, shl_error *error) {

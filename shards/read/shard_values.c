@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/sorted.h"
 #include "format/compression.h"
 #include "format/file_hash.h"
 #include "read/shards.h"
@@ -34,15 +35,7 @@ void shl_shards_close_reader(shl_reader *common) {
 }
 
 static size_t find_shard(const shl_shards *d, uint64_t id) {
-    size_t low = 0, high = d->manifest.shard_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (d->first_ids[middle] <= id)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    return shl_count_up_to(d->first_ids, sizeof id, d->manifest.shard_count, id) - 1;
 }
 
 static shl_status get_index(shl_shards *d, size_t shard, size_t column, const shl_index **index,

@@ -156,3 +156,20 @@ void photo_setup_init(photo_setup *p, uint64_t global_batch, int workers, shl_de
     p->s.loader.image = &p->image;
     p->s.loader.decode = decode;
 }
+
+capture begin_capture(void) {
+    capture streams;
+    CUDA(cudaStreamCreateWithFlags(&streams.capturing, cudaStreamNonBlocking));
+    CUDA(cudaStreamCreateWithFlags(&streams.other, cudaStreamNonBlocking));
+    CUDA(cudaStreamBeginCapture(streams.capturing, cudaStreamCaptureModeGlobal));
+    return streams;
+}
+
+void end_capture(capture streams, shl_loader *loader) {
+    cudaGraph_t graph;
+    CUDA(cudaStreamEndCapture(streams.capturing, &graph));
+    CUDA(cudaGraphDestroy(graph));
+    shl_loader_close(loader);
+    CUDA(cudaStreamDestroy(streams.capturing));
+    CUDA(cudaStreamDestroy(streams.other));
+}

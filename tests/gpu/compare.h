@@ -27,6 +27,16 @@ totals compare_with_cpu(shl_dataset *dataset, const shl_loader_options *options,
 /* Holds a stream up. `seconds` must stay until then. */
 void delay_stream(cudaStream_t stream, const double *seconds);
 
+/* A stream that captures a graph in CUDA's strictest mode, and one that does not. */
+typedef struct capture {
+    cudaStream_t capturing, other;
+} capture;
+
+capture begin_capture(void);
+
+/* Fails if anything broke it. It closes the loader before its streams go. */
+void end_capture(capture streams, shl_loader *loader);
+
 typedef enum photo_style {
     ANY_KIND,     /* that draw_kind gives */
     FLAT_PATCHES, /* the same, in patches that every inverse DCT gives exactly */

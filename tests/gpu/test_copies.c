@@ -40,26 +40,19 @@ START_TEST(a_capturing_stream_is_refused_and_left_intact) {
     setup_init(&s, 4, 2);
     shl_loader *loader;
     OK(shl_loader_open(dataset, &s.loader, &loader, &error));
-    cudaStream_t capturing, other;
-    CUDA(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
-    CUDA(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
-    CUDA(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+    capture streams = begin_capture();
     for (int step = 0; step < 10; step++) {
         const shl_batch *batch;
-        FAILS(shl_loader_next(loader, capturing, &batch, &error), SHL_ERR_DEVICE, "capturing");
-        OK(shl_loader_next(loader, other, &batch, &error));
-        check_numbers(batch, other);
-        FAILS(shl_batch_copy(batch, batch->fields[0], capturing, (numbers[4]){0}, &error),
+        FAILS(shl_loader_next(loader, streams.capturing, &batch, &error), SHL_ERR_DEVICE,
+              "capturing");
+        OK(shl_loader_next(loader, streams.other, &batch, &error));
+        check_numbers(batch, streams.other);
+        FAILS(shl_batch_copy(batch, batch->fields[0], streams.capturing, (numbers[4]){0}, &error),
               SHL_ERR_DEVICE, "capturing");
-        FAILS(shl_batch_release(batch, capturing, &error), SHL_ERR_DEVICE, "capturing");
-        OK(shl_batch_release(batch, other, &error));
+        FAILS(shl_batch_release(batch, streams.capturing, &error), SHL_ERR_DEVICE, "capturing");
+        OK(shl_batch_release(batch, streams.other, &error));
     }
-    cudaGraph_t graph;
-    CUDA(cudaStreamEndCapture(capturing, &graph));
-    CUDA(cudaGraphDestroy(graph));
-    shl_loader_close(loader);
-    CUDA(cudaStreamDestroy(capturing));
-    CUDA(cudaStreamDestroy(other));
+    end_capture(streams, loader);
     shl_dataset_close(dataset);
 }
 END_TEST

@@ -74,26 +74,18 @@ END_TEST
 
 START_TEST(a_capture_goes_on_beside_decoding) {
     shl_dataset *dataset = make_photos(12, 90, ORDINARY, true);
-    cudaStream_t capturing, other;
-    CUDA(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
-    CUDA(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
     photo_setup p;
     photo_setup_init(&p, 1, _i, SHL_DECODE_GPU);
     shl_loader *loader;
     OK(shl_loader_open(dataset, &p.s.loader, &loader, &error));
-    CUDA(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+    capture streams = begin_capture();
     for (int step = 0; step < 12; step++) {
         const shl_batch *batch;
-        OK(shl_loader_next(loader, other, &batch, &error));
+        OK(shl_loader_next(loader, streams.other, &batch, &error));
         ck_assert_uint_eq(batch->gpu_decoded, 1);
-        OK(shl_batch_release(batch, other, &error));
+        OK(shl_batch_release(batch, streams.other, &error));
     }
-    cudaGraph_t graph;
-    CUDA(cudaStreamEndCapture(capturing, &graph));
-    CUDA(cudaGraphDestroy(graph));
-    shl_loader_close(loader);
-    CUDA(cudaStreamDestroy(capturing));
-    CUDA(cudaStreamDestroy(other));
+    end_capture(streams, loader);
     shl_dataset_close(dataset);
 }
 END_TEST
