@@ -16,9 +16,10 @@ target_link_libraries(shardline_mpi PUBLIC shardline MPI::MPI_C)
 
 shardline_module(shl_cli
   SOURCES cli/args.c cli/cli.c cli/cmd_doctor.c cli/cmd_info.c cli/cmd_order.c cli/cmd_pack.c
-          cli/cmd_run.c cli/cmd_sample.c cli/cmd_stats.c cli/cmd_verify.c cli/data.c
-          cli/diagnosis.c cli/info_file.c cli/job.c cli/main.c cli/progress.c cli/run_images.c
-          cli/run_options.c cli/run_report.c cli/run_state.c cli/sampling.c cli/versions.c
+          cli/cmd_run.c cli/cmd_sample.c cli/cmd_stage.c cli/cmd_stats.c cli/cmd_verify.c
+          cli/data.c cli/diagnosis.c cli/info_file.c cli/job.c cli/main.c cli/progress.c
+          cli/run_images.c cli/run_options.c cli/run_report.c cli/run_state.c cli/sampling.c
+          cli/versions.c
   USES shl_comm shl_core PkgConfig::JANSSON)
 
 add_executable(shardline_command)

@@ -26,9 +26,15 @@ shl_status shl_ordering_init(shl_ordering *ordering, uint64_t samples, const shl
                         "say all of them");
     if ((mixes || weighs) && o->shuffle == SHL_SHUFFLE_NONE)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "weights, balancing and shares need a shuffle");
+    if (o->shuffle == SHL_SHUFFLE_LOCAL && (mixes || weighs || o->epoch_length || o->repeats > 1))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "the local shuffle takes each sample once an epoch: no weights, balancing, "
+                        "shares, repeats or epoch length");
     SHL_TRY(shl_sample_pool_init(&ordering->pool, samples, o, error));
+    if (ordering->lanes.count)
+        SHL_TRY(shl_sample_pool_sort(&ordering->pool, error));
     ordering->seed = o->seed;
-    ordering->is_shuffled = o->shuffle == SHL_SHUFFLE_GLOBAL;
+    ordering->shuffle = o->shuffle;
     ordering->length = o->epoch_length ? o->epoch_length : ordering->pool.members;
     ordering->repeats = (uint64_t)SHL_MAX(o->repeats, 1);
     ordering->draws = shl_divide_up(ordering->length, ordering->repeats);
@@ -49,7 +55,13 @@ shl_order shl_order_make(const shl_ordering *ordering, uint64_t epoch) {
     return (shl_order){ordering, epoch, shl_permutation_make(ordering->draws, key)};
 }
 
-static uint64_t draw_at(const shl_ordering *o, uint64_t position) {
+static uint64_t draw_at(const shl_order *order, uint64_t position) {
+    const shl_ordering *o = order->ordering;
+    if (o->lanes.count) {
+        uint64_t key = shl_epoch_key(o->seed, SHL_FOR_LANES, order->epoch);
+        return o->lanes.nodes ? shl_deal_to_nodes(&o->lanes, o->length, key, position)
+                              : shl_deal_to_lanes(&o->lanes, o->length, key, position) / o->repeats;
+    }
     if (o->repeats == 1)
         return position;
     uint64_t block = REPEAT_DISTANCE * o->repeats, first = position / block * REPEAT_DISTANCE;
@@ -66,10 +78,13 @@ static uint64_t take_in_turn(const shl_order *order, uint64_t draw, uint64_t quo
                              uint64_t members, uint64_t seed) {
     shl_u128 taken = (shl_u128)order->epoch * quota + draw;
     uint64_t pass = (uint64_t)(taken / members), place = (uint64_t)(taken % members);
-    if (!order->ordering->is_shuffled)
+    const shl_ordering *o = order->ordering;
+    if (o->shuffle == SHL_SHUFFLE_NONE || o->shuffle == SHL_SHUFFLE_LOCAL)
         return place;
-    shl_permutation shuffle =
-        shl_permutation_make(members, shl_epoch_key(seed, SHL_FOR_ORDER, pass));
+    uint64_t key = shl_epoch_key(seed, SHL_FOR_ORDER, pass);
+    if (o->shuffle == SHL_SHUFFLE_BLOCK)
+        return shl_shuffle_blocks(&o->lanes, members, key, place);
+    shl_permutation shuffle = shl_permutation_make(members, key);
     return shl_permutation_at(&shuffle, place);
 }
 
@@ -91,20 +106,41 @@ static uint64_t take_by_weight(const shl_order *order, uint64_t slot) {
     return find(o->weight_sums, o->pool.members, (uint64_t)point);
 }
 
+/* Neighbouring slots lead to neighbouring members. */
+static uint64_t slot_of(const shl_order *order, uint64_t draw) {
+    const shl_ordering *o = order->ordering;
+    return o->shuffle == SHL_SHUFFLE_BLOCK
+               ? shl_shuffle_blocks(&o->lanes, o->draws, order->permutation.key, draw)
+               : shl_permutation_at(&order->permutation, draw);
+}
+
 static uint64_t member_of(const shl_order *order, uint64_t draw) {
     const shl_ordering *o = order->ordering;
     if (o->quota_sums)
-        return take_by_share(order, shl_permutation_at(&order->permutation, draw));
+        return take_by_share(order, slot_of(order, draw));
     if (o->weight_sums)
-        return take_by_weight(order, shl_permutation_at(&order->permutation, draw));
-    if (o->is_shuffled && o->draws == o->pool.members) /* the same as below, but at hand */
-        return shl_permutation_at(&order->permutation, draw);
+        return take_by_weight(order, slot_of(order, draw));
+    if (o->shuffle == SHL_SHUFFLE_GLOBAL && o->draws == o->pool.members) /* as below, but at hand */
+        return slot_of(order, draw);
     return take_in_turn(order, draw, o->draws, o->pool.members, o->seed);
 }
 
+static bool has(const shl_order *order, uint64_t position) {
+    return order->ids ? position - order->first < order->count : position < order->ordering->length;
+}
+
 uint64_t shl_order_at(const shl_order *order, uint64_t position) {
-    const shl_ordering *o = order->ordering;
-    return position < o->length
-               ? shl_sample_pool_id(&o->pool, member_of(order, draw_at(o, position)))
-               : SHL_NO_SAMPLE;
+    if (!has(order, position))
+        return SHL_NO_SAMPLE;
+    if (order->ids)
+        return order->ids[position - order->first];
+    return shl_sample_pool_id(&order->ordering->pool, member_of(order, draw_at(order, position)));
+}
+
+/* Positions pair off as 0 and 1, 2 and 3, and so on, whatever the batch and the ranks. An odd one
+ * out takes the one before it, or else itself. */
+uint64_t shl_order_partner(const shl_order *order, uint64_t position) {
+    if (has(order, position ^ 1))
+        return position ^ 1;
+    return has(order, position - 1) ? position - 1 : position;
 }

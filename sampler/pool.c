@@ -91,6 +91,26 @@ shl_status shl_sample_pool_init(shl_sample_pool *pool, uint64_t samples,
     return SHL_OK;
 }
 
+shl_status shl_sample_pool_sort(shl_sample_pool *pool, shl_error *error) {
+    if (!pool->is_split && !pool->subset)
+        return SHL_OK;
+    uint64_t *ids = calloc(pool->members, sizeof *ids);
+    uint64_t *scratch = calloc(pool->members, sizeof *scratch);
+    if (!ids || !scratch) {
+        free(ids);
+        free(scratch);
+        return SHL_FAIL_MEMORY(error);
+    }
+    for (uint64_t member = 0; member < pool->members; member++)
+        ids[member] = shl_sample_pool_id(pool, member);
+    shl_sort(ids, scratch, pool->members);
+    free(scratch);
+    free(pool->subset);
+    pool->subset = ids;
+    pool->is_split = false;
+    return SHL_OK;
+}
+
 void shl_sample_pool_free(shl_sample_pool *pool) {
     free(pool->subset);
     free(pool->parts);

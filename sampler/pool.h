@@ -28,4 +28,7 @@ shl_status shl_sample_pool_init(shl_sample_pool *pool, uint64_t samples,
                                 const shl_sampler_options *options, shl_error *error);
 void shl_sample_pool_free(shl_sample_pool *pool);
 
+/* Numbers the members in the order of their ids. A split then takes a table, as a subset does. */
+shl_status shl_sample_pool_sort(shl_sample_pool *pool, shl_error *error);
+
 uint64_t shl_sample_pool_id(const shl_sample_pool *pool, uint64_t member);

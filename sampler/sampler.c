@@ -88,10 +88,11 @@ shl_status shl_sampler_restore(shl_sampler *sampler, const void *state, size_t s
                                shl_error *error) {
     if (!sampler)
         return SHL_FAIL_NULL(error);
-    shl_place place;
-    SHL_TRY(shl_state_read((shl_value){state, size}, &sampler->schedule, 0, &place, &sampler->steps,
-                           error));
-    go_to(sampler, place);
+    shl_resumption from;
+    SHL_TRY(shl_state_read((shl_value){state, size}, &sampler->schedule, 0, &from, error));
+    sampler->schedule.ordering.lanes = from.lanes;
+    sampler->steps = from.steps;
+    go_to(sampler, from.place);
     sampler->is_restored = true;
     return SHL_OK;
 }

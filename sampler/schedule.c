@@ -8,8 +8,6 @@
 #include "base/options.h"
 #include "base/random.h"
 
-#define LARGEST_GLOBAL_BATCH (UINT64_C(1) << 40)
-
 static const shl_sampler_options defaults = {.struct_size = sizeof defaults, .world = 1};
 
 void shl_sampler_options_init(shl_sampler_options *options, size_t size) {
@@ -29,7 +27,7 @@ static shl_status check_options(const shl_sampler_options *options, shl_error *e
     if (!options->batch == !options->global_batch)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "give either a batch per rank or a global batch, of at least 1");
-    if (options->shuffle != SHL_SHUFFLE_GLOBAL && options->shuffle != SHL_SHUFFLE_NONE)
+    if ((unsigned)options->shuffle > SHL_SHUFFLE_LOCAL)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_shuffle", options->shuffle);
     if (options->tail != SHL_TAIL_PAD && options->tail != SHL_TAIL_DROP)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_tail", options->tail);
@@ -43,7 +41,7 @@ static uint64_t hash_table(const uint64_t *table, size_t count) {
 static shl_schedule_hashes hash_tables(const shl_ordering *ordering, const shl_sampler_options *o) {
     const shl_sample_pool *pool = &ordering->pool;
     return (shl_schedule_hashes){
-        hash_table(pool->subset, o->subset_count),
+        hash_table(o->subset, o->subset_count),
         hash_table(pool->part_count > 1 ? o->part_sizes : NULL, o->part_count),
         hash_table(ordering->weight_sums, pool->members),
         hash_table(ordering->quota_sums, pool->part_count)};
@@ -60,14 +58,14 @@ shl_status shl_schedule_init(shl_schedule *schedule, const shl_dataset_info *dat
         ours->part_count = data->part_count;
         ours->part_sizes = data->part_sizes;
     }
-    SHL_TRY(shl_options_check_reserved(ours->reserved, "shl_sampler_options", error));
     SHL_TRY(check_options(ours, error));
     uint64_t rank = (uint64_t)(ours->rank / ours->replicas),
              world = (uint64_t)(ours->world / ours->replicas);
     if (ours->batch)
         ours->global_batch = shl_mul_saturated(ours->batch, world);
-    if (ours->global_batch > LARGEST_GLOBAL_BATCH)
+    if (ours->global_batch > SHL_LARGEST_GLOBAL_BATCH)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the global batch is above the limit of 2^40");
+    SHL_TRY(shl_lanes_choose(&schedule->ordering.lanes, ours, data->sample_bytes, error));
     SHL_TRY(shl_ordering_init(&schedule->ordering, data->samples, ours, error));
     uint64_t length = schedule->ordering.length;
     if (ours->tail == SHL_TAIL_DROP && length < ours->global_batch)

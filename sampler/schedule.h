@@ -21,6 +21,10 @@ typedef struct shl_place {
     uint64_t epoch, position;
 } shl_place;
 
+static inline bool shl_place_is_before(shl_place a, shl_place b) {
+    return a.epoch != b.epoch ? a.epoch < b.epoch : a.position < b.position;
+}
+
 /* Of `data` it takes the samples, and the slabs and parts as defaults. `schedule` starts as zeros;
  * free it also if this fails. */
 shl_status shl_schedule_init(shl_schedule *schedule, const shl_dataset_info *data,

@@ -10,6 +10,7 @@
 
 enum {
     VERSION = 1,
+    LANES = 14,   /* where they are among the settings */
     SETTINGS = 26 /* a later one is 0 where it is not used, so that today's states stay valid */
 };
 
@@ -43,6 +44,10 @@ static const struct {
     {"number of repeats", true},
     {"weighting or balancing"},
     {"mixture"},
+    {"number of lanes", true},
+    {"block", true},
+    {"window", true},
+    {"number of nodes", true},
 };
 
 static void put_settings(stored *s, const shl_schedule *schedule, uint64_t fingerprint) {
@@ -64,8 +69,10 @@ static void put_settings(stored *s, const shl_schedule *schedule, uint64_t finge
                                schedule->ordering.repeats,
                                hashes->weights,
                                hashes->quotas};
-    _Static_assert(SHL_COUNT(values) == SHL_COUNT(kinds), "each has a name");
+    _Static_assert(SHL_COUNT(values) == LANES, "the lanes follow");
+    _Static_assert(sizeof values + sizeof(shl_lanes) == 8 * SHL_COUNT(kinds), "each has a name");
     memcpy(s->settings, values, sizeof values);
+    memcpy(s->settings + LANES, &schedule->ordering.lanes, sizeof(shl_lanes));
 }
 
 uint64_t shl_state_hash_settings(const shl_schedule *schedule) {
@@ -119,17 +126,27 @@ static shl_status compare(const stored *theirs, const stored *ours, shl_error *e
     return SHL_OK;
 }
 
+/* The state's lanes hold, but for a block or window that the caller has asked for. */
+static void expect_lanes(stored *ours, shl_lanes theirs, const shl_sampler_options *o) {
+    theirs.block = o->block ? o->block : theirs.block;
+    theirs.window = o->window ? o->window : theirs.window;
+    memcpy(ours->settings + LANES, &theirs, sizeof theirs);
+}
+
 shl_status shl_state_read(shl_value state, const shl_schedule *schedule, uint64_t fingerprint,
-                          shl_place *place, uint64_t *steps, shl_error *error) {
+                          shl_resumption *resumption, shl_error *error) {
     stored theirs = {0}, ours = {0};
     if (!state.data && state.size)
         return SHL_FAIL_NULL(error);
     SHL_TRY(unpack(state, &theirs, error));
+    *resumption = (shl_resumption){{theirs.epoch, theirs.position}, theirs.steps};
+    memcpy(&resumption->lanes, theirs.settings + LANES, sizeof resumption->lanes);
     put_settings(&ours, schedule, fingerprint);
+    expect_lanes(&ours, resumption->lanes, &schedule->options);
     SHL_TRY(compare(&theirs, &ours, error));
     if (theirs.position > schedule->ordering.length)
         return SHL_FAIL(error, SHL_ERR_DATA, "the state's position lies beyond its epoch");
-    *place = (shl_place){theirs.epoch, theirs.position};
-    *steps = theirs.steps;
+    if (!shl_lanes_are_sound(&resumption->lanes, schedule->options.shuffle))
+        return SHL_FAIL(error, SHL_ERR_DATA, "the state's lanes do not fit its shuffle");
     return SHL_OK;
 }

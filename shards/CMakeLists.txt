@@ -2,15 +2,19 @@ shardline_module(shl_format
   SOURCES format/compression.c format/encoding.c format/file_hash.c format/manifest.c
   USES shl_array)
 
+shardline_module(shl_store
+  SOURCES store/cache.c store/descriptors.c store/haul.c store/input.c store/room.c store/store.c
+  USES shl_base)
+
 shardline_module(shl_read
-  SOURCES read/dataset.c read/descriptors.c read/index.c read/joined.c read/scalars.c
+  SOURCES read/dataset.c read/index.c read/joined.c read/scalars.c read/shard_indexes.c
           read/shard_values.c read/shards.c
-  USES shl_format)
+  USES shl_format shl_store)
 
 shardline_module(shl_arrays
   SOURCES arrays/array.c arrays/boxes.c arrays/cache.c arrays/filters.c arrays/heap.c
           arrays/pieces.c arrays/read.c
-  USES shl_array)
+  USES shl_array shl_store)
 
 shardline_module(shl_hdf5
   SOURCES hdf5/driver.c hdf5/errors.c hdf5/fallback.c hdf5/inventory.c hdf5/library_read.c
@@ -24,22 +28,27 @@ shardline_module(shl_files
           files/samples.c files/scan.c
   USES shl_read shl_hdf5 PkgConfig::JANSSON)
 
+shardline_module(shl_feeds SOURCES feeds/callback.c feeds/feed.c feeds/stream.c USES shl_read)
+
+shardline_module(shl_stage SOURCES stage/cargo.c stage/depot.c USES shl_files shl_sampler)
+
 shardline_module(shl_write
   SOURCES write/dump.c write/pack.c write/prepare.c write/shard_file.c write/source.c
           write/staging.c write/writer.c
   USES shl_read shl_image shl_sampler shl_hdf5)
 
 shardline_module(shl_loader
-  SOURCES loader/deliver.c loader/filler.c loader/handover.c loader/jobs.c loader/layout.c
-          loader/open.c loader/pictures.c loader/plan.c loader/progress.c loader/send.c
-          loader/workers.c
-  USES shl_read shl_image shl_device shl_sampler)
+  SOURCES loader/ahead.c loader/deliver.c loader/filler.c loader/handover.c loader/info.c
+          loader/jobs.c loader/layout.c loader/legs.c loader/memo.c loader/open.c loader/pictures.c
+          loader/plan.c loader/progress.c loader/send.c loader/streams.c loader/workers.c
+  USES shl_read shl_feeds shl_image shl_device shl_sampler)
 
 set(modules shl_base shl_version shl_array shl_image shl_device $<TARGET_NAME_IF_EXISTS:shl_cuda_scope>
-            shl_sampler shl_format shl_read shl_arrays shl_hdf5 shl_files shl_write shl_loader)
+            shl_sampler shl_format shl_store shl_read shl_arrays shl_hdf5 shl_files shl_feeds
+            shl_write shl_loader)
 shardline_shared_library(shardline ${modules})
 
 # The same with its insides, for the command and the tests.
 add_library(shl_core STATIC)
-target_link_libraries(shl_core PUBLIC ${modules})
+target_link_libraries(shl_core PUBLIC ${modules} shl_stage)
 set_target_properties(shl_core PROPERTIES LINKER_LANGUAGE C)

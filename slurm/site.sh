@@ -9,6 +9,7 @@
 : "${SHARDLINE_GPUS_PER_NODE:=4}" # a rank for each
 : "${SHARDLINE_CPU_RANKS_PER_NODE:=2}"
 : "${SHARDLINE_CPUS_PER_RANK:=8}"
+: "${SHARDLINE_LOCAL_DISK:=}" # a folder on each node's own disk; empty for the job's TMPDIR, or /tmp
 
 # Runs at the start of every job. Put your `module load` lines here.
 prepare_job() {

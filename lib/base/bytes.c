@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/size.h"
 
@@ -13,6 +14,17 @@ void *shl_scratch_allocate(size_t size) {
     uint8_t skipped = (uint8_t)(64 - (uintptr_t)block % 64);
     block[skipped - 1] = skipped;
     return block + skipped;
+}
+
+void *shl_pages_allocate(size_t size) {
+    void *pages =
+        mmap(NULL, SHL_MAX(size, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void shl_pages_free(void *pages, size_t size) {
+    if (pages)
+        munmap(pages, SHL_MAX(size, 1));
 }
 
 void shl_scratch_free(void *scratch) {

@@ -11,6 +11,11 @@
 void *shl_scratch_allocate(size_t size);
 void shl_scratch_free(void *scratch);
 
+/* Zeros that start on a page, or NULL. They take memory only once touched, and all of it goes back
+ * to the system at once, where malloc would keep some for each thread. */
+void *shl_pages_allocate(size_t size);
+void shl_pages_free(void *pages, size_t size);
+
 /* All zero is empty. */
 typedef struct shl_bytes {
     uint8_t *data;

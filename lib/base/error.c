@@ -28,13 +28,15 @@ void shl_error_set_errno(shl_error *error, const char *format, ...) {
     if (!error)
         return;
     char buffer[128];
-    const char *cause = strerror_r(errno, buffer, sizeof buffer);
+    int code = errno;
+    const char *cause = strerror_r(code, buffer, sizeof buffer);
     error->status = SHL_ERR_IO;
     va_list args;
     va_start(args, format);
     format_at(error, 0, format, args);
     va_end(args);
     shl_error_append(error, ": %s", cause);
+    errno = code;
 }
 
 void shl_error_prepend(shl_error *error, const char *format, ...) {

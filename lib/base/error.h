@@ -8,7 +8,7 @@
 /* Control characters, which names from users' data may hold, become '?'. */
 void shl_error_set(shl_error *error, shl_status status, const char *format, ...) SHL_PRINTF(3);
 
-/* The same with SHL_ERR_IO, followed by ": " and the text of errno. */
+/* The same with SHL_ERR_IO, followed by ": " and the text of errno, which stays. */
 void shl_error_set_errno(shl_error *error, const char *format, ...) SHL_PRINTF(2);
 
 /* Adds context before the message, or advice after it. */

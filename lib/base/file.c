@@ -1,11 +1,13 @@
 /* File operations over POSIX. */
 #include "base/file.h"
+#include "base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,36 +32,67 @@ char *shl_path_anchor(const char *path) {
     return asprintf(&anchored, "%s/%s", here, path) < 0 ? NULL : anchored;
 }
 
-shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error) {
-    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+bool shl_should_retry(int code, int *tries, int retries) {
+    bool passes =
+        code == EIO || code == ESTALE || code == EINTR || code == EAGAIN || code == ETIMEDOUT;
+    if (!passes || *tries >= retries)
+        return false;
+    int before = errno;
+    shl_sleep(fmin(1e-3 * pow(3, (*tries)++), 5));
+    errno = before;
+    return true;
+}
+
+shl_status shl_file_try_open(const char *path, int flags, int *fd, uint64_t *size,
+                             shl_error *error) {
+    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
     if (*fd < 0)
         return SHL_FAIL_ERRNO(error, "cannot open");
     struct stat about;
-    shl_status status = SHL_OK;
-    if (fstat(*fd, &about) != 0 || fcntl(*fd, F_SETFL, 0) != 0)
-        status = SHL_FAIL_ERRNO(error, "cannot open");
-    else if (!S_ISREG(about.st_mode))
-        status = SHL_FAIL(error, SHL_ERR_IO, "not a regular file");
-    if (status != SHL_OK) {
-        close(*fd);
-        *fd = -1;
-        return status;
+    bool is_known = fstat(*fd, &about) == 0 && fcntl(*fd, F_SETFL, flags) == 0;
+    if (is_known && S_ISREG(about.st_mode)) {
+        *size = (uint64_t)about.st_size;
+        return SHL_OK;
     }
-    *size = (uint64_t)about.st_size;
-    return SHL_OK;
+    int code = is_known ? EISDIR : errno;
+    close(*fd);
+    *fd = -1;
+    errno = code;
+    return is_known ? SHL_FAIL(error, SHL_ERR_IO, "not a regular file")
+                    : SHL_FAIL_ERRNO(error, "cannot open");
 }
 
-shl_status shl_read_at(int fd, void *data, size_t size, uint64_t offset, shl_error *error) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+shl_status shl_try_read_at(int fd, void *data, size_t least, size_t most, uint64_t offset,
+                           shl_error *error) {
+    const int most_interruptions = 100; /* in a row */
+    int interruptions = 0;
+    for (size_t done = 0; done < least;) {
+        ssize_t got = pread(fd, (char *)data + done, most - done, (off_t)(offset + done));
         if (got == 0)
             return SHL_FAIL(error, SHL_ERR_DATA, "the file is cut short before byte %" PRIu64,
                             offset + done);
-        if (got < 0 && errno != EINTR)
+        interruptions = got < 0 ? interruptions + 1 : 0;
+        if (got < 0 && (errno != EINTR || interruptions > most_interruptions))
             return SHL_FAIL_ERRNO(error, "cannot read");
         done += got > 0 ? (size_t)got : 0;
     }
     return SHL_OK;
+}
+
+shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error) {
+    for (int tries = 0;;) {
+        shl_status status = shl_file_try_open(path, 0, fd, size, error);
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES))
+            return status;
+    }
+}
+
+shl_status shl_read_at(int fd, void *data, size_t size, uint64_t offset, shl_error *error) {
+    for (int tries = 0;;) {
+        shl_status status = shl_try_read_at(fd, data, size, size, offset, error);
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES))
+            return status;
+    }
 }
 
 shl_status shl_write_at(int fd, const void *data, size_t size, uint64_t offset, shl_error *error) {

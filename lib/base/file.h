@@ -16,12 +16,28 @@ shl_status shl_path_format(shl_path *path, shl_error *error, const char *format,
 /* A new string that names the same place after a change of working directory, or NULL. */
 char *shl_path_anchor(const char *path);
 
-/* Opens a regular file for reading, without blocking on anything else. The messages of this and
- * the next two leave the file's name to the caller. */
-shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error);
+/* Whether to try again, after a pause that this makes, what failed with `code`: a fault that shared
+ * file systems get over. `*tries` starts at 0. It leaves errno as it is. */
+bool shl_should_retry(int code, int *tries, int retries);
 
-/* Exactly `size` bytes. */
+enum {
+    SHL_RETRIES = 7 /* their pauses add up to a second */
+};
+
+/* Opens a regular file for reading, without blocking on anything else, and with `flags` of open's.
+ * The messages of this and the next four leave the file's name to the caller, and after SHL_ERR_IO
+ * errno has the cause. */
+shl_status shl_file_try_open(const char *path, int flags, int *fd, uint64_t *size,
+                             shl_error *error);
+
+/* Reads from `least` to `most` bytes. It gets over short and interrupted reads only. */
+shl_status shl_try_read_at(int fd, void *data, size_t least, size_t most, uint64_t offset,
+                           shl_error *error);
+
+/* Those two with retries; for exactly `size` bytes. */
+shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error);
 shl_status shl_read_at(int fd, void *data, size_t size, uint64_t offset, shl_error *error);
+
 shl_status shl_write_at(int fd, const void *data, size_t size, uint64_t offset, shl_error *error);
 
 /* Replaces `contents` with the file's, unless it is larger than `limit`. */

@@ -16,6 +16,8 @@ typedef enum shl_purpose {
     SHL_FOR_SPLIT = 6,
     SHL_FOR_PART = 7,
     SHL_FOR_WEIGHTS = 8,
+    SHL_FOR_LANES = 9,
+    SHL_FOR_STREAM = 10,
 } shl_purpose;
 
 /* Its fraction, times 2^64. */

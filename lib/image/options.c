@@ -132,3 +132,14 @@ shl_image_options shl_image_options_at(const shl_image_options *options, int wid
 uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options) {
     return shl_hash_more(hash, options, sizeof *options);
 }
+
+static bool is_open(double chance) {
+    return chance > 0 && chance < 1;
+}
+
+bool shl_image_is_random(const shl_image_options *o) {
+    bool jitters = o->jitter[0] + o->jitter[1] + o->jitter[2] + o->jitter[3] > 0;
+    return o->recipe == SHL_RECIPE_TRAIN || o->recipe == SHL_RECIPE_PAD_CROP || is_open(o->flip) ||
+           is_open(o->vertical_flip) || (jitters && o->jitter_chance > 0) || is_open(o->grey) ||
+           o->policy != SHL_POLICY_NONE || o->mixup > 0 || o->cutmix > 0;
+}

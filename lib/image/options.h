@@ -1,6 +1,8 @@
 /* The image options: their defaults and checks. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "image/strip.h"
 #include "shardline.h"
 
@@ -13,6 +15,9 @@ shl_image_options shl_image_options_at(const shl_image_options *options, int wid
 
 /* Extends a running hash by every imported option. */
 uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options);
+
+/* Whether a picture's canvas depends on its key. Erasing comes later. */
+bool shl_image_is_random(const shl_image_options *options);
 
 /* The largest output that the options allow. */
 static inline shl_extent shl_largest_output(const shl_image_options *o) {

@@ -38,7 +38,7 @@ typedef enum shl_status {
     SHL_ERR_DEVICE = 7,      /* CUDA failed, or there is no GPU */
     SHL_ERR_ALL_LENT = 8,    /* every slot is lent: release a batch, then call again */
     SHL_ERR_CANCELLED = 9,   /* shl_loader_cancel was called */
-    SHL_ERR_TRANSFORM = 10,  /* the caller's transform failed */
+    SHL_ERR_TRANSFORM = 10,  /* the caller's transform or feed failed */
     SHL_ERR_MISMATCH = 11,   /* ranks disagree, or a state is of another job */
     SHL_ERR_TIMEOUT = 12,    /* a wait across ranks passed its deadline */
     SHL_ERR_COMM = 13        /* MPI or NCCL failed */
@@ -53,7 +53,9 @@ typedef struct shl_error {
 
 typedef enum shl_shuffle {
     SHL_SHUFFLE_GLOBAL = 0, /* a new permutation of all samples every epoch */
-    SHL_SHUFFLE_NONE = 1
+    SHL_SHUFFLE_NONE = 1,
+    SHL_SHUFFLE_BLOCK = 2, /* of blocks of neighbours, so that ranks make large reads */
+    SHL_SHUFFLE_LOCAL = 3  /* within a fixed part of the samples for each node */
 } shl_shuffle;
 
 typedef enum shl_tail {
@@ -88,7 +90,7 @@ typedef struct shl_sampler_options {
     double validation_share;
     uint64_t split_seed; /* apart from `seed`, so that another run keeps the split */
     shl_split split;
-    int32_t reserved; /* 0 */
+    int32_t nodes; /* LOCAL: the parts; default 0: a group's nodes, or else 1 */
 
     /* How often. Weights and labels have an entry for every id, also with a subset or split. */
     const double *weights;
@@ -99,6 +101,10 @@ typedef struct shl_sampler_options {
     size_t share_count;
     const uint64_t *part_sizes; /* of consecutive ids; in a loader by default its joined datasets */
     size_t part_count;
+
+    /* For SHL_SHUFFLE_BLOCK. A restored state replaces what is left at 0, and `nodes` always. */
+    uint64_t block;  /* samples; default 0: about 16 MiB of them, or without a dataset 128 */
+    uint64_t window; /* the fewest blocks that all ranks together mix at a time; default 0: 16 */
 } shl_sampler_options;
 
 /* Where a sampler or loader stands, and what it was opened for. It is the same on every rank at a
@@ -115,6 +121,9 @@ typedef struct shl_progress {
 
 /* The id of a padding row. */
 #define SHL_NO_SAMPLE UINT64_MAX
+
+/* A stream's number of samples or steps. */
+#define SHL_UNKNOWN UINT64_MAX
 
 /* One rank's share of one global batch. */
 typedef struct shl_step {
@@ -252,14 +261,14 @@ SHL_API shl_status shl_writer_commit(shl_writer *writer, shl_error *error);
 /* Frees the writer. Closing part 0 without a commit discards what all parts wrote. */
 SHL_API void shl_writer_close(shl_writer *writer);
 
-/* ---- Dataset: shards, or your own HDF5 files. Any thread may call these at any time. -------- */
+/* ---- Dataset: shards, your own HDF5 files, or a feed. Any thread may call these at any time. - */
 
 typedef struct shl_dataset_info {
     uint64_t samples;
     uint64_t shards;         /* or files */
     uint64_t bytes;          /* of those */
     uint64_t fingerprint;    /* of fields and contents; independent of path and shard size */
-    uint32_t format_version; /* 0 for your own files */
+    uint32_t format_version; /* 0 for all but shards */
     size_t field_count;
     const shl_field *const *fields;
     const uint64_t *max_sizes; /* bytes of each field's largest value */
@@ -272,6 +281,7 @@ typedef struct shl_dataset_info {
     const char *const *warnings; /* lines that the user should see */
     size_t part_count;           /* of a joined dataset, else 0 */
     const uint64_t *part_sizes;
+    uint64_t sample_bytes; /* the mean, over all fields */
 } shl_dataset_info;
 
 typedef struct shl_dataset shl_dataset;
@@ -312,10 +322,65 @@ SHL_API void shl_files_options_init(shl_files_options *options, size_t size);
 SHL_API shl_status shl_dataset_open_files(const shl_files_options *options, shl_dataset **dataset,
                                           shl_error *error);
 
+/* A sample for a feed to fill in. */
+typedef struct shl_blank {
+    uint64_t id; /* of a stream: how many it has given on this rank */
+    size_t field_count;
+    void *const *data; /* a buffer per field */
+    size_t *sizes;     /* their bytes; lower those of values that vary in size */
+} shl_blank;
+
+/* Returns SHL_OK, or a failure with its message in `error`. It must not call into its loader,
+ * except to cancel. */
+typedef shl_status (*shl_feed)(void *context, const shl_blank *sample, shl_error *error);
+
+typedef struct shl_feed_options {
+    size_t struct_size;
+    shl_feed feed;
+    void *context; /* must last until the dataset and its loaders are closed */
+    const shl_field *fields;
+    size_t field_count;
+    const uint64_t *max_sizes;     /* per field, in bytes; needed for those that vary in size */
+    int32_t max_width, max_height; /* of JPEG pictures; default 8192 */
+    const char *name;              /* for messages */
+    uint64_t version;              /* goes into the fingerprint: change it with the data */
+    uint64_t samples;              /* not of a stream */
+    uint64_t shuffle_buffer;       /* of a stream: samples to draw from; default 1024 */
+} shl_feed_options;
+
+SHL_API void shl_feed_options_init(shl_feed_options *options, size_t size);
+
+/* A dataset whose feed gives the sample with any id, always the same, on several threads at once.
+ * SHL_ERR_DATA says that the sample is bad, so that it can be skipped. */
+SHL_API shl_status shl_dataset_open_callback(const shl_feed_options *options, shl_dataset **dataset,
+                                             shl_error *error);
+
+/* This rank's own stream, for one loader. Its feed gives the next sample, or SHL_END after the
+ * last. It runs on one thread, which is the caller's if there are no workers. Closing the loader
+ * waits for it, so it should not block for long, but return SHL_ERR_TIMEOUT to be asked again.
+ * docs/feeds.md says what a stream cannot promise. */
+SHL_API shl_status shl_dataset_open_stream(const shl_feed_options *options, shl_dataset **dataset,
+                                           shl_error *error);
+
 /* Makes one dataset of several, which it keeps alive. Its ids count through them in turn. It has
  * the first's fields, which the others must have too. */
 SHL_API shl_status shl_dataset_join(shl_dataset *const *datasets, size_t count,
                                     shl_dataset **dataset, shl_error *error);
+
+typedef struct shl_storage_options {
+    size_t struct_size;
+    const char *cache;   /* a folder on this node, which any jobs may share; default NULL: none */
+    uint64_t cache_size; /* bytes of all that it caches; default 0: half of the free space */
+    int32_t direct;      /* read past the page cache, where O_DIRECT is allowed; default 0 */
+    int32_t retries;     /* of an open or a read that may yet succeed; default 7 */
+} shl_storage_options;
+
+SHL_API void shl_storage_options_init(shl_storage_options *options, size_t size);
+
+/* Says how its files are read, and those of its parts; docs/storage.md has the rules. Call it once,
+ * before the dataset is in use. */
+SHL_API shl_status shl_dataset_set_storage(shl_dataset *dataset, const shl_storage_options *options,
+                                           shl_error *error);
 
 /* Valid until the dataset is closed. */
 SHL_API const shl_dataset_info *shl_dataset_get_info(const shl_dataset *dataset);
@@ -468,6 +533,9 @@ typedef enum shl_numa {
     SHL_NUMA_OFF = 1
 } shl_numa;
 
+/* Replaces each value with its sum over all ranks. */
+typedef shl_status (*shl_sum)(void *context, uint64_t *values, size_t count, shl_error *error);
+
 typedef struct shl_loader_options {
     size_t struct_size;
     const shl_sampler_options *sampler; /* required */
@@ -503,6 +571,15 @@ typedef struct shl_loader_options {
                              the loader fails; default 0.01 */
     shl_on_bad on_bad;    /* default SHL_ON_BAD_FAIL */
     shl_numa numa;        /* default SHL_NUMA_AUTO */
+    int32_t reads; /* in flight, on threads of their own; 0 leaves reading to the workers. Default
+                      SHL_AUTO: 32 or more, while storage is slow or the shuffle is by blocks */
+    int32_t reserved;      /* 0 */
+    int64_t read_ahead;    /* bytes for those reads; default SHL_AUTO: 256 MiB, or what they need */
+    uint64_t memory_cache; /* bytes for finished samples, if no step is random; default 0 */
+    uint64_t epochs;       /* that you mean to run: later ones are not prepared unasked; default 0:
+                              any number */
+    shl_sum sum; /* through which ranks end a stream together; shl_group_open_loader sets it */
+    void *sum_context;
 } shl_loader_options;
 
 /* One field of a batch: dense, in C order, with shape[0] rows. Values of variable size are as
@@ -522,6 +599,14 @@ typedef struct shl_tensor {
     const uint8_t *device_flips;
 } shl_tensor;
 
+/* What was asked of storage. A read that serves several batches counts for the first. */
+typedef struct shl_traffic {
+    uint64_t opens, reads, bytes; /* at the source, indexes included */
+    uint64_t retries;
+    uint64_t cache_bytes; /* that the cache folder served */
+    uint64_t memory_hits; /* values that the memory cache served */
+} shl_traffic;
+
 typedef struct shl_batch {
     uint64_t epoch;
     uint64_t step;              /* batches that came before this one, over all epochs */
@@ -529,7 +614,7 @@ typedef struct shl_batch {
     uint64_t rows;              /* the same at every step */
     uint64_t count;             /* rows that are not padding; they come first, and may be none */
     uint64_t global_count;      /* the same over all ranks: divide a summed loss by it */
-    uint64_t stored_bytes;      /* read from the dataset for this batch */
+    uint64_t stored_bytes;      /* of its samples, as they are stored */
     const uint64_t *ids;        /* host; SHL_NO_SAMPLE for padding */
     const uint8_t *valid;       /* host; 1 for a sample, 0 for a padding or skipped row of zeros */
     const uint64_t *device_ids; /* the same two on the batch's device */
@@ -538,9 +623,10 @@ typedef struct shl_batch {
     int32_t device_index;
     size_t field_count;
     const shl_tensor *const *fields;
-    uint64_t skipped;        /* rows within `count` that are invalid; they keep their ids */
-    const char *skip_reason; /* host; why the first of them is, or NULL */
-    uint64_t gpu_decoded;    /* pictures that the GPU decoded */
+    uint64_t skipped;           /* rows within `count` that are invalid; they keep their ids */
+    const char *skip_reason;    /* host; why the first of them is, or NULL */
+    uint64_t gpu_decoded;       /* pictures that the GPU decoded */
+    const shl_traffic *traffic; /* host */
 } shl_batch;
 
 typedef struct shl_loader_info {
@@ -567,7 +653,11 @@ typedef struct shl_loader_info {
     int32_t numa_node;          /* the GPU's, if the machine has several; else -1 */
     const char *placement;      /* what lies on that node, in words, or "" */
     uint64_t epoch_length;
-    uint64_t order_hash; /* of the sampler options that decide the order */
+    uint64_t order_hash;                  /* of the sampler options that decide the order */
+    uint64_t lanes, block, window, nodes; /* of the shuffles that have them, else 0 */
+    uint64_t read_ahead;                  /* bytes, */
+    int32_t reads;                        /* and reads in flight, at most */
+    const char *warning;                  /* a line that the user should see, or "" */
 } shl_loader_info;
 
 /* What one rank received in an epoch. Summed over ranks, modulo 2^64, `count` and `checksum` equal
@@ -583,16 +673,18 @@ typedef struct shl_loader shl_loader;
 
 SHL_API void shl_loader_options_init(shl_loader_options *options, size_t size);
 
-/* Allocates every slot and starts the workers, which begin on epoch 0 at once. */
+/* Allocates every slot and starts the workers, which begin on epoch 0 at once. Under the block
+ * shuffle they wait to be told where: by a restore, an epoch, or the first shl_loader_next. */
 SHL_API shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *options,
                                    shl_loader **loader, shl_error *error);
 
 /* Valid until the loader is closed. */
 SHL_API const shl_loader_info *shl_loader_get_info(const shl_loader *loader);
 
-/* Lends the next batch. Work put on `stream` afterwards sees its data. Involves no other rank.
- * Returns SHL_END, and no batch, once after each epoch's last. A sample that cannot be loaded,
- * and is not skipped, fails the call that would deliver it, and all later ones. */
+/* Lends the next batch. Work put on `stream` afterwards sees its data. Involves no other rank,
+ * except on a stream. Returns SHL_END, and no batch, once after each epoch's last. A sample that
+ * cannot be loaded, and is not skipped, fails the call that would deliver it, and all later ones.
+ */
 SHL_API shl_status shl_loader_next(shl_loader *loader, void *stream, const shl_batch **batch,
                                    shl_error *error);
 

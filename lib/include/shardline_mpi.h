@@ -38,6 +38,7 @@ typedef struct shl_group_info {
     const char *barrier;             /* "nccl" or "mpi"; settled by opening a loader on a GPU */
     const char *barrier_reason;      /* why it is not NCCL, or "" */
     int32_t stop_lag;
+    int32_t node, nodes; /* numbered in the order of their first ranks */
 } shl_group_info;
 
 /* The same on every rank, at the same step. */
@@ -76,7 +77,8 @@ SHL_API shl_status shl_group_read_scalars(shl_group *group, shl_dataset *dataset
 
 /* Collective. shl_loader_open with the group's rank, world and local rank, and by default a worker
  * per CPU of this rank's share. Fails unless all ranks agree on the dataset and on every option
- * that decides what a batch holds. */
+ * that decides what a batch holds. On a stream, shl_loader_next is then collective too, and needs
+ * the group to be open. */
 SHL_API shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
                                          const shl_loader_options *options, shl_loader **loader,
                                          shl_error *error);

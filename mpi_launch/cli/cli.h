@@ -21,6 +21,7 @@ int cmd_order(char **arguments);
 int cmd_pack(char **arguments);
 int cmd_run(char **arguments);
 int cmd_sample(char **arguments);
+int cmd_stage(char **arguments);
 int cmd_stats(char **arguments);
 int cmd_verify(char **arguments);
 

@@ -45,6 +45,8 @@ static shl_status open_all(run *r, shl_error *error) {
         {"--epochs", o->epochs}, {"--steps", o->steps}, {"--state", o->state.path != NULL}};
     SHL_TRY(shl_group_compare(r->group, length, SHL_COUNT(length), "start", error));
     SHL_TRY(data_open(&o->data, r->group, &r->dataset, error));
+    SHL_TRY(shl_group_agree(r->group, shl_dataset_set_storage(r->dataset, &o->storage, error),
+                            "start", error));
     SHL_TRY(sampling_load(&o->sampling, r->group, r->dataset, error));
     SHL_TRY(shl_group_open_loader(r->group, r->dataset, &o->loader, &r->loader, error));
     sampling_free(&o->sampling);
@@ -53,7 +55,9 @@ static shl_status open_all(run *r, shl_error *error) {
     SHL_TRY(shl_group_agree(r->group, o->dump ? open_dump(r, error) : SHL_OK, "start", error));
     const shl_loader_info *loader = shl_loader_get_info(r->loader);
     warn_of_binding(loader);
-    run_report_start(&r->report, o->json, &r->group->info, shl_dataset_get_info(r->dataset), loader,
+    if (*loader->warning)
+        cli_warn("%s", loader->warning);
+    run_report_start(&r->report, o, &r->group->info, shl_dataset_get_info(r->dataset), loader,
                      shl_loader_get_progress(r->loader));
     return SHL_OK;
 }
@@ -74,6 +78,7 @@ static shl_status take_step(run *r, run_measures *measures, uint64_t *global_sam
     if (batch->skipped)
         shl_bytes_put_text(&r->skip_reasons, batch->skip_reason);
     measures->stored_bytes += batch->stored_bytes;
+    shl_traffic_add(&measures->traffic, batch->traffic);
     *global_samples += batch->global_count;
 
     shl_status status = r->dump ? shl_dump_add(r->dump, batch, NULL, error) : SHL_OK;

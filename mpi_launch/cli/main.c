@@ -15,6 +15,7 @@ static const struct {
     {"info", cmd_info, "describe a dataset, or list what an HDF5 file holds"},
     {"stats", cmd_stats, "compute each channel's mean, deviation and range"},
     {"verify", cmd_verify, "check every byte of a dataset"},
+    {"stage", cmd_stage, "copy data to each node's own disk, reading it once"},
     {"run", cmd_run, "stream epochs and report their speed"},
     {"order", cmd_order, "print a rank's sample ids, without any data"},
     {"doctor", cmd_doctor, "show where each rank runs, and check the launch"},

@@ -13,7 +13,8 @@ enum {
 
 /* Values in the types that the parser writes. Choices are listed in the order of their enums. */
 typedef struct parsed {
-    uint64_t workers, prefetch, device_index, gpu_max_side;
+    uint64_t workers, prefetch, device_index, gpu_max_side, reads, read_ahead, retries;
+    bool direct;
     int numa, device, pin, barrier, decode, on_bad;
 } parsed;
 
@@ -26,6 +27,8 @@ static void check_combinations(const arg_command *command, const parsed *p) {
         args_refuse(command, "--gpu-max-side needs --decode gpu or auto");
     if (args_given(command, "save-every") && !args_given(command, "state"))
         args_refuse(command, "--save-every needs --state");
+    if (args_given(command, "cache-size") && !args_given(command, "cache"))
+        args_refuse(command, "--cache-size needs --cache");
     if (args_given(command, "bad-share") && p->on_bad != SHL_ON_BAD_SKIP)
         args_refuse(command, "--bad-share needs --on-bad skip");
 }
@@ -51,6 +54,13 @@ static void apply(run_options *o, const arg_command *command, const parsed *p) {
         o->loader.prefetch = (int32_t)p->prefetch;
     if (args_given(command, "device-index"))
         o->loader.device_index = (int32_t)p->device_index;
+    if (args_given(command, "reads"))
+        o->loader.reads = (int32_t)p->reads;
+    if (args_given(command, "read-ahead"))
+        o->loader.read_ahead = (int64_t)p->read_ahead;
+    o->loader.epochs = o->epochs;
+    o->storage.direct = p->direct;
+    o->storage.retries = (int32_t)p->retries;
     o->loader.fields = o->fields.count ? o->fields.items : NULL;
     o->loader.field_count = o->fields.count;
 }
@@ -58,7 +68,8 @@ static void apply(run_options *o, const arg_command *command, const parsed *p) {
 void run_options_parse(run_options *o, char **arguments) {
     *o = (run_options){.epochs = 1, .steps = UINT64_MAX, .timeout = 600};
     shl_loader_options_init(&o->loader, sizeof o->loader);
-    parsed p = {0};
+    shl_storage_options_init(&o->storage, sizeof o->storage);
+    parsed p = {.retries = (uint64_t)o->storage.retries};
     const arg_option general[] = {
         {"epochs", "N", ARG_COUNT, &o->epochs, "run until N epochs are complete (default 1)", 1},
         {"steps", "N", ARG_COUNT, &o->steps, "stop sooner, after N steps of this launch", 1},
@@ -70,6 +81,20 @@ void run_options_parse(run_options *o, char **arguments) {
          0, SHL_MAX_THREADS},
         {"prefetch", "N", ARG_COUNT, &p.prefetch, "batches prepared ahead (default: 3 or more)", 0,
          4096},
+        {"reads", "N", ARG_COUNT, &p.reads,
+         "in flight, always (default: 32 or more while storage is slow)", 0, SHL_MAX_THREADS},
+        {"read-ahead", "BYTES", ARG_BYTES, &p.read_ahead,
+         "per rank (default 256M, or what blocks need)", 0, INT64_MAX},
+        {"direct", NULL, ARG_FLAG, &p.direct,
+         "read past the page cache, where O_DIRECT is allowed"},
+        {"retries", "N", ARG_COUNT, &p.retries, "of a read that may yet succeed (default 7)", 0,
+         INT32_MAX},
+        {"cache", "DIR", ARG_TEXT, &o->storage.cache,
+         "keep what was read in this folder of each node"},
+        {"cache-size", "BYTES", ARG_BYTES, &o->storage.cache_size,
+         "its limit (default: half of the free space)", 1},
+        {"memory-cache", "BYTES", ARG_BYTES, &o->loader.memory_cache,
+         "per rank, for finished samples if nothing is random"},
         {"device", "auto|cpu|cuda", ARG_CHOICE, &p.device, "default auto: a GPU if there is one"},
         {"device-index", "N", ARG_COUNT, &p.device_index,
          "which GPU (default: by rank on the node)", 0, INT32_MAX},

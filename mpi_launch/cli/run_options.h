@@ -20,6 +20,7 @@ typedef struct run_options {
     run_state state;
     run_images images;
     arg_list fields;
+    shl_storage_options storage;
     shl_loader_options loader;
 } run_options;
 

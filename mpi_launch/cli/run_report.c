@@ -40,6 +40,8 @@ static void print_setup(const shl_group_info *group, const shl_dataset_info *dat
         printf(" (%s)", loader->decoder_reason);
     if (*loader->placement)
         printf(", %s", loader->placement);
+    if (loader->block)
+        printf(", blocks of %s", cli_count(loader->block, "sample").text);
     if (from.steps)
         printf("\nresuming after %s, in epoch %" PRIu64 " at position %" PRIu64,
                cli_count(from.steps, "step").text, from.epoch, from.position);
@@ -47,17 +49,26 @@ static void print_setup(const shl_group_info *group, const shl_dataset_info *dat
     fflush(stdout);
 }
 
-void run_report_start(run_report *report, bool json, const shl_group_info *group,
+void run_report_start(run_report *report, const run_options *options, const shl_group_info *group,
                       const shl_dataset_info *dataset, const shl_loader_info *loader,
                       shl_progress from) {
-    *report = (run_report){.speaks = group->rank == 0, .offers_to_gpu = loader->gpu_share > 0};
-    if (report->speaks && json) {
+    *report = (run_report){.speaks = group->rank == 0,
+                           .offers_to_gpu = loader->gpu_share > 0,
+                           .has_cache = options->storage.cache != NULL,
+                           .step_seconds = options->step_ms / 1000};
+    if (report->speaks && options->json) {
         report->json = setup_json(group, dataset, loader);
         json_object_update_new(
             report->json, json_pack("{s:s, s:I, s:{s:I, s:I, s:I}}", "placement", loader->placement,
                                     "epoch_length", (json_int_t)loader->epoch_length, "start",
                                     "epoch", (json_int_t)from.epoch, "position",
                                     (json_int_t)from.position, "steps", (json_int_t)from.steps));
+        json_object_update_new(report->json,
+                               json_pack("{s:i, s:I, s:i, s:I, s:I, s:I}", "reads", loader->reads,
+                                         "read_ahead", (json_int_t)loader->read_ahead, "nodes",
+                                         group->nodes, "lanes", (json_int_t)loader->lanes, "block",
+                                         (json_int_t)loader->block, "window",
+                                         (json_int_t)loader->window));
     } else if (report->speaks) {
         print_setup(group, dataset, loader, from);
     }
@@ -70,6 +81,7 @@ static run_measures combine(const run_measures *ranks, int world, int *slowest) 
     for (int r = 0; r < world; r++) {
         all.samples += ranks[r].samples;
         all.stored_bytes += ranks[r].stored_bytes;
+        shl_traffic_add(&all.traffic, &ranks[r].traffic);
         all.skipped += ranks[r].skipped;
         all.gpu_decoded += ranks[r].gpu_decoded;
         all.seconds = SHL_MAX(all.seconds, ranks[r].seconds);
@@ -80,6 +92,17 @@ static run_measures combine(const run_measures *ranks, int world, int *slowest) 
     return all;
 }
 
+static double hit_rate(const shl_traffic *t) {
+    return t->cache_bytes ? (double)t->cache_bytes / (double)(t->cache_bytes + t->bytes) : 0;
+}
+
+static json_t *traffic_json(const shl_traffic *t) {
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:f, s:I}", "source_opens", (json_int_t)t->opens,
+                     "source_reads", (json_int_t)t->reads, "source_bytes", (json_int_t)t->bytes,
+                     "retries", (json_int_t)t->retries, "cache_bytes", (json_int_t)t->cache_bytes,
+                     "cache_hit_rate", hit_rate(t), "memory_hits", (json_int_t)t->memory_hits);
+}
+
 static void add_epoch(run_report *report, uint64_t epoch, bool complete, run_measures all,
                       int slowest) {
     double rate = (double)all.samples / all.seconds, wait_share = all.wait_seconds / all.seconds;
@@ -87,22 +110,30 @@ static void add_epoch(run_report *report, uint64_t epoch, bool complete, run_mea
     report->samples += all.samples;
     report->steps += all.steps;
     report->seconds += all.seconds;
+    double utilisation = (double)all.steps * report->step_seconds / all.seconds;
     if (report->json) {
-        json_array_append_new(
-            json_object_get(report->json, "epochs"),
-            json_pack("{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i, s:I, s:I}", "epoch",
-                      (json_int_t)epoch, "complete", complete, "steps", (json_int_t)all.steps,
-                      "samples", (json_int_t)all.samples, "bytes_read",
-                      (json_int_t)all.stored_bytes, "seconds", all.seconds, "samples_per_second",
-                      rate, "megabytes_per_second", megabytes, "wait_share", wait_share,
-                      "slowest_rank", slowest, "skipped", (json_int_t)all.skipped, "gpu_decoded",
-                      (json_int_t)all.gpu_decoded));
+        json_t *row = json_pack(
+            "{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i, s:I, s:I}", "epoch",
+            (json_int_t)epoch, "complete", complete, "steps", (json_int_t)all.steps, "samples",
+            (json_int_t)all.samples, "bytes_read", (json_int_t)all.stored_bytes, "seconds",
+            all.seconds, "samples_per_second", rate, "megabytes_per_second", megabytes,
+            "wait_share", wait_share, "slowest_rank", slowest, "skipped", (json_int_t)all.skipped,
+            "gpu_decoded", (json_int_t)all.gpu_decoded);
+        json_object_update_new(row, traffic_json(&all.traffic));
+        json_object_set_new(row, "utilisation", json_real(utilisation));
+        json_array_append_new(json_object_get(report->json, "epochs"), row);
         return;
     }
     printf("%5" PRIu64 " %10" PRIu64 " %8.2f %10.0f %9.1f %7.0f%% %13d", epoch, all.samples,
            all.seconds, rate, megabytes, 100 * wait_share, slowest);
     if (report->offers_to_gpu)
         printf("  (%" PRIu64 " decoded on the GPU)", all.gpu_decoded);
+    if (report->step_seconds > 0)
+        printf("  (%.1f%% utilisation)", 100 * utilisation);
+    if (report->has_cache && all.traffic.cache_bytes + all.traffic.bytes > 0)
+        printf("  (%.0f%% from the cache)", 100 * hit_rate(&all.traffic));
+    if (all.traffic.retries)
+        printf("  (%" PRIu64 " retried)", all.traffic.retries);
     if (all.skipped)
         printf("  (%" PRIu64 " skipped)", all.skipped);
     puts(complete ? "" : "  (stopped early)");

@@ -21,7 +21,14 @@ void sampling_table(sampling *s, arg_option *table, size_t count) {
         {"global-batch", "N", ARG_COUNT, &o->global_batch, "or: samples per step over all ranks",
          1},
         {"seed", "N", ARG_COUNT, &o->seed, "of the order and the augmentation (default 0)"},
-        {"shuffle", "global|none", ARG_CHOICE, &s->shuffle, "default global"},
+        {"shuffle", "global|none|block|local", ARG_CHOICE, &s->shuffle,
+         "default global; block makes large reads; local keeps nodes on their parts"},
+        {"block", "N", ARG_COUNT, &o->block,
+         "block: samples in one (default: about 16 MiB, or 128)", 1},
+        {"window", "N", ARG_COUNT, &o->window, "block: how many are mixed at a time (default 16)",
+         1},
+        {"nodes", "N", ARG_COUNT, &s->nodes, "local: the parts (default: the job's nodes)", 1,
+         INT32_MAX},
         {"tail", "pad|drop", ARG_CHOICE, &s->tail,
          "a short last batch is padded (default) or dropped"},
         {"epoch-length", "N", ARG_COUNT, &o->epoch_length,
@@ -58,6 +65,7 @@ void sampling_apply(sampling *s, const arg_command *command) {
     o->split = (shl_split)s->split;
     o->repeats = (int32_t)s->repeats;
     o->replicas = (int32_t)s->replicas;
+    o->nodes = (int32_t)s->nodes;
     for (size_t i = 0; i < s->mix.count; i++) {
         char *end;
         s->shares[i] = strtod(s->mix.items[i], &end);

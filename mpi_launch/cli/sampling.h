@@ -5,13 +5,13 @@
 #include "comm/group.h"
 
 enum {
-    SAMPLING_OPTIONS = 13, /* that need no data */
-    ALL_SAMPLING_OPTIONS = 15
+    SAMPLING_OPTIONS = 16, /* that need no data */
+    ALL_SAMPLING_OPTIONS = 18
 };
 
 typedef struct sampling {
     shl_sampler_options options;
-    uint64_t repeats, replicas;
+    uint64_t repeats, replicas, nodes;
     int shuffle, tail, split;
     const char *subset, *weights, *balance;
     arg_list mix;

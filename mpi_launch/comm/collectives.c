@@ -165,6 +165,19 @@ shl_status shl_group_join(shl_group *group, shl_value mine, shl_bytes *all, cons
     return status;
 }
 
+shl_status shl_group_pass(shl_group *group, int to, shl_value out, int from, void *in, size_t size,
+                          const char *purpose, shl_error *error) {
+    SHL_TRY(check_intact(group, error));
+    MPI_Request receiving, sending;
+    int code = MPI_Irecv(in, (int)size, MPI_BYTE, size ? from : MPI_PROC_NULL, SHL_TAG_PASS,
+                         group->comm, &receiving);
+    if (code == MPI_SUCCESS)
+        code = MPI_Isend(out.data, (int)out.size, MPI_BYTE, out.size ? to : MPI_PROC_NULL,
+                         SHL_TAG_PASS, group->comm, &sending);
+    SHL_TRY(shl_group_await(group, code, &receiving, purpose, error));
+    return shl_group_await(group, code, &sending, purpose, error);
+}
+
 static shl_status name_dissenter(shl_group *group, shl_setting setting, const char *purpose,
                                  shl_error *error) {
     shl_bytes all = {0};

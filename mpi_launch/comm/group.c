@@ -62,6 +62,9 @@ static shl_status find_standing(shl_group *group, shl_error *error) {
     group->info.local_rank = standing.local_rank;
     group->info.local_world = standing.local_world;
     group->info.cpus = standing.cpus;
+    group->info.nodes = shl_find_nodes(shl_group_seat(group, 0), group->info.world, group->leaders);
+    while (shl_group_seat(group, group->leaders[group->info.node])->node != group->node)
+        group->info.node++;
     return SHL_OK;
 }
 
@@ -83,6 +86,8 @@ static shl_status start(shl_group *group, MPI_Comm comm, const shl_group_options
     MPI_Comm_size(MPI_COMM_WORLD, &everyone);
     if (status == SHL_OK && everyone == 1 && comm != MPI_COMM_SELF)
         status = shl_launch_check_alone(error);
+    if (!(group->leaders = calloc((size_t)info->world, sizeof *group->leaders)))
+        status = SHL_FAIL_MEMORY(error);
     SHL_TRY(duplicate(group, comm, &group->comm, error));
     SHL_TRY(duplicate(group, comm, &group->steps.comm, error));
     SHL_TRY(shl_group_agree(group, status, "open the group", error));
@@ -141,6 +146,7 @@ void shl_group_close(shl_group *group) {
     }
     shl_bytes_free(&group->seats);
     shl_bytes_free(&group->counts);
+    free(group->leaders);
     free(group);
 }
 

@@ -11,12 +11,21 @@ enum {
     SHL_MAX_WORDS = 32
 };
 
+/* Of messages between two ranks. */
+enum {
+    SHL_TAG_CALL = 1,
+    SHL_TAG_HERE,
+    SHL_TAG_RESULT,
+    SHL_TAG_PASS
+};
+
 struct shl_group {
     MPI_Comm comm;
     shl_group_options options;
     shl_group_info info;
     uint64_t node;   /* the same for the ranks of one node */
     shl_bytes seats; /* each rank's; empty until the group is open */
+    int *leaders;    /* each node's first rank */
     struct shl_nccl *nccl;
     char barrier_reason[256];
 
@@ -57,6 +66,11 @@ shl_status shl_group_gather(shl_group *group, const void *mine, size_t size, shl
 /* The same where each rank has any number of bytes. */
 shl_status shl_group_join(shl_group *group, shl_value mine, shl_bytes *all, const char *purpose,
                           shl_error *error);
+
+/* Sends to one rank while receiving from another, less than 2 GiB each. With no bytes there is no
+ * message. If this fails, MPI may still use both buffers. */
+shl_status shl_group_pass(shl_group *group, int to, shl_value out, int from, void *in, size_t size,
+                          const char *purpose, shl_error *error);
 
 /* Succeeds if every rank's `status` is SHL_OK. Otherwise all get the status and message of the
  * first rank that failed. `error` holds this rank's message, and is not NULL. */

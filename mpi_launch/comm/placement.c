@@ -30,3 +30,16 @@ shl_standing shl_find_standing(const shl_seat *seats, int world, int rank, int q
     standing.cpus = SHL_MAX((int)(share + 0.5), 1);
     return standing;
 }
+
+/* A rank is as a rule on the node that was found last. */
+int shl_find_nodes(const shl_seat *seats, int world, int *firsts) {
+    int count = 0;
+    for (int rank = 0; rank < world; rank++) {
+        int node = count;
+        while (node > 0 && seats[firsts[node - 1]].node != seats[rank].node)
+            node--;
+        if (node == 0)
+            firsts[count++] = rank;
+    }
+    return count;
+}

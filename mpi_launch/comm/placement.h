@@ -18,5 +18,9 @@ typedef struct shl_standing {
     int cpus; /* at least 1 */
 } shl_standing;
 
+/* Writes the first rank of each node, in ascending order, and returns their number. `firsts` has
+ * room for `world`. */
+int shl_find_nodes(const shl_seat *seats, int world, int *firsts);
+
 /* Each CPU is shared equally by the ranks that may run on it, and `quota` by the whole node. */
 shl_standing shl_find_standing(const shl_seat *seats, int world, int rank, int quota);

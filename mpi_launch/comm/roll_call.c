@@ -10,12 +10,6 @@
 #include "base/size.h"
 
 enum {
-    TAG_CALL = 1,
-    TAG_HERE,
-    TAG_RESULT
-};
-
-enum {
     NAMED = 8 /* ranks in a message */
 };
 
@@ -26,7 +20,7 @@ static double call_seconds(const shl_group *group) {
 }
 
 static void post(shl_group *group, int rank, int tag) {
-    int size = tag == TAG_RESULT ? (int)strlen(group->broken.message) + 1 : 0;
+    int size = tag == SHL_TAG_RESULT ? (int)strlen(group->broken.message) + 1 : 0;
     MPI_Request request;
     if (MPI_Isend(group->broken.message, size, MPI_CHAR, rank, tag, group->comm, &request) ==
         MPI_SUCCESS)
@@ -44,8 +38,8 @@ static int take(shl_group *group, int tag, char *text, int capacity) {
 }
 
 static void answer(shl_group *group) {
-    for (int caller; (caller = take(group, TAG_CALL, NULL, 0)) >= 0;) {
-        post(group, caller, TAG_HERE);
+    for (int caller; (caller = take(group, SHL_TAG_CALL, NULL, 0)) >= 0;) {
+        post(group, caller, SHL_TAG_HERE);
         group->called_at = shl_now();
         group->is_outranked |= caller < group->info.rank;
     }
@@ -79,18 +73,18 @@ static void call(shl_group *group, bool *is_here) {
     is_here[me] = true;
     for (int rank = 0; rank < world; rank++)
         if (rank != me)
-            post(group, rank, TAG_CALL);
+            post(group, rank, SHL_TAG_CALL);
     for (double start = shl_now(); missing && shl_now() - start < call_seconds(group);
          shl_sleep(1e-3)) {
         answer(group);
-        for (int rank; (rank = take(group, TAG_HERE, NULL, 0)) >= 0; missing--)
+        for (int rank; (rank = take(group, SHL_TAG_HERE, NULL, 0)) >= 0; missing--)
             is_here[rank] = true;
     }
     answer(group);
     describe(group, is_here, missing);
     for (int rank = 0; rank < world && !group->is_outranked; rank++)
         if (rank != me && is_here[rank])
-            post(group, rank, TAG_RESULT);
+            post(group, rank, SHL_TAG_RESULT);
     go_on_answering(group, group->is_outranked ? linger_seconds : 0.05);
 }
 
@@ -99,7 +93,7 @@ bool shl_roll_call_poll(shl_group *group, double waited, const char *purpose) {
     bool can_call = group->seats.size > 0; /* not while the group is opening */
     if (can_call && waited > quiet_seconds) {
         answer(group);
-        if (take(group, TAG_RESULT, group->broken.message, sizeof group->broken.message) >= 0) {
+        if (take(group, SHL_TAG_RESULT, group->broken.message, sizeof group->broken.message) >= 0) {
             group->broken.status = SHL_ERR_TIMEOUT;
             go_on_answering(group, linger_seconds);
             return true;

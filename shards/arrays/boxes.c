@@ -2,7 +2,6 @@
  * one piece of the axis outside those, and a single index of each further one. */
 #include "arrays/boxes.h"
 
-#include "base/file.h"
 #include "base/size.h"
 
 enum {
@@ -105,18 +104,21 @@ static shl_piece part_of(const shl_piece *p, int64_t done, int64_t count) {
 static shl_status read_block(shl_array_reader *r, const shl_array_read *read, blocking b,
                              const shl_span *block, uint64_t address, const ptrdiff_t *strides,
                              shl_error *error) {
-    uint8_t *to = read->to;
+    ptrdiff_t place = 0;
     for (int axis = 0; axis < read->array->form->rank; axis++) {
         const shl_piece *p = block[axis].begin;
-        to += p->place * read->axes[axis].stride;
+        place += p->place * read->axes[axis].stride;
         if (axis <= b.axis) {
             b.first += p->first * strides[axis];
             b.size += (p->count - 1) * p->step * strides[axis];
         }
     }
-    to = b.goes_straight ? to : r->scratch[0].data;
+    address += (uint64_t)b.first;
+    if (shl_input_is_dry(&read->input))
+        return shl_input_read(&read->input, NULL, (size_t)b.size, address, error);
+    uint8_t *to = b.goes_straight ? read->to + place : r->scratch[0].data;
     r->bytes_read += (uint64_t)b.size;
-    SHL_TRY(shl_read_at(read->fd, to, (size_t)b.size, address + (uint64_t)b.first, error));
+    SHL_TRY(shl_input_read(&read->input, to, (size_t)b.size, address, error));
     if (b.goes_straight)
         return SHL_OK;
     return shl_boxes_convert(read, &read->conversion, block, (shl_held_bytes){to, b.first, strides},

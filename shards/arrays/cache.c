@@ -18,6 +18,7 @@ struct shl_chunk_cache {
     uint32_t *numbers; /* per chunk: its place plus 1, or 0 */
     place *places;
     size_t hand;
+    bool has_room_for_all;
 };
 
 shl_chunk_cache *shl_chunk_cache_make(uint64_t chunks, size_t places, size_t chunk_size) {
@@ -30,7 +31,8 @@ shl_chunk_cache *shl_chunk_cache_make(uint64_t chunks, size_t places, size_t chu
                            PTHREAD_MUTEX_INITIALIZER,
                            PTHREAD_COND_INITIALIZER,
                            calloc(chunks, sizeof *c->numbers),
-                           calloc(places, sizeof *c->places)};
+                           calloc(places, sizeof *c->places),
+                           .has_room_for_all = places >= chunks};
     if (c->memory && c->numbers && c->places)
         return c;
     shl_chunk_cache_free(c);
@@ -78,6 +80,13 @@ shl_cached shl_chunk_cache_hold(shl_chunk_cache *c, uint64_t chunk) {
     }
     pthread_mutex_unlock(&c->lock);
     return held;
+}
+
+bool shl_chunk_cache_keeps(shl_chunk_cache *c, uint64_t chunk) {
+    pthread_mutex_lock(&c->lock);
+    bool keeps = c->has_room_for_all && c->numbers[chunk];
+    pthread_mutex_unlock(&c->lock);
+    return keeps;
 }
 
 void shl_chunk_cache_settle(shl_chunk_cache *c, shl_cached held) {

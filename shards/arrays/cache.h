@@ -19,6 +19,9 @@ typedef struct shl_cached {
 
 shl_cached shl_chunk_cache_hold(shl_chunk_cache *cache, uint64_t chunk);
 
+/* Whether it has this chunk, and room for all, so that the chunk will stay. */
+bool shl_chunk_cache_keeps(shl_chunk_cache *cache, uint64_t chunk);
+
 /* Publishes a chunk, or drops it if it is still not filled. */
 void shl_chunk_cache_settle(shl_chunk_cache *cache, shl_cached held);
 

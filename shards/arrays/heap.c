@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/size.h"
 
 enum {
@@ -26,16 +25,16 @@ shl_status shl_references_read(shl_array_reader *r, const shl_array_read *how,
     shl_array array = *how->array;
     array.form = &bytes;
     shl_array_read read = shl_array_read_of(&array, slab, references);
-    read.fd = how->fd;
+    read.input = how->input;
     read.cache = how->cache;
     return shl_array_gather(r, &read, error);
 }
 
-shl_status shl_heap_find(shl_array_reader *r, int fd, const shl_form *form, shl_reference reference,
-                         uint64_t *address, shl_error *error) {
+shl_status shl_heap_find(shl_array_reader *r, const shl_input *input, const shl_form *form,
+                         shl_reference reference, uint64_t *address, shl_error *error) {
     uint8_t window[WINDOW];
     uint64_t start = SHL_MIN(shl_add_saturated(form->base, reference.address), INT64_MAX / 2);
-    SHL_TRY(shl_read_at(fd, window, WINDOW, start, error));
+    SHL_TRY(shl_input_read(input, window, WINDOW, start, error));
     r->bytes_read += WINDOW;
     header collection, object;
     memcpy(&collection, window, sizeof collection);
@@ -44,7 +43,7 @@ shl_status shl_heap_find(shl_array_reader *r, int fd, const shl_form *form, shl_
     for (uint64_t at = sizeof collection, held = 0, size = WINDOW; at + sizeof object <= end;) {
         if (at + sizeof object > held + size) {
             size = SHL_MIN(WINDOW, end - at);
-            SHL_TRY(shl_read_at(fd, window, size, start + (held = at), error));
+            SHL_TRY(shl_input_read(input, window, size, start + (held = at), error));
             r->bytes_read += size;
         }
         memcpy(&object, window + (at - held), sizeof object);

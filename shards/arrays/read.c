@@ -5,7 +5,6 @@
 
 #include "arrays/boxes.h"
 #include "arrays/filters.h"
-#include "base/file.h"
 #include "base/size.h"
 
 shl_status shl_array_reader_reserve(shl_array_reader *r, const shl_form *form, shl_error *error) {
@@ -62,12 +61,10 @@ static shl_status fill(const shl_array_read *read, const shl_span *spans, const 
 
 static shl_status inflate(shl_array_reader *r, const shl_array_read *read, shl_chunk chunk,
                           uint8_t *to, const uint8_t **elements, shl_error *error) {
-    if (read->array->form->filter_count == 0)
-        chunk.size = (uint32_t)shl_form_chunk_size(read->array->form);
     if (!shl_bytes_resize(&r->scratch[0], chunk.size))
         return SHL_FAIL_MEMORY(error);
     r->bytes_read += chunk.size;
-    SHL_TRY(shl_read_at(read->fd, r->scratch[0].data, chunk.size, chunk.address, error));
+    SHL_TRY(shl_input_read(&read->input, r->scratch[0].data, chunk.size, chunk.address, error));
     shl_status status = shl_unfilter(r, read->array->form, chunk.skipped, to, elements, error);
     if (status == SHL_ERR_DATA)
         shl_error_prepend(error, "the chunk at byte %" PRIu64 ": ", chunk.address);
@@ -76,13 +73,19 @@ static shl_status inflate(shl_array_reader *r, const shl_array_read *read, shl_c
 
 static shl_status read_whole(shl_array_reader *r, const shl_array_read *read, const shl_span *spans,
                              uint64_t number, const ptrdiff_t *strides, shl_error *error) {
-    shl_cached held = {0};
-    if (read->cache)
-        held = shl_chunk_cache_hold(read->cache, read->array->first_chunk + number);
+    shl_chunk chunk = read->array->chunks[number];
+    if (read->array->form->filter_count == 0)
+        chunk.size = (uint32_t)shl_form_chunk_size(read->array->form);
+    number += read->array->first_chunk;
+    if (shl_input_is_dry(&read->input))
+        return read->cache && shl_chunk_cache_keeps(read->cache, number)
+                   ? SHL_OK
+                   : shl_input_read(&read->input, NULL, chunk.size, chunk.address, error);
+    shl_cached held = read->cache ? shl_chunk_cache_hold(read->cache, number) : (shl_cached){0};
     const uint8_t *elements = held.memory;
     shl_status status = SHL_OK;
     if (!held.is_filled) {
-        status = inflate(r, read, read->array->chunks[number], held.memory, &elements, error);
+        status = inflate(r, read, chunk, held.memory, &elements, error);
         held.is_filled = status == SHL_OK;
         if (held.memory)
             shl_chunk_cache_settle(read->cache, held);
@@ -132,9 +135,10 @@ static shl_status read_by_library(shl_array_reader *r, const shl_array_read *rea
 static shl_status read_chunk(shl_array_reader *r, const shl_array_read *read, const shl_span *spans,
                              const ptrdiff_t *strides, shl_error *error) {
     const shl_form *form = read->array->form;
+    bool is_dry = shl_input_is_dry(&read->input);
     for (int axis = 0; axis < form->rank; axis++)
         if (spans[axis].begin->chunk == SHL_PADDING)
-            return pad(read, spans, error);
+            return is_dry ? SHL_OK : pad(read, spans, error);
     if (form->route == SHL_ROUTE_LIBRARY)
         return read_by_library(r, read, spans, error);
     if (form->route == SHL_ROUTE_MEMORY)
@@ -148,7 +152,7 @@ static shl_status read_chunk(shl_array_reader *r, const shl_array_read *read, co
     }
     uint64_t address = read->array->chunks[number].address;
     if (address == SHL_UNALLOCATED)
-        return fill(read, spans, strides, error);
+        return is_dry ? SHL_OK : fill(read, spans, strides, error);
     if (form->filter_count > 0 ? !(is_edge && form->has_raw_edges) : read->cache != NULL)
         return read_whole(r, read, spans, (uint64_t)number, strides, error);
     return shl_boxes_read(r, read, spans, address + form->member_offset, strides, error);
@@ -157,7 +161,8 @@ static shl_status read_chunk(shl_array_reader *r, const shl_array_read *read, co
 shl_status shl_array_gather(shl_array_reader *r, const shl_array_read *read, shl_error *error) {
     const shl_form *form = read->array->form;
     shl_span all[SHL_MAX_RANK], spans[SHL_MAX_RANK] = {0};
-    SHL_TRY(shl_array_reader_reserve(r, form, error));
+    if (!shl_input_is_dry(&read->input))
+        SHL_TRY(shl_array_reader_reserve(r, form, error));
     if (!shl_pieces_cut(read, &r->pieces, all))
         return SHL_FAIL_MEMORY(error);
     for (int axis = 0; axis < form->rank; axis++) {

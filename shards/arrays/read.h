@@ -5,6 +5,7 @@
 #include "array/selector.h"
 #include "arrays/array.h"
 #include "arrays/cache.h"
+#include "store/input.h"
 
 /* One thread's scratch. All zero is empty. */
 typedef struct shl_array_reader {
@@ -40,7 +41,7 @@ typedef struct shl_array_read {
     uint8_t *to;
     unsigned part, parts; /* each writes its own share of the tensor; 0 parts is 1 */
 
-    int fd;
+    shl_input input;
     shl_chunk_cache *cache; /* or NULL */
     /* For the library's route: gives the elements, dense. */
     shl_status (*fetch)(void *context, const shl_hyperslab *slab, void *to, shl_error *error);

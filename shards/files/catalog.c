@@ -44,7 +44,8 @@ static bool read_record(shl_catalog *c, shl_source *source, size_t file, const c
         record->has_form ? take(at, sizeof(shl_form)) : shl_found_in(source, count - 1)->array.form;
     if (record->holder_size) {
         found.holder = c->files.size / sizeof(shl_listed);
-        shl_bytes_put(&c->files, &(shl_listed){take_text(at), 0, record->holder_size},
+        shl_bytes_put(&c->files,
+                      &(shl_listed){take_text(at), 0, record->holder_size, record->holder_stamp},
                       sizeof(shl_listed));
     }
     found.array.memory = take(at, record->memory_size);
@@ -101,11 +102,12 @@ static shl_status read_files(shl_catalog *c, const shl_description *d, unit *fir
     const uint8_t *at = c->records.data;
     unit first = {"the files", ""};
     for (size_t file = 0; file < c->listed; file++) {
-        const uint64_t *head = take(&at, 2 * sizeof *head);
+        const uint64_t *head = take(&at, 3 * sizeof *head);
         shl_catalog_file(c, file)->size = head[0];
+        shl_catalog_file(c, file)->stamp = head[1];
         if (file == 0)
             first = (unit){shl_catalog_file(c, 0)->path, (const char *)at};
-        for (uint64_t i = 0; i < head[1]; i++)
+        for (uint64_t i = 0; i < head[2]; i++)
             SHL_TRY(read_unit(c, d, file, firsts, &at, error));
     }
     for (size_t s = 0; s < d->source_count; s++)

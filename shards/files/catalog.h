@@ -1,9 +1,9 @@
 /* What the files hold. Each process scans some of them into records, and all read all records.
  *
  * A unit is a file, or one of its groups: what holds one array of each source. The records are, for
- * each file, its size and its count of units; for each unit, its group; and for each source that
- * the file may have, an shl_record followed by what that announces. All is padded to 8 bytes, so
- * that the catalog can point into it. */
+ * each file, its size, its stamp and its count of units; for each unit, its group; and for each
+ * source that the file may have, an shl_record followed by what that announces. All is padded to 8
+ * bytes, so that the catalog can point into it. */
 #pragma once
 
 #include "arrays/array.h"
@@ -14,6 +14,7 @@ typedef struct shl_record {
     uint64_t is_present;
     uint64_t has_form;    /* unless it is that of the source's last array */
     uint64_t holder_size; /* if a link led to another file: its size, and its path follows */
+    uint64_t holder_stamp;
     uint64_t memory_size, chunks_size;
     uint64_t longest, holds_jpeg, hash;
 } shl_record;
@@ -21,6 +22,7 @@ typedef struct shl_record {
 typedef struct shl_listed {
     const char *path;
     uint64_t owner, size;
+    uint64_t stamp; /* changes whenever its bytes may have */
 } shl_listed;
 
 typedef struct shl_found {

@@ -7,7 +7,6 @@
 #include "files/choice.h"
 #include "hdf5/fallback.h"
 #include "read/dataset.h"
-#include "read/descriptors.h"
 
 typedef struct shl_unit {
     uint64_t first_id;
@@ -35,7 +34,7 @@ typedef struct shl_files {
     shl_unit *units;
     shl_file_field *fields;
 
-    shl_descriptors descriptors;
+    shl_store store;
     shl_fallback *fallback;
 } shl_files;
 
@@ -53,7 +52,8 @@ shl_status shl_files_make_fields(shl_files *files, int slab, shl_error *error);
 
 shl_status shl_files_make_caches(shl_files *files, size_t budget, shl_error *error);
 
-shl_status shl_files_open_reader(shl_dataset *dataset, shl_reader **reader, shl_error *error);
+shl_status shl_files_open_reader(shl_dataset *dataset, bool for_loading, shl_reader **reader,
+                                 shl_error *error);
 void shl_files_close_reader(shl_reader *reader);
 shl_status shl_files_load(shl_reader *reader, const shl_load *load, size_t *size, shl_error *error);
 void shl_files_blame(shl_dataset *dataset, uint64_t id, shl_error *error);

@@ -13,13 +13,14 @@ typedef struct reader {
     shl_bytes list; /* the values of a variable-length element, from the library */
 } reader;
 
-shl_status shl_files_open_reader(shl_dataset *dataset, shl_reader **out, shl_error *error) {
+shl_status shl_files_open_reader(shl_dataset *dataset, bool for_loading, shl_reader **out,
+                                 shl_error *error) {
     reader *r = calloc(1, sizeof *r);
     if (!r)
         return SHL_FAIL_MEMORY(error);
     *out = &r->common;
     const shl_catalog *catalog = &((shl_files *)dataset)->catalog;
-    for (size_t s = 0; s < catalog->source_count; s++)
+    for (size_t s = 0; for_loading && s < catalog->source_count; s++)
         SHL_TRY(shl_array_reader_reserve(&r->arrays,
                                          shl_found_in(&catalog->sources[s], 0)->array.form, error));
     return SHL_OK;
@@ -93,6 +94,21 @@ static shl_status gather(job *j, const int64_t *indices, shl_error *error) {
     return shl_array_gather(&j->reader->arrays, &j->read, error);
 }
 
+/* Only reading tells where the values lie, so a dry run does that too. */
+static shl_status follow_reference(job *j, const shl_hyperslab *element, shl_reference *reference,
+                                   uint64_t *address, shl_error *error) {
+    shl_access *access = j->read.input.access;
+    bool is_dry = access->is_dry;
+    access->is_dry = false;
+    shl_status status =
+        shl_references_read(&j->reader->arrays, &j->read, element, reference, error);
+    if (status == SHL_OK && reference->count)
+        status = shl_heap_find(&j->reader->arrays, &j->read.input, j->found->array.form, *reference,
+                               address, error);
+    access->is_dry = is_dry;
+    return status;
+}
+
 /* The element's values become an array of their own, of this one sample. */
 static shl_status gather_list(job *j, shl_error *error) {
     const shl_form *form = j->found->array.form;
@@ -110,10 +126,7 @@ static shl_status gather_list(job *j, shl_error *error) {
         j->reader->arrays.bytes_read += j->reader->list.size;
         reference.count = (uint32_t)(j->reader->list.size / shl_dtype_size(form->dtype));
     } else {
-        SHL_TRY(shl_references_read(&j->reader->arrays, &j->read, &element, &reference, error));
-        if (reference.count)
-            SHL_TRY(shl_heap_find(&j->reader->arrays, j->read.fd, form, reference, &values.address,
-                                  error));
+        SHL_TRY(follow_reference(j, &element, &reference, &values.address, error));
     }
     if (reference.count > j->found->record->longest)
         return SHL_FAIL(error, SHL_ERR_DATA, "it has changed since it was opened");
@@ -147,8 +160,9 @@ static shl_status read_field(shl_files *f, job *j, shl_error *error) {
     read->part = j->load->part;
     read->parts = j->load->parts;
     read->cache = form->filter_count > 0 || source->caches_plain ? source->cache : NULL;
-    if (form->route == SHL_ROUTE_MEMORY)
-        return gather_any(j, error);
+    read->input = (shl_input){-1, &f->store, j->found->holder, j->reader->common.access};
+    if (form->route != SHL_ROUTE_DIRECT && read->input.access->is_dry)
+        return SHL_OK;
     if (form->route == SHL_ROUTE_LIBRARY) {
         shl_path path;
         SHL_TRY(shl_files_path(f, j->found->file, &path, error));
@@ -161,18 +175,14 @@ static shl_status read_field(shl_files *f, job *j, shl_error *error) {
         j->target.file = NULL;
         return status;
     }
-    shl_lease lease;
-    SHL_TRY(shl_descriptors_lease(&f->descriptors, j->found->holder, &lease, error));
-    read->fd = lease.fd;
-    shl_status status = gather_any(j, error);
-    shl_descriptors_give_back(&f->descriptors, lease);
-    return status;
+    return gather_any(j, error);
 }
 
 static shl_status deliver(const shl_load *load, const void *value, size_t size, size_t *given,
                           shl_error *error) {
     SHL_TRY(shl_load_check_room(load, *given = size, error));
-    memcpy(load->buffer, value, size);
+    if (load->buffer)
+        memcpy(load->buffer, value, size);
     return SHL_OK;
 }
 

@@ -78,10 +78,52 @@ static shl_status scan(shl_files *f, const shl_files_options *o, shl_error *erro
                             shl_share_start(c->listed, part + 1, parts), &c->records, error);
 }
 
-static shl_status locate_file(void *context, size_t file, shl_path *path, uint64_t *size,
-                              shl_error *error) {
-    *size = shl_catalog_file(&((shl_files *)context)->catalog, file)->size;
+static shl_status locate_file(void *context, size_t file, shl_path *path, shl_error *error) {
     return shl_files_path(context, file, path, error);
+}
+
+static shl_status make_store(shl_files *f, shl_error *error) {
+    size_t count = f->catalog.files.size / sizeof(shl_listed);
+    SHL_TRY(shl_store_init(&f->store, count, locate_file, f, error));
+    f->store.descriptors.refuses_others = true;
+    for (size_t file = 0; file < count; file++)
+        f->store.descriptors.sizes[file] = shl_catalog_file(&f->catalog, file)->size;
+    return SHL_OK;
+}
+
+static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *options,
+                              shl_error *error) {
+    shl_files *f = (shl_files *)dataset;
+    uint64_t key = 0;
+    for (size_t file = 0; file < f->store.file_count; file++)
+        key = shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp, sizeof(uint64_t));
+    return shl_store_configure(&f->store, options, key, error);
+}
+
+/* Inflated, since that is what the chunk cache must hold of a block. Lists lie in the heap, which
+ * is taken to be the rest of the files. */
+static void measure_samples(shl_files *f) {
+    const shl_catalog *c = &f->catalog;
+    shl_dataset_info *info = &f->dataset.info;
+    uint64_t total = 0;
+    bool has_lists = false;
+    for (const shl_source *source = c->sources; source < c->sources + c->source_count; source++)
+        for (size_t unit = 0; unit < shl_found_count(source); unit++) {
+            const shl_form *form = shl_found_in(source, unit)->array.form;
+            uint64_t size = form->element_size;
+            for (int axis = 0; axis < form->file_rank; axis++)
+                size = shl_mul_saturated(size, (uint64_t)form->dims[axis]);
+            total = shl_add_saturated(total, size);
+            has_lists |= form->varies;
+        }
+    info->sample_bytes =
+        shl_divide_up(has_lists ? SHL_MAX(total, info->bytes) : total, info->samples);
+    for (size_t column = 0; column < info->field_count; column++) {
+        const shl_column *about = &f->dataset.columns[column];
+        f->dataset.traits[column].mean_size = about->field.kind == SHL_FIELD_TENSOR
+                                                  ? about->max_size
+                                                  : SHL_MIN(about->max_size, info->sample_bytes);
+    }
 }
 
 static shl_status sum_up(shl_files *f, shl_error *error) {
@@ -124,8 +166,8 @@ static shl_status build(shl_files *f, const shl_files_options *o, shl_error *err
     dataset->info.slab = o->slab < 0 ? 0 : o->slab % dataset->info.slabs;
     SHL_TRY(shl_files_make_fields(f, o->slab < 0 ? -1 : dataset->info.slab, error));
     SHL_TRY(shl_files_make_caches(f, o->chunk_cache, error));
-    SHL_TRY(shl_descriptors_init(&f->descriptors, f->catalog.files.size / sizeof(shl_listed),
-                                 locate_file, f, error));
+    SHL_TRY(make_store(f, error));
+    measure_samples(f);
     return shl_dataset_finish(dataset, error);
 }
 
@@ -147,7 +189,7 @@ static shl_status verify(shl_dataset *dataset, uint64_t share, shl_error *error)
 static void free_files(shl_dataset *dataset) {
     shl_files *f = (shl_files *)dataset;
     shl_fallback_close(f->fallback);
-    shl_descriptors_free(&f->descriptors);
+    shl_store_free(&f->store);
     for (size_t i = 0; f->fields && i < f->description.field_count; i++)
         shl_scaling_free(&f->fields[i].scaling);
     free(f->fields);
@@ -178,7 +220,8 @@ shl_status shl_dataset_open_files(const shl_files_options *options, shl_dataset 
                                         shl_files_load,
                                         shl_files_blame,
                                         verify,
-                                        free_files};
+                                        free_files,
+                                        set_storage};
     if (!dataset)
         return SHL_FAIL_NULL(error);
     *dataset = shl_dataset_make(sizeof(shl_files), &ops);

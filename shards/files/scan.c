@@ -1,6 +1,8 @@
 /* Writes the records of files. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -30,6 +32,19 @@ typedef struct scanner {
 static void put(shl_bytes *records, const void *data, size_t size) {
     shl_bytes_put(records, data, size);
     shl_bytes_put(records, &(uint64_t){0}, -size % 8);
+}
+
+/* Where times are whole seconds, a file that has just changed may change again unseen. It then gets
+ * a stamp that will not come again, as does one that tells nothing. */
+static uint64_t stamp_of(int fd) {
+    struct stat about = {0};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (fstat(fd, &about) != 0 || (about.st_ctim.tv_nsec == 0 && about.st_ctime >= now.tv_sec - 1))
+        about.st_ctim = now;
+    const int64_t facts[] = {(int64_t)about.st_ino, about.st_size,  about.st_mtime,
+                             about.st_mtim.tv_nsec, about.st_ctime, about.st_ctim.tv_nsec};
+    return shl_hash(facts, sizeof facts);
 }
 
 static uint64_t hash_of_kind(const shl_form *form) {
@@ -63,6 +78,7 @@ static shl_status record_array(scanner *s, size_t source, shl_opened *o, shl_err
         int fd;
         SHL_TRY(SHL_WITHIN(shl_file_open(holder.text, &fd, &record.holder_size, error), error,
                            "%s: ", holder.text));
+        record.holder_stamp = stamp_of(fd);
         shl_status status = locate(s, source, o, fd, record.holder_size, error);
         close(fd);
         SHL_TRY(status);
@@ -72,6 +88,7 @@ static shl_status record_array(scanner *s, size_t source, shl_opened *o, shl_err
     record = (shl_record){true,
                           form != s->lasts[source].form,
                           record.holder_size,
+                          record.holder_stamp,
                           l->memory.size,
                           l->chunks.size,
                           l->longest,
@@ -126,7 +143,7 @@ static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
                        error, "%s: ", s->listed->path));
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left; count++)
         shl_cursor_text(&in);
-    put(s->records, (uint64_t[]){s->size, count}, 2 * sizeof(uint64_t));
+    put(s->records, (uint64_t[]){s->size, stamp_of(s->fd), count}, 3 * sizeof(uint64_t));
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
         SHL_TRY(scan_unit(s, file, shl_cursor_text(&in), error));
     return s->records->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;

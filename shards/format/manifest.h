@@ -82,6 +82,11 @@ static inline shl_range shl_value_part(uint64_t size, unsigned part, unsigned pa
                        SHL_MIN(shl_share_start(blocks, part + 1, parts) * SHL_BLOCK_SIZE, size)};
 }
 
+/* Readers keep such values, as labels are, with the index: that saves a read for each. */
+static inline bool shl_column_is_tiny(const shl_column *column) {
+    return column->value_size && column->value_size <= 16;
+}
+
 static inline void shl_column_compress(shl_column *column) {
     column->is_compressed = true;
     column->value_size = column->max_stored = 0;

@@ -39,11 +39,15 @@ static bool hold_descriptor(file *f) {
     return f->fd >= 0;
 }
 
-static herr_t close_file(H5FD_t *library) {
-    file *f = (file *)library;
+static void close_descriptor(file *f) {
     for (size_t i = 0; i < SHL_SESSION_DESCRIPTORS; i++)
         if (f->session->holders[i] == f)
             let_go(&f->session->holders[i]);
+}
+
+static herr_t close_file(H5FD_t *library) {
+    file *f = (file *)library;
+    close_descriptor(f);
     free(f->path);
     free(f);
     return 0;
@@ -76,6 +80,15 @@ static H5FD_t *open_file(const char *path, unsigned flags, hid_t access, haddr_t
     return &f->library;
 }
 
+static shl_status read_bytes(file *f, void *to, size_t size, uint64_t address) {
+    for (int tries = 0; hold_descriptor(f); close_descriptor(f)) {
+        shl_status status = shl_try_read_at(f->fd, to, size, size, address, NULL);
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES))
+            return status;
+    }
+    return SHL_ERR_IO;
+}
+
 /* HDF5 reads metadata ahead, also past the file's end. */
 static herr_t read_file(H5FD_t *library, H5FD_mem_t type, hid_t transfer, haddr_t address,
                         size_t size, void *to) {
@@ -88,8 +101,7 @@ static herr_t read_file(H5FD_t *library, H5FD_mem_t type, hid_t transfer, haddr_
     size_t present =
         type == H5FD_MEM_DRAW ? size : SHL_MIN(size, f->size - SHL_MIN(address, f->size));
     memset((char *)to + present, 0, size - present);
-    shl_status status =
-        hold_descriptor(f) ? shl_read_at(f->fd, to, present, address, NULL) : SHL_ERR_IO;
+    shl_status status = read_bytes(f, to, present, address);
     if (status == SHL_ERR_IO)
         f->session->io_errno = errno;
     return status == SHL_OK ? 0 : -1;

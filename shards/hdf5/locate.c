@@ -139,10 +139,10 @@ static shl_status read_list(shl_located *l, const shl_form *form, int fd, const 
     shl_array array = array_of(l, form);
     shl_reference reference;
     uint64_t address = 0;
-    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .fd = fd}, slab, &reference,
-                                error));
+    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = {fd}}, slab,
+                                &reference, error));
     if (reference.count)
-        SHL_TRY(shl_heap_find(&l->reader, fd, form, reference, &address, error));
+        SHL_TRY(shl_heap_find(&l->reader, &(shl_input){fd}, form, reference, &address, error));
     if (!shl_bytes_resize(values, reference.count * shl_dtype_size(form->dtype)))
         return SHL_FAIL_MEMORY(error);
     return shl_read_at(fd, values->data, values->size, address, error);
@@ -158,8 +158,8 @@ static shl_status find_longest_in(shl_located *l, shl_opened *o, int fd, const s
     if (!references)
         return SHL_FAIL_MEMORY(error);
     shl_array array = array_of(l, &o->form);
-    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .fd = fd}, slab, references,
-                                error));
+    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = {fd}}, slab,
+                                references, error));
     for (size_t i = 0; i < count; i++)
         *longest = SHL_MAX(*longest, references[i].count);
     l->hash = shl_hash_more(l->hash, references, l->ours.size);
@@ -230,7 +230,7 @@ static shl_status read_both_ways(shl_located *l, shl_opened *o, int fd, bool is_
         return SHL_FAIL_MEMORY(error);
     shl_array array = array_of(l, &o->form);
     shl_array_read read = shl_array_read_of(&array, &slab, l->ours.data);
-    read.fd = fd;
+    read.input.fd = fd;
     return shl_array_gather(&l->reader, &read, error);
 }
 

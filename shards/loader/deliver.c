@@ -1,5 +1,6 @@
 /* The consuming side: lending batches in order, and taking them back. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "device/ranges.h"
@@ -42,23 +43,32 @@ static shl_status await_first(shl_loader *loader, shl_error *error) {
 
 static void count_as_received(shl_loader *loader, shl_slot *slot) {
     slot->batch.step = loader->steps++;
-    loader->place.position += slot->batch.global_count;
+    loader->place.position += slot->positions;
     loader->tally.steps++;
     loader->tally.count += slot->outcome.count;
     loader->tally.checksum += slot->outcome.checksum;
     loader->skipped += slot->batch.skipped;
 }
 
+/* A stream has no epoch to take a share of, so it takes one of the rows so far, or of these. */
+static uint64_t most_to_skip(const shl_loader *loader) {
+    const double fewest_rows = 10000;
+    uint64_t steps = loader->stream ? loader->steps + 1 : loader->info.steps;
+    double rows = (double)steps * (double)loader->schedule.rows;
+    return (uint64_t)fmin(
+        ceil(loader->bad_share * (loader->stream ? fmax(rows, fewest_rows) : rows)), 0x1p63);
+}
+
 /* A batch that cannot be delivered fails the loader. */
 static shl_status check_deliverable(shl_loader *loader, const shl_slot *slot, shl_error *error) {
     if (shl_outcome_failed(&slot->outcome)) {
         loader->failure = slot->outcome.failure.error;
-    } else if (loader->skipped + slot->batch.skipped > loader->max_skipped) {
+    } else if (loader->skipped + slot->batch.skipped > most_to_skip(loader)) {
         loader->failure = slot->outcome.skip.error;
         shl_error_prepend(&loader->failure,
                           "more bad samples in one epoch than the %" PRIu64
                           " that --bad-share allows a rank; one is ",
-                          loader->max_skipped);
+                          most_to_skip(loader));
     }
     return loader->failure.status == SHL_OK ? SHL_OK : shl_error_copy(error, &loader->failure);
 }
@@ -74,9 +84,14 @@ static shl_status lend_next(shl_loader *loader, void *stream, const shl_batch **
         }
         shl_loader_go_to(loader, (shl_place){.epoch = loader->place.epoch + 1});
     }
+    if (loader->stream_has_ended)
+        return SHL_FAIL(error, SHL_END, "the stream is over");
+    shl_loader_ask(loader);
     SHL_TRY(await_first(loader, error));
     shl_slot *slot = loader->queue.first;
     SHL_TRY(check_deliverable(loader, slot, error));
+    if (loader->stream)
+        SHL_TRY(shl_slot_count_stream(slot, error));
 
     /* A ready slot is the caller's alone, and a slow device call should not stall the workers. */
     pthread_mutex_unlock(&loader->lock);

@@ -7,6 +7,7 @@
 
 #include "array/field.h"
 #include "base/random.h"
+#include "loader/memo.h"
 
 enum {
     FAULT = 1 << 16 /* in a row's progress, above the count of its parts that are done */
@@ -43,12 +44,8 @@ static uint64_t key_of(const shl_filler *f, shl_purpose purpose, uint64_t epoch,
     return shl_random_at(shl_epoch_key(f->seed, purpose, epoch), position);
 }
 
-/* Positions pair off as 0 and 1, 2 and 3, and so on, whatever the batch and the ranks. An odd one
- * out takes the one before it. */
 static void find_partner(const shl_filler *f, const shl_row *row, shl_pairing *pairing) {
-    uint64_t position = row->position ^ 1;
-    if (shl_order_at(row->order, position) == SHL_NO_SAMPLE)
-        position = row->position - (row->position > 0);
+    uint64_t position = shl_order_partner(row->order, row->position);
     pairing->partner = (shl_source_sample){row->epoch, position, shl_order_at(row->order, position),
                                            key_of(f, SHL_FOR_IMAGE, row->epoch, position)};
     pairing->mixture = shl_draw_mixture(&f->plan->image, pairing->own.key);
@@ -80,6 +77,31 @@ static shl_status fill_picture(shl_filler *f, size_t index, row_work *work, shl_
     return SHL_OK;
 }
 
+static shl_status fill_value(shl_filler *f, size_t index, const row_work *work, unsigned part,
+                             size_t *size, shl_error *error) {
+    const shl_output *output = &f->plan->outputs[index];
+    uint64_t id = output->of_partner ? work->pairing.partner.id : work->pairing.own.id;
+    uint8_t *to = place_of(output, work->row);
+    shl_value kept = shl_memo_find(f->plan->memo, id, index);
+    if (kept.data) {
+        memcpy(to, kept.data, *size = kept.size);
+        f->reader->access->meter.traffic.memory_hits++;
+        return SHL_OK;
+    }
+    bool is_shared = output->is_split && part != SHL_ALL_PARTS;
+    shl_load load = {id,
+                     output->column,
+                     to,
+                     *size = output->row_size,
+                     is_shared ? part : 0,
+                     is_shared ? f->plan->parts : 1};
+    SHL_TRY(output->kind == SHL_OUTPUT_MASK
+                ? shl_pictures_fill_mask(&f->pictures, index, id, &work->view, to, error)
+                : shl_reader_load(f->reader, load, size, error));
+    shl_memo_keep(f->plan->memo, id, index, (shl_value){0}, (shl_value){to, *size});
+    return SHL_OK;
+}
+
 static shl_status fill_output(shl_filler *f, size_t index, row_work *work, unsigned part,
                               shl_error *error) {
     const shl_output *output = &f->plan->outputs[index];
@@ -89,20 +111,10 @@ static shl_status fill_output(shl_filler *f, size_t index, row_work *work, unsig
     uint8_t *to = place_of(output, work->row);
     size_t size = 0;
     shl_output_kind kind = pairing->own.id == SHL_NO_SAMPLE ? SHL_OUTPUT_EXTRA : output->kind;
-    if (kind == SHL_OUTPUT_MASK)
-        return shl_pictures_fill_mask(&f->pictures, index, pairing->own.id, &work->view, to, error);
-    if (kind == SHL_OUTPUT_WEIGHT) {
+    if (kind == SHL_OUTPUT_WEIGHT)
         memcpy(to, &pairing->mixture.weight, size = sizeof pairing->mixture.weight);
-    } else if (kind != SHL_OUTPUT_EXTRA) {
-        bool is_shared = output->is_split && part != SHL_ALL_PARTS;
-        shl_load load = {output->of_partner ? pairing->partner.id : pairing->own.id,
-                         output->column,
-                         to,
-                         output->row_size,
-                         is_shared ? part : 0,
-                         is_shared ? f->plan->parts : 1};
-        SHL_TRY(shl_reader_load(f->reader, load, &size, error));
-    }
+    else if (kind != SHL_OUTPUT_EXTRA)
+        SHL_TRY(fill_value(f, index, work, part, &size, error));
     memset(to + size, 0, output->row_size - size);
     if (output->kind == SHL_OUTPUT_PADDED)
         *length_of(output, work->row) = size / shl_field_item_size(&output->row);

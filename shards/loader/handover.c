@@ -28,6 +28,8 @@ static shl_status open_decoder(shl_handover *h, const shl_plan *plan, const shl_
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "no JPEG field goes through an image recipe");
     if (plan->transform)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "the transform needs pictures in host memory");
+    if (plan->remembers)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "the memory cache needs pictures on the host");
     if (device->kind != SHL_DEVICE_CUDA)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "batches stay on the CPU: %s", device->name);
     shl_extent largest = shl_largest_output(&plan->opened_with);

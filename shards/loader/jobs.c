@@ -27,16 +27,17 @@ static bool offer(shl_pictures *p, const shl_row *row, size_t job, const shl_pic
     return true;
 }
 
-static shl_status give_origin(shl_pictures *p, const shl_output *output, const shl_row *row,
-                              size_t number, shl_source_sample sample, shl_error *error) {
+static shl_status give_origin(shl_pictures *p, size_t index, const shl_row *row, size_t number,
+                              shl_source_sample sample, shl_error *error) {
     const shl_plan *plan = p->plan;
     shl_paint_job *job = shl_plan_jobs(plan, row->buffer) + number;
     if (job->origin != SHL_CANVAS_NONE)
         return SHL_OK;
     shl_picture picture;
-    SHL_TRY(shl_pictures_read(p, output, sample.id, &picture, error));
-    if (!row->parcel->is_sent && shl_handover_offers(p->handover, sample.id) &&
-        offer(p, row, number, &picture, sample.key)) {
+    bool is_offered = !row->parcel->is_sent && shl_handover_offers(p->handover, sample.id);
+    if (is_offered)
+        SHL_TRY(shl_pictures_read(p, &plan->outputs[index], sample.id, &picture, error));
+    if (is_offered && offer(p, row, number, &picture, sample.key)) {
         job->origin = SHL_CANVAS_DECODED;
         return SHL_OK;
     }
@@ -44,10 +45,10 @@ static shl_status give_origin(shl_pictures *p, const shl_output *output, const s
         job->canvas =
             plan->canvases + atomic_fetch_add(&row->parcel->canvases, 1) * plan->canvas_size;
     shl_canvas canvas = {row->buffer + job->canvas};
-    shl_status status = shl_render_canvas(p->renderer, &picture, sample.key, &canvas,
-                                          &row->parcel->views[number], error);
+    shl_status status = shl_pictures_paint(p, index, sample, is_offered ? &picture : NULL, &canvas,
+                                           &row->parcel->views[number], error);
     job->origin = status == SHL_OK ? SHL_CANVAS_UPLOADED : SHL_CANVAS_NONE;
-    return shl_pictures_blame(p, output, sample.id, status, error);
+    return status;
 }
 
 shl_status shl_pictures_hand_over(shl_pictures *p, size_t index, const shl_row *row,
@@ -63,9 +64,9 @@ shl_status shl_pictures_hand_over(shl_pictures *p, size_t index, const shl_row *
         return SHL_OK;
     job->mixture = pairing->mixture;
     job->erasure = shl_draw_erasure(&plan->image, pairing->own.key);
-    SHL_TRY(give_origin(p, output, row, number, pairing->own, error));
+    SHL_TRY(give_origin(p, index, row, number, pairing->own, error));
     if (pairing->mixture.weight < 1)
-        SHL_TRY(give_origin(p, output, row, number ^ 1, pairing->partner, error));
+        SHL_TRY(give_origin(p, index, row, number ^ 1, pairing->partner, error));
     *view = row->parcel->views[number];
     return SHL_OK;
 }

@@ -1,6 +1,6 @@
-/* The loader's shared state. open.c builds it and takes it down, workers.c fills slots,
- * send.c sends them to the device, deliver.c hands them to the caller, and progress.c
- * moves between epochs and states.
+/* The loader's shared state. open.c builds it and takes it down, ahead.c reads ahead, workers.c
+ * fills slots, send.c sends them to the device, deliver.c hands them to the caller, progress.c
+ * moves between epochs and states, and streams.c has what differs for a stream.
  *
  *     free list -> WAITING -> FILLING -> READY -> LENT -> RETURNING -> free list
  *                 '--------- the queue ---------'
@@ -14,6 +14,8 @@
 
 #include "device/device.h"
 #include "device/nearness.h"
+#include "feeds/stream.h"
+#include "loader/ahead.h"
 #include "loader/filler.h"
 #include "sampler/schedule.h"
 
@@ -38,9 +40,13 @@ typedef struct shl_slot {
     shl_slot_state state;
     struct shl_slot *next;
     shl_order order;
+    uint64_t positions;       /* that its step takes, over all ranks */
+    uint64_t *ids;            /* of a stream's samples */
+    bool is_counted;          /* the ranks have added up those */
     uint64_t claimed, filled; /* parts of rows */
     atomic_uint *progress;    /* per row, if it has several parts */
     shl_outcome outcome;
+    shl_traffic traffic;
 } shl_slot;
 
 typedef struct shl_slot_list {
@@ -62,7 +68,12 @@ struct shl_loader {
     shl_device device;
     shl_nearness nearness;
     shl_handover handover;
-    uint64_t rows_per_claim, max_skipped;
+    shl_stream *stream; /* or NULL */
+    shl_sum sum;
+    void *sum_context;
+    uint64_t rows_per_claim, epochs;
+    double bad_share;
+    shl_error warning;
     shl_slot *slots;
     shl_worker *workers; /* at least one: without threads, the caller acts as it. With late
  outputs the last is the caller's */
@@ -73,9 +84,10 @@ struct shl_loader {
     pthread_cond_t work;    /* workers wait here for rows to claim */
     pthread_cond_t changed; /* callers wait here for a ready slot, or for threads to leave */
     shl_slot_list queue, free;
-    shl_place ahead; /* the step after the queue's last */
-    int busy;        /* threads working on a slot, outside the lock */
-    int callers;     /* threads inside a call that may wait */
+    shl_place upcoming; /* the step after the queue's last */
+    shl_ahead ahead;
+    int busy;    /* threads working on a slot or a leg, outside the lock */
+    int callers; /* threads inside a call that may wait */
     int lent;
     int references; /* the open loader, and each lent batch */
     bool cancelled, closed;
@@ -83,10 +95,14 @@ struct shl_loader {
      * early; what they leave unfinished is then never delivered. */
     atomic_bool halted;
 
+    /* Which epochs may be prepared: see shl_loader_may_prepare. */
+    bool is_placed, has_asked, fills_cache;
+    uint64_t placed_epoch, asked_epoch;
+
     /* What the caller has received. */
     shl_place place;
     uint64_t first_position; /* of this epoch's first step here: 0, or where a restore went on */
-    bool end_reported;
+    bool end_reported, stream_has_ended;
     bool is_restored; /* and has not moved since */
     uint64_t steps;
     shl_tally tally;
@@ -130,6 +146,18 @@ static inline shl_row shl_slot_row(shl_slot *slot, uint64_t index, unsigned part
     };
 }
 
+/* These bracket work on a slot or a leg. */
+static inline void shl_loader_leave_lock(shl_loader *loader) {
+    loader->busy++;
+    pthread_mutex_unlock(&loader->lock);
+}
+
+static inline void shl_loader_retake_lock(shl_loader *loader) {
+    pthread_mutex_lock(&loader->lock);
+    if (--loader->busy == 0 && loader->halted)
+        pthread_cond_broadcast(&loader->changed);
+}
+
 /* A worker thread's whole life. */
 void *shl_worker_run(void *worker);
 
@@ -154,6 +182,30 @@ shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error);
 
 /* With the lock. Keeps the queue if that comes next anyway. */
 void shl_loader_go_to(shl_loader *loader, shl_place place);
+
+/* With the lock, as is the next. */
+bool shl_loader_may_prepare(const shl_loader *loader, uint64_t epoch);
+
+/* Notes that the caller wants a batch of its present epoch. */
+void shl_loader_ask(shl_loader *loader);
+
+/* Writes the loader's info, from settled options; and again the part that a restore can change. */
+void shl_loader_describe(shl_loader *loader, const shl_loader_options *options);
+void shl_loader_describe_order(shl_loader *loader);
+
+/* Makes the schedule of a stream, which has an epoch without an end. */
+shl_status shl_loader_schedule_stream(shl_loader *loader, const shl_loader_options *options,
+                                      shl_error *error);
+
+/* Once the slots are made. */
+shl_status shl_loader_start_stream(shl_loader *loader, int workers, shl_error *error);
+
+/* Without the lock, for the one thread that starts the slot. */
+shl_status shl_slot_take_from_stream(shl_slot *slot, shl_error *error);
+
+/* With the lock, which it drops meanwhile. Gives the slot that comes next its global count, or
+ * returns SHL_END. */
+shl_status shl_slot_count_stream(shl_slot *slot, shl_error *error);
 
 /* Frees a slot's buffer and parcel. */
 void shl_slot_retire(shl_slot *slot);

@@ -1,11 +1,10 @@
 /* Building a loader and taking it down. One path serves a close and a failed open. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/options.h"
 #include "base/thread.h"
 #include "loader/loader.h"
-#include "sampler/state.h"
+#include "loader/memo.h"
 
 enum {
     MAX_PREFETCH = 4096,
@@ -21,6 +20,8 @@ static const shl_loader_options defaults = {
     .device_index = SHL_AUTO,
     .gpu_share = 0.5,
     .bad_share = 0.01,
+    .reads = SHL_AUTO,
+    .read_ahead = SHL_AUTO,
 };
 
 void shl_loader_options_init(shl_loader_options *options, size_t size) {
@@ -42,14 +43,14 @@ static shl_status settle_counts(shl_loader_options *o, uint64_t rows, shl_error 
     return SHL_OK;
 }
 
-static shl_status limit_skipping(shl_loader *loader, const shl_loader_options *o,
-                                 shl_error *error) {
+static shl_status check_options(const shl_loader_options *o, shl_error *error) {
+    SHL_TRY(shl_options_check_reserved(o->reserved, "shl_loader_options", error));
+    if ((unsigned)o->numa > SHL_NUMA_OFF)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_numa", o->numa);
     if ((unsigned)o->on_bad > SHL_ON_BAD_SKIP)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_on_bad", o->on_bad);
     if (!(o->bad_share >= 0 && o->bad_share <= 1))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the share of bad samples must be from 0 to 1");
-    double rows = (double)shl_schedule_steps(&loader->schedule, 0) * (double)loader->schedule.rows;
-    loader->max_skipped = (uint64_t)ceil(o->bad_share * rows);
     return SHL_OK;
 }
 
@@ -83,6 +84,7 @@ static shl_status make_slot(shl_loader *loader, shl_slot *slot, shl_error *error
         .device_index = loader->device.index,
         .field_count = plan->output_count,
         .fields = slot->tensor_list,
+        .traffic = &slot->traffic,
     };
     return SHL_OK;
 }
@@ -116,43 +118,12 @@ static shl_status make_workers(shl_loader *loader, int threads, shl_error *error
     return SHL_OK;
 }
 
-static shl_loader_info describe(const shl_loader *loader, const shl_loader_options *o) {
-    const shl_sampler_options *sampler = &loader->schedule.options;
-    return (shl_loader_info){
-        .steps = shl_schedule_steps(&loader->schedule, 0),
-        .epoch_length = loader->schedule.ordering.length,
-        .order_hash = shl_state_hash_settings(&loader->schedule),
-        .numa_node = loader->nearness.node,
-        .placement = loader->nearness.words,
-        .rows = loader->schedule.rows,
-        .global_batch = sampler->global_batch,
-        .seed = sampler->seed,
-        .shuffle = sampler->shuffle,
-        .tail = sampler->tail,
-        .rank = sampler->rank,
-        .world = sampler->world,
-        .replicas = sampler->replicas,
-        .fingerprint = loader->dataset->info.fingerprint,
-        .output_hash = loader->plan.hash,
-        .workers = o->workers,
-        .prefetch = o->prefetch,
-        .device = loader->device.kind,
-        .device_index = loader->device.index,
-        .pinned = loader->device.pinned,
-        .width = loader->plan.image.width,
-        .height = loader->plan.image.height,
-        .device_name = loader->device.name,
-        .kernels = loader->plan.kernels.name,
-        .gpu_share = loader->handover.share,
-        .decoder = loader->handover.name,
-        .decoder_reason = loader->handover.reason.message,
-    };
-}
-
-static shl_status make_schedule(shl_loader *loader, const shl_sampler_options *options,
+static shl_status make_schedule(shl_loader *loader, const shl_loader_options *options,
                                 shl_error *error) {
     const shl_dataset_info *info = &loader->dataset->info;
-    SHL_TRY(shl_schedule_init(&loader->schedule, info, options, error));
+    if (shl_dataset_is_stream(loader->dataset))
+        return shl_loader_schedule_stream(loader, options, error);
+    SHL_TRY(shl_schedule_init(&loader->schedule, info, options->sampler, error));
     const shl_sampler_options *o = &loader->schedule.options;
     if (o->replicas % info->slabs || o->rank % info->slabs != info->slab)
         return SHL_FAIL(
@@ -170,14 +141,27 @@ static shl_status allocate_pinned(shl_loader *loader, const shl_loader_options *
     return make_slots(loader, o->prefetch + 1, error);
 }
 
+static shl_status start_work(shl_loader *loader, const shl_loader_options *o, shl_error *error) {
+    loader->epochs = o->epochs;
+    loader->bad_share = o->bad_share;
+    loader->is_placed = loader->schedule.options.shuffle != SHL_SHUFFLE_BLOCK;
+    loader->fills_cache = loader->dataset->has_cache;
+    if (o->memory_cache)
+        SHL_TRY(shl_memo_open(&loader->plan, loader->dataset,
+                              loader->schedule.ordering.pool.members, o->memory_cache, error));
+    SHL_TRY(shl_ahead_open(loader, o, error));
+    if (shl_dataset_is_stream(loader->dataset))
+        SHL_TRY(shl_loader_start_stream(loader, o->workers, error));
+    shl_loader_describe(loader, o);
+    return make_workers(loader, o->workers, error);
+}
+
 static shl_status start(shl_loader *loader, const shl_loader_options *options, shl_error *error) {
     shl_loader_options o = defaults;
     SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_loader_options", error));
-    if ((unsigned)o.numa > SHL_NUMA_OFF)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_numa", o.numa);
-    SHL_TRY(make_schedule(loader, o.sampler, error));
+    SHL_TRY(check_options(&o, error));
+    SHL_TRY(make_schedule(loader, &o, error));
     SHL_TRY(settle_counts(&o, loader->schedule.rows, error));
-    SHL_TRY(limit_skipping(loader, &o, error));
     SHL_TRY(shl_plan_init(&loader->plan, loader->dataset, &o, loader->schedule.rows, error));
     o.workers = shl_plan_divide(&loader->plan, loader->dataset, o.workers);
     shl_device_request request = {o.device, o.device_index, o.local_rank, o.pin};
@@ -187,9 +171,8 @@ static shl_status start(shl_loader *loader, const shl_loader_options *options, s
     shl_nearness_enter(&loader->nearness);
     shl_status status = allocate_pinned(loader, &o, error);
     shl_nearness_leave(&loader->nearness);
-    loader->info = describe(loader, &o);
     if (status == SHL_OK)
-        status = make_workers(loader, o.workers, error);
+        status = start_work(loader, &o, error);
     for (int i = 0; i < loader->thread_count; i++)
         shl_nearness_bind(&loader->nearness, loader->workers[i].thread);
     shl_nearness_close(&loader->nearness);
@@ -210,6 +193,7 @@ shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *optio
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .work = PTHREAD_COND_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
+        .ahead.work = PTHREAD_COND_INITIALIZER,
         .references = 1,
     };
     shl_status status = start(loader, options, error);
@@ -220,10 +204,6 @@ shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *optio
     return status;
 }
 
-const shl_loader_info *shl_loader_get_info(const shl_loader *loader) {
-    return loader ? &loader->info : NULL;
-}
-
 void shl_loader_cancel(shl_loader *loader) {
     if (!loader)
         return;
@@ -232,6 +212,9 @@ void shl_loader_cancel(shl_loader *loader) {
     loader->halted = true;
     pthread_cond_broadcast(&loader->work);
     pthread_cond_broadcast(&loader->changed);
+    pthread_cond_broadcast(&loader->ahead.work);
+    if (loader->stream)
+        shl_stream_cancel(loader->stream);
     pthread_mutex_unlock(&loader->lock);
 }
 
@@ -254,6 +237,10 @@ void shl_loader_close(shl_loader *loader) {
     loader->closed = true; /* from here on, a release retires its own slot */
     pthread_mutex_unlock(&loader->lock);
 
+    shl_ahead_close(loader);
+    if (loader->stream)
+        shl_stream_stop(loader->stream);
+    shl_memo_close(loader->plan.memo);
     shl_handover_close(&loader->handover);
     for (shl_slot *slot; (slot = shl_slots_pop(&loader->free));)
         shl_slot_retire(slot);
@@ -271,6 +258,7 @@ void shl_loader_drop(shl_loader *loader) {
     if (!last)
         return;
     for (int i = 0; i < loader->slot_count; i++) {
+        free(loader->slots[i].ids);
         free(loader->slots[i].progress);
         free(loader->slots[i].tensors);
         free(loader->slots[i].tensor_list);
@@ -282,6 +270,7 @@ void shl_loader_drop(shl_loader *loader) {
     shl_schedule_free(&loader->schedule);
     pthread_cond_destroy(&loader->work);
     pthread_cond_destroy(&loader->changed);
+    pthread_cond_destroy(&loader->ahead.work);
     pthread_mutex_destroy(&loader->lock);
     free(loader);
 }

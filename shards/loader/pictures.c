@@ -2,17 +2,23 @@
 #include "loader/pictures.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "image/mask.h"
 #include "image/options.h"
+#include "loader/memo.h"
 
 /* A sample's picture before mixing. */
 typedef struct shl_painting {
     bool is_set;
-    uint64_t epoch, position;
+    uint64_t epoch, position, id;
     shl_canvas canvas;
     shl_view view;
 } painting;
+
+static bool uses_canvas(const shl_plan *plan) {
+    return shl_mixes(&plan->image) || plan->memo;
+}
 
 shl_status shl_pictures_init(shl_pictures *p, const shl_plan *plan, const shl_handover *handover,
                              shl_reader *reader, int worker, shl_error *error) {
@@ -25,8 +31,7 @@ shl_status shl_pictures_init(shl_pictures *p, const shl_plan *plan, const shl_ha
     p->paintings = calloc(2 * plan->output_count, sizeof *p->paintings);
     if (!p->stored || !p->columns || !p->paintings)
         return SHL_FAIL_MEMORY(error);
-    for (size_t i = 0; i < 2 * plan->output_count && shl_mixes(&plan->image) && !plan->gpu_finishes;
-         i++)
+    for (size_t i = 0; i < 2 * plan->output_count && uses_canvas(plan) && !plan->gpu_finishes; i++)
         if (plan->outputs[i / 2].kind == SHL_OUTPUT_PICTURE) {
             p->paintings[i].canvas.pixels = shl_canvas_allocate(largest.width, largest.height);
             if (!p->paintings[i].canvas.pixels)
@@ -62,29 +67,51 @@ shl_status shl_pictures_blame(shl_pictures *p, const shl_output *output, uint64_
     return status;
 }
 
+shl_status shl_pictures_paint(shl_pictures *p, size_t index, shl_source_sample sample,
+                              const shl_picture *picture, shl_canvas *canvas, shl_view *view,
+                              shl_error *error) {
+    const shl_output *output = &p->plan->outputs[index];
+    *canvas = (shl_canvas){canvas->pixels, p->plan->image.width, p->plan->image.height};
+    shl_value pixels = {canvas->pixels, 3 * shl_canvas_area(canvas)};
+    const uint8_t *kept = shl_memo_find(p->plan->memo, sample.id, index).data;
+    if (kept) {
+        memcpy(view, kept, sizeof *view);
+        memcpy(canvas->pixels, kept + sizeof *view, pixels.size);
+        p->reader->access->meter.traffic.memory_hits++;
+        return SHL_OK;
+    }
+    shl_picture own;
+    if (!picture)
+        SHL_TRY(shl_pictures_read(p, output, sample.id, &own, error));
+    shl_status status =
+        shl_render_canvas(p->renderer, picture ? picture : &own, sample.key, canvas, view, error);
+    if (status == SHL_OK)
+        shl_memo_keep(p->plan->memo, sample.id, index, (shl_value){view, sizeof *view}, pixels);
+    return shl_pictures_blame(p, output, sample.id, status, error);
+}
+
 /* Partners are an odd and an even position, and a worker takes their rows one after the other. */
 static shl_status paint(shl_pictures *p, size_t index, shl_source_sample sample,
                         const painting **result, shl_error *error) {
-    const shl_output *output = &p->plan->outputs[index];
     painting *kept = &p->paintings[2 * index + sample.position % 2];
     *result = kept;
     if (kept->is_set && kept->epoch == sample.epoch && kept->position == sample.position &&
-        kept->canvas.width == p->plan->image.width && kept->canvas.height == p->plan->image.height)
+        kept->id == sample.id && kept->canvas.width == p->plan->image.width &&
+        kept->canvas.height == p->plan->image.height)
         return SHL_OK;
-    shl_picture picture;
-    SHL_TRY(shl_pictures_read(p, output, sample.id, &picture, error));
     shl_status status =
-        shl_render_canvas(p->renderer, &picture, sample.key, &kept->canvas, &kept->view, error);
+        shl_pictures_paint(p, index, sample, NULL, &kept->canvas, &kept->view, error);
     kept->is_set = status == SHL_OK;
+    kept->id = sample.id;
     kept->epoch = sample.epoch;
     kept->position = sample.position;
-    return shl_pictures_blame(p, output, sample.id, status, error);
+    return status;
 }
 
 shl_status shl_pictures_fill(shl_pictures *p, size_t index, const shl_pairing *pairing, void *to,
                              shl_view *view, shl_error *error) {
     shl_source_sample own = pairing->own;
-    if (!shl_mixes(&p->plan->image)) {
+    if (!uses_canvas(p->plan)) {
         const shl_output *output = &p->plan->outputs[index];
         shl_picture picture;
         SHL_TRY(shl_pictures_read(p, output, own.id, &picture, error));

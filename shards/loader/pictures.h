@@ -35,6 +35,11 @@ shl_status shl_pictures_fill_mask(shl_pictures *pictures, size_t output, uint64_
 shl_status shl_pictures_read(shl_pictures *pictures, const shl_output *output, uint64_t id,
                              shl_picture *picture, shl_error *error);
 
+/* Through the memory cache. `picture` is NULL unless it has been read already. */
+shl_status shl_pictures_paint(shl_pictures *pictures, size_t output, shl_source_sample sample,
+                              const shl_picture *picture, shl_canvas *canvas, shl_view *view,
+                              shl_error *error);
+
 /* Names the sample and the field if `status` is a failure, and returns it. */
 shl_status shl_pictures_blame(shl_pictures *pictures, const shl_output *output, uint64_t id,
                               shl_status status, shl_error *error);

@@ -186,6 +186,7 @@ shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset, const shl_l
                          uint64_t rows, shl_error *error) {
     *plan = (shl_plan){.rows = rows,
                        .mask_fill = o->mask_fill,
+                       .remembers = o->memory_cache > 0,
                        .skips_bad = o->on_bad == SHL_ON_BAD_SKIP,
                        .transform = o->transform,
                        .transform_context = o->transform_context};
@@ -213,7 +214,8 @@ int shl_plan_divide(shl_plan *plan, const shl_dataset *dataset, int workers) {
             continue;
         uint64_t parts =
             SHL_MIN(dataset->columns[o->column].max_size / part_bytes, (uint64_t)workers);
-        o->is_split = dataset->traits[o->column].is_divisible && !plan->renders && parts > 1;
+        o->is_split = dataset->traits[o->column].is_divisible && !plan->renders &&
+                      !plan->remembers && parts > 1;
         o->is_late = dataset->traits[o->column].needs_caller;
         plan->parts = SHL_MAX(plan->parts, o->is_split ? (unsigned)parts : 1);
         plan->has_late |= o->is_late;

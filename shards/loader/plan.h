@@ -28,6 +28,8 @@ typedef struct shl_output {
     size_t first_job;                   /* of a picture */
 } shl_output;
 
+typedef struct shl_memo shl_memo;
+
 typedef struct shl_plan {
     uint64_t rows;
     size_t output_count;
@@ -54,6 +56,8 @@ typedef struct shl_plan {
     unsigned parts;
     bool has_late;
 
+    bool remembers;
+    shl_memo *memo; /* or NULL; the loader's */
     bool skips_bad;
     shl_transform transform;
     void *transform_context;

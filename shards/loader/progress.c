@@ -1,7 +1,48 @@
 /* Moving between epochs, and saving and restoring the place. */
+#include <string.h>
+
 #include "image/options.h"
 #include "loader/loader.h"
+#include "loader/memo.h"
 #include "sampler/state.h"
+
+/* The epoch that the caller has asked for always may. Of the others, none may before the caller has
+ * said where a block shuffle starts, since its first reads are large. And while the first epoch
+ * fills a cache, the next would read again what the node's other ranks are about to put there. */
+bool shl_loader_may_prepare(const shl_loader *loader, uint64_t epoch) {
+    if (loader->has_asked && epoch == loader->asked_epoch)
+        return true;
+    return loader->is_placed && (!loader->epochs || epoch < loader->epochs) &&
+           (!loader->fills_cache || epoch == loader->placed_epoch);
+}
+
+static void wake_all(shl_loader *loader) {
+    loader->is_placed = true;
+    pthread_cond_broadcast(&loader->work);
+    shl_ahead_wake(loader);
+}
+
+void shl_loader_ask(shl_loader *loader) {
+    if (loader->has_asked && loader->asked_epoch == loader->place.epoch)
+        return;
+    loader->fills_cache &= !loader->has_asked;
+    loader->has_asked = true;
+    loader->asked_epoch = loader->place.epoch;
+    wake_all(loader);
+}
+
+static void place_at(shl_loader *loader, shl_place there) {
+    shl_loader_go_to(loader, there);
+    loader->placed_epoch = there.epoch;
+    wake_all(loader);
+}
+
+/* What was prefetched of a stream could not be had again. */
+static shl_status check_movable(const shl_loader *loader, const char *what, shl_error *error) {
+    SHL_TRY(shl_loader_check_running(loader, error));
+    return loader->stream ? SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "a stream cannot %s", what)
+                          : SHL_OK;
+}
 
 void shl_loader_go_to(shl_loader *loader, shl_place there) {
     shl_place next = loader->place;
@@ -9,7 +50,7 @@ void shl_loader_go_to(shl_loader *loader, shl_place there) {
         next = (shl_place){.epoch = next.epoch + 1};
     if (there.epoch != next.epoch || there.position != next.position) {
         shl_loader_discard_queue(loader);
-        loader->ahead = there;
+        loader->upcoming = there;
     }
     loader->place = there;
     loader->first_position = there.position;
@@ -22,15 +63,15 @@ shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *e
     if (!loader)
         return SHL_FAIL_NULL(error);
     shl_loader_enter(loader);
-    shl_status status = shl_loader_check_running(loader, error);
+    shl_status status = check_movable(loader, "go to an epoch", error);
     if (status == SHL_OK && !(loader->is_restored && epoch == loader->place.epoch))
-        shl_loader_go_to(loader, (shl_place){.epoch = epoch});
+        place_at(loader, (shl_place){.epoch = epoch});
     shl_loader_leave(loader);
     return status;
 }
 
 static shl_status change_size(shl_loader *loader, shl_extent size, shl_error *error) {
-    SHL_TRY(shl_loader_check_running(loader, error));
+    SHL_TRY(check_movable(loader, "change the size of its pictures", error));
     shl_extent largest = shl_largest_output(&loader->plan.opened_with);
     if (size.width < 1 || size.height < 1 || size.width > largest.width ||
         size.height > largest.height)
@@ -43,7 +84,8 @@ static shl_status change_size(shl_loader *loader, shl_extent size, shl_error *er
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "the size of pictures can change only between epochs");
     shl_loader_discard_queue(loader); /* the workers that it wakes wait for the lock */
-    loader->ahead = loader->place;
+    loader->upcoming = loader->place;
+    shl_memo_clear(loader->plan.memo);
     shl_plan_lay_out(&loader->plan, size);
     loader->info.width = size.width;
     loader->info.height = size.height;
@@ -65,7 +107,9 @@ shl_status shl_loader_end_epoch(shl_loader *loader, shl_tally *tally, shl_error 
         return SHL_FAIL_NULL(error);
     shl_loader_enter(loader);
     shl_status status = shl_loader_check_running(loader, error);
-    if (status == SHL_OK) {
+    if (status == SHL_OK && loader->stream && tally) /* it owes nothing, and goes on */
+        *tally = (shl_tally){.steps = loader->steps};
+    if (status == SHL_OK && !loader->stream) {
         loader->tally.owed_count = loader->place.position - loader->first_position;
         loader->tally.owed_checksum =
             shl_positions_checksum(loader->first_position, loader->place.position);
@@ -83,8 +127,9 @@ shl_progress shl_loader_get_progress(shl_loader *loader) {
     pthread_mutex_lock(&loader->lock);
     shl_place place =
         loader->end_reported ? (shl_place){.epoch = loader->place.epoch + 1} : loader->place;
-    shl_progress progress = {place.epoch, place.position, loader->steps,
-                             shl_schedule_steps(&loader->schedule, place.position)};
+    shl_progress progress = {
+        place.epoch, place.position, loader->steps,
+        loader->stream ? SHL_UNKNOWN : shl_schedule_steps(&loader->schedule, place.position)};
     pthread_mutex_unlock(&loader->lock);
     return progress;
 }
@@ -98,21 +143,36 @@ shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *erro
     return SHL_OK;
 }
 
+static shl_status adopt_lanes(shl_loader *loader, shl_lanes lanes, shl_error *error) {
+    shl_lanes *ours = &loader->schedule.ordering.lanes, before = *ours;
+    if (memcmp(ours, &lanes, sizeof lanes) == 0)
+        return SHL_OK;
+    shl_loader_discard_queue(loader);
+    loader->upcoming = loader->place;
+    *ours = lanes;
+    shl_status status = shl_ahead_resize(loader, error);
+    *ours = status == SHL_OK ? lanes : before;
+    shl_loader_describe_order(loader);
+    return status;
+}
+
+static shl_status restore(shl_loader *loader, shl_value state, shl_error *error) {
+    shl_resumption from;
+    SHL_TRY(check_movable(loader, "be restored", error));
+    SHL_TRY(shl_state_read(state, &loader->schedule, loader->info.fingerprint, &from, error));
+    SHL_TRY(adopt_lanes(loader, from.lanes, error));
+    place_at(loader, from.place);
+    loader->steps = from.steps;
+    loader->is_restored = true;
+    return SHL_OK;
+}
+
 shl_status shl_loader_restore(shl_loader *loader, const void *state, size_t size,
                               shl_error *error) {
     if (!loader)
         return SHL_FAIL_NULL(error);
-    shl_place place;
-    uint64_t steps;
-    SHL_TRY(shl_state_read((shl_value){state, size}, &loader->schedule, loader->info.fingerprint,
-                           &place, &steps, error));
     shl_loader_enter(loader);
-    shl_status status = shl_loader_check_running(loader, error);
-    if (status == SHL_OK) {
-        shl_loader_go_to(loader, place);
-        loader->steps = steps;
-        loader->is_restored = true;
-    }
+    shl_status status = restore(loader, (shl_value){state, size}, error);
     shl_loader_leave(loader);
     return status;
 }

@@ -3,19 +3,16 @@
 #include "device/ranges.h"
 #include "loader/loader.h"
 
-static void leave_lock(shl_loader *loader) {
-    loader->busy++;
-    pthread_mutex_unlock(&loader->lock);
-}
-
-static void retake_lock(shl_loader *loader) {
-    pthread_mutex_lock(&loader->lock);
-    if (--loader->busy == 0 && loader->halted)
-        pthread_cond_broadcast(&loader->changed);
-}
-
 static uint64_t parts_of(const shl_slot *slot) {
     return slot->batch.rows * slot->loader->plan.parts;
+}
+
+static void account(shl_worker *worker, shl_slot *slot) {
+    shl_ahead *ahead = &worker->loader->ahead;
+    bool was_on = ahead->is_on;
+    shl_ahead_account(ahead, &worker->filler.reader->access->meter, &slot->traffic);
+    if (was_on && !ahead->is_on) /* others may wait for a leg that will not come */
+        pthread_cond_broadcast(&worker->loader->work);
 }
 
 /* For the one thread that filled the last row. */
@@ -23,10 +20,13 @@ static void complete(shl_worker *worker, shl_slot *slot) {
     shl_loader *loader = worker->loader;
     bool is_late = loader->plan.has_late && slot->state != SHL_SLOT_LATE;
     if (!is_late && !shl_outcome_failed(&slot->outcome) && !loader->halted) {
-        leave_lock(loader);
+        shl_loader_leave_lock(loader);
         shl_slot_send(worker, slot);
-        retake_lock(loader);
+        shl_loader_retake_lock(loader);
     }
+    account(worker, slot);
+    if (loader->stream && slot->order.ids)
+        shl_stream_give_back(loader->stream, slot->ids, slot->order.count);
     slot->state = is_late ? SHL_SLOT_LATE : SHL_SLOT_READY;
     pthread_cond_broadcast(&loader->changed);
 }
@@ -43,16 +43,22 @@ static shl_status await_writable(shl_loader *loader, shl_slot *slot, shl_error *
     }
 }
 
+static shl_place next_step(const shl_loader *loader) {
+    return shl_schedule_is_over(&loader->schedule, loader->upcoming)
+               ? (shl_place){.epoch = loader->upcoming.epoch + 1}
+               : loader->upcoming;
+}
+
 static void assign_next_step(shl_loader *loader, shl_slot *slot) {
-    if (shl_schedule_is_over(&loader->schedule, loader->ahead))
-        loader->ahead = (shl_place){.epoch = loader->ahead.epoch + 1};
-    shl_step step = shl_schedule_step(&loader->schedule, loader->ahead);
-    loader->ahead.position += step.global_count;
+    loader->upcoming = next_step(loader);
+    shl_step step = shl_schedule_step(&loader->schedule, loader->upcoming);
+    loader->upcoming.position += step.global_count;
     slot->order = shl_order_make(&loader->schedule.ordering, step.epoch);
     slot->batch.epoch = step.epoch;
     slot->batch.position = step.position;
     slot->batch.count = step.count;
-    slot->batch.global_count = step.global_count;
+    slot->batch.global_count = slot->positions = step.global_count;
+    slot->traffic = (shl_traffic){0};
     slot->claimed = slot->filled = 0;
     shl_outcome_clear(&slot->outcome);
     shl_plan_describe(&loader->plan, &slot->buffer, &slot->batch, slot->tensors);
@@ -65,13 +71,15 @@ static void start_slot(shl_worker *worker) {
     slot->state = SHL_SLOT_WAITING;
     shl_slots_push(&loader->queue, slot);
 
-    leave_lock(loader);
+    shl_loader_leave_lock(loader);
     shl_status status = await_writable(loader, slot, &slot->outcome.failure.error);
+    if (status == SHL_OK && loader->stream)
+        status = shl_slot_take_from_stream(slot, &slot->outcome.failure.error);
     if (status == SHL_OK)
         shl_parcel_clear(&slot->parcel, &loader->plan, slot->buffer.host);
     for (uint64_t row = 0; slot->progress && row < slot->batch.rows; row++)
         slot->progress[row] = 0;
-    retake_lock(loader);
+    shl_loader_retake_lock(loader);
 
     slot->state = SHL_SLOT_FILLING;
     if (status != SHL_OK)
@@ -81,16 +89,30 @@ static void start_slot(shl_worker *worker) {
         complete(worker, slot);
 }
 
-static void fill_rows(shl_worker *worker, shl_slot *slot) {
-    shl_loader *loader = worker->loader;
-    shl_batch *batch = &slot->batch;
-    uint64_t parts = loader->plan.parts, begin = slot->claimed,
-             end = begin + loader->rows_per_claim;
-    if (shl_mixes(&loader->plan.image)) /* partners go to one worker, which decodes each once */
-        end += (batch->position + end) % 2;
-    slot->claimed = end = SHL_MIN(end, parts_of(slot));
+/* A claim stays within a leg, which has the partner of its last row too. */
+static uint64_t end_of_claim(const shl_slot *slot, const shl_leg_in_hand *leg) {
+    const shl_plan *plan = &slot->loader->plan;
+    uint64_t end = slot->claimed + slot->loader->rows_per_claim;
+    if (leg && plan->parts == 1)
+        end = SHL_MIN(end, leg->leg.end.position - slot->batch.position);
+    if (shl_mixes(&plan->image)) /* partners go to one worker, which decodes each once */
+        end += (slot->batch.position + end) % 2;
+    return SHL_MIN(end, parts_of(slot));
+}
 
-    leave_lock(loader);
+static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) {
+    shl_loader *loader = worker->loader;
+    shl_access *access = worker->filler.reader->access;
+    uint64_t parts = loader->plan.parts, begin = slot->claimed;
+    uint64_t end = slot->claimed = end_of_claim(slot, leg);
+    if (leg) {
+        leg->users++;
+        access->haul = &leg->leg.haul;
+        shl_traffic_add(&slot->traffic, &leg->traffic);
+        leg->traffic = (shl_traffic){0};
+    }
+
+    shl_loader_leave_lock(loader);
     shl_range_begin("shardline: fill rows");
     shl_outcome outcome;
     shl_outcome_clear(&outcome);
@@ -103,8 +125,13 @@ static void fill_rows(shl_worker *worker, shl_slot *slot) {
         }
     }
     shl_range_end();
-    retake_lock(loader);
+    shl_loader_retake_lock(loader);
 
+    access->haul = NULL;
+    if (leg)
+        leg->users--;
+    account(worker, slot);
+    shl_ahead_wake(loader);
     shl_outcome_add(&slot->outcome, &outcome);
     slot->filled += end - begin;
     if (slot->filled == parts_of(slot))
@@ -113,13 +140,13 @@ static void fill_rows(shl_worker *worker, shl_slot *slot) {
 
 void shl_slot_finish_late(shl_loader *loader, shl_slot *slot) {
     shl_worker *caller = &loader->workers[loader->worker_count - 1];
-    leave_lock(loader);
+    shl_loader_leave_lock(loader);
     for (uint64_t i = 0;
          i < slot->batch.rows && !shl_outcome_failed(&slot->outcome) && !loader->halted; i++) {
         shl_row row = shl_slot_row(slot, i, loader->plan.parts);
         shl_filler_fill(&caller->filler, &row, &slot->outcome);
     }
-    retake_lock(loader);
+    shl_loader_retake_lock(loader);
     complete(caller, slot);
 }
 
@@ -128,12 +155,18 @@ bool shl_worker_step(shl_worker *worker) {
     shl_slot *last = loader->queue.last;
     if (loader->halted || (last && last->state == SHL_SLOT_WAITING))
         return false;
-    if (last && last->claimed < parts_of(last))
-        fill_rows(worker, last);
-    else if (loader->free.first)
-        start_slot(worker);
-    else
+    if (last && last->claimed < parts_of(last)) {
+        uint64_t row = last->claimed / loader->plan.parts;
+        shl_place place = {last->batch.epoch, last->batch.position + row};
+        shl_leg_in_hand *leg = NULL;
+        if (row < last->batch.count && !shl_ahead_admits(loader, place, &leg))
+            return false;
+        fill_rows(worker, last, leg);
+        return true;
+    }
+    if (!loader->free.first || !shl_loader_may_prepare(loader, next_step(loader).epoch))
         return false;
+    start_slot(worker);
     return true;
 }
 
@@ -156,6 +189,7 @@ void shl_loader_discard_queue(shl_loader *loader) {
         slot->state = SHL_SLOT_FREE;
         shl_slots_push(&loader->free, slot);
     }
+    shl_ahead_reset(&loader->ahead);
     loader->halted = loader->cancelled;
     pthread_cond_broadcast(&loader->work);
 }

@@ -1,5 +1,6 @@
 /* What all kinds of dataset share. */
 #include "read/dataset.h"
+#include "base/options.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -73,6 +74,13 @@ shl_status shl_dataset_find(const shl_dataset *d, const char *field, size_t *col
     return SHL_ERR_ARGUMENT;
 }
 
+shl_status shl_dataset_check_indexed(const shl_dataset *d, shl_error *error) {
+    if (!shl_dataset_is_stream(d))
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s is a stream, which only a loader can read",
+                    d->name);
+}
+
 bool shl_dataset_needs_caller(const shl_dataset *d) {
     bool needs = false;
     for (size_t c = 0; c < d->info.field_count; c++)
@@ -80,17 +88,72 @@ bool shl_dataset_needs_caller(const shl_dataset *d) {
     return needs;
 }
 
-shl_status shl_reader_open(shl_dataset *dataset, shl_reader **reader, shl_error *error) {
+static const shl_storage_options storage_defaults = {.struct_size = sizeof storage_defaults,
+                                                     .retries = SHL_RETRIES};
+
+void shl_storage_options_init(shl_storage_options *options, size_t size) {
+    shl_options_export(options, size, &storage_defaults, sizeof storage_defaults);
+}
+
+shl_status shl_dataset_set_storage(shl_dataset *d, const shl_storage_options *options,
+                                   shl_error *error) {
+    if (!d)
+        return SHL_FAIL_NULL(error);
+    shl_storage_options o = storage_defaults;
+    SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_storage_options", error));
+    if (o.retries < 0 || (o.cache_size && !o.cache))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "the retries are negative, or a cache has a size but no folder");
+    if (!d->ops->set_storage)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s has no files to read", d->name);
+    if (d->has_storage || d->readers)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "%s: set its storage once, and before a loader is opened on it", d->name);
+    SHL_TRY(d->ops->set_storage(d, &o, error));
+    d->has_storage = true;
+    d->has_cache = o.cache != NULL;
+    return SHL_OK;
+}
+
+static shl_status open_reader(shl_dataset *dataset, bool for_loading, shl_reader **reader,
+                              shl_error *error) {
     *reader = NULL;
-    shl_status status = dataset->ops->open_reader(dataset, reader, error);
-    if (*reader)
+    shl_status status = dataset->ops->open_reader(dataset, for_loading, reader, error);
+    if (*reader) {
         (*reader)->dataset = dataset;
+        (*reader)->access = &(*reader)->own;
+        dataset->readers++;
+    }
     return status;
 }
 
+shl_status shl_reader_open(shl_dataset *dataset, shl_reader **reader, shl_error *error) {
+    return open_reader(dataset, true, reader, error);
+}
+
+shl_status shl_reader_open_dry(shl_dataset *dataset, shl_reader **reader, shl_error *error) {
+    return open_reader(dataset, false, reader, error);
+}
+
 void shl_reader_close(shl_reader *reader) {
-    if (reader)
-        reader->dataset->ops->close_reader(reader);
+    if (!reader)
+        return;
+    reader->dataset->readers--;
+    shl_access_free(&reader->own);
+    reader->dataset->ops->close_reader(reader);
+}
+
+bool shl_reader_note(shl_reader *reader, uint64_t id, size_t column, shl_bytes *reads) {
+    if (!reader->dataset->ops->set_storage)
+        return true;
+    shl_access *access = reader->access;
+    access->wanted = reads;
+    access->is_dry = true;
+    shl_status status =
+        shl_reader_load(reader, (shl_load){id, column, NULL, SIZE_MAX}, &(size_t){0}, NULL);
+    access->wanted = NULL;
+    access->is_dry = false;
+    return status == SHL_OK;
 }
 
 shl_status shl_reader_load_whole(shl_reader *reader, uint64_t id, size_t column, shl_bytes *value,
@@ -106,6 +169,7 @@ shl_status shl_dataset_read(shl_dataset *d, uint64_t id, const char *field, void
     if (!d || !size || (!buffer && capacity))
         return SHL_FAIL_NULL(error);
     *size = 0;
+    SHL_TRY(shl_dataset_check_indexed(d, error));
     if (id >= d->info.samples)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s has no sample %" PRIu64 "; it has %" PRIu64,
                         d->name, id, d->info.samples);

@@ -5,11 +5,14 @@
 #include <stdatomic.h>
 
 #include "format/manifest.h"
+#include "store/input.h"
 
 /* The first member of each kind's reader. */
 typedef struct shl_reader {
     shl_dataset *dataset;
-    uint64_t bytes_read; /* from storage, so far */
+    uint64_t bytes_read; /* of values as they are stored, so far */
+    shl_access *access;  /* its own, unless it serves another reader */
+    shl_access own;
 } shl_reader;
 
 typedef struct shl_load {
@@ -21,19 +24,26 @@ typedef struct shl_load {
 } shl_load;
 
 typedef struct shl_dataset_ops {
-    /* The reader is closed also if this fails, unless it is NULL. */
-    shl_status (*open_reader)(shl_dataset *dataset, shl_reader **reader, shl_error *error);
+    /* The reader is closed also if this fails, unless it is NULL. One that is not `for_loading`
+     * needs no scratch yet. */
+    shl_status (*open_reader)(shl_dataset *dataset, bool for_loading, shl_reader **reader,
+                              shl_error *error);
     void (*close_reader)(shl_reader *reader);
-    /* For an id in range. It sets `*size` also if that is beyond the capacity. */
+    /* For an id in range. It sets `*size` also if that is beyond the capacity. In a dry run
+     * it has no buffer. */
     shl_status (*load)(shl_reader *reader, const shl_load *load, size_t *size, shl_error *error);
     /* Puts the file, the sample and its name before a message. */
     void (*blame)(shl_dataset *dataset, uint64_t id, shl_error *error);
     shl_status (*verify)(shl_dataset *dataset, uint64_t shard, shl_error *error);
     /* All that the kind has added, also after a failed open. */
     void (*free)(shl_dataset *dataset);
+    /* With checked options. NULL for a kind without files, which has no dry runs either. */
+    shl_status (*set_storage)(shl_dataset *dataset, const shl_storage_options *options,
+                              shl_error *error);
 } shl_dataset_ops;
 
 typedef struct shl_column_traits {
+    uint64_t mean_size; /* of a value, as it is read */
     bool is_divisible;
     bool needs_caller; /* only the caller's thread may load it */
     const char
@@ -52,8 +62,9 @@ typedef struct shl_locality {
 /* The first member of each kind's dataset. */
 struct shl_dataset {
     const shl_dataset_ops *ops;
-    atomic_size_t references;
-    char *name; /* for messages: its first path */
+    atomic_size_t references, readers;
+    bool has_storage, has_cache; /* it has been set; and with a cache */
+    char *name;                  /* for messages: its first path */
     shl_dataset_info info;
     shl_column *columns; /* per field, then the names; their strings are the kind's */
     shl_column_traits *traits;
@@ -77,6 +88,13 @@ shl_status shl_dataset_find(const shl_dataset *dataset, const char *field, size_
 /* Whether any column does. */
 bool shl_dataset_needs_caller(const shl_dataset *dataset);
 
+static inline bool shl_dataset_is_stream(const shl_dataset *dataset) {
+    return dataset->info.samples == SHL_UNKNOWN;
+}
+
+/* Fails for a stream. */
+shl_status shl_dataset_check_indexed(const shl_dataset *dataset, shl_error *error);
+
 static inline void shl_dataset_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     dataset->ops->blame(dataset, id, error);
 }
@@ -90,12 +108,18 @@ static inline shl_status shl_load_check_room(const shl_load *load, size_t size, 
 
 /* Close it also if this fails. */
 shl_status shl_reader_open(shl_dataset *dataset, shl_reader **reader, shl_error *error);
+/* The same, for shl_reader_note. */
+shl_status shl_reader_open_dry(shl_dataset *dataset, shl_reader **reader, shl_error *error);
 void shl_reader_close(shl_reader *reader);
 
 static inline shl_status shl_reader_load(shl_reader *reader, shl_load load, size_t *size,
                                          shl_error *error) {
     return reader->dataset->ops->load(reader, &load, size, error);
 }
+
+/* Adds to `reads` those that loading this value would make. It may itself read indexes. If that
+ * fails it returns false, and leaves it to the load to tell why. */
+bool shl_reader_note(shl_reader *reader, uint64_t id, size_t column, shl_bytes *reads);
 
 /* Replaces `value`. */
 shl_status shl_reader_load_whole(shl_reader *reader, uint64_t id, size_t column, shl_bytes *value,

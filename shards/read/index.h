@@ -3,25 +3,33 @@
 #pragma once
 
 #include "format/manifest.h"
+#include "store/input.h"
+
+/* Numbers of 0 to 16 bytes, without the high ones that are 0 in all. */
+typedef struct shl_narrow {
+    const uint8_t *bytes; /* or NULL for none */
+    size_t width;
+} shl_narrow;
 
 /* One allocation, which never changes once loaded. */
 typedef struct shl_index {
     const shl_column *column;
-    uint64_t data;           /* where the values start in the file */
-    const uint64_t *offsets; /* NULL for tensors */
-    const uint64_t *checksums;
-    const uint8_t
-        *resident; /* instead of checksums: tiny values, such as labels, already checked */
+    uint64_t data;        /* where the values start in the file */
+    shl_narrow offsets;   /* none for tensors */
+    shl_narrow checksums; /* their lower halves */
+    shl_narrow resident;  /* instead of checksums: tiny values, such as labels, already checked */
+    size_t size;          /* of the allocation */
 } shl_index;
 
-shl_status shl_index_load(int fd, const shl_manifest *manifest, size_t shard, size_t column,
-                          shl_index **index, shl_error *error);
+/* The parts of the file that loading reads, of which some may be empty. */
+void shl_index_ranges(const shl_manifest *manifest, size_t shard, size_t column,
+                      shl_range ranges[3]);
 
-static inline uint64_t shl_index_size(const shl_index *index, uint64_t row) {
-    return index->offsets ? index->offsets[row + 1] - index->offsets[row]
-                          : index->column->value_size;
-}
+shl_status shl_index_load(const shl_input *input, const shl_manifest *manifest, size_t shard,
+                          size_t column, shl_index **index, shl_error *error);
 
-/* Reads whole blocks of a value, into their place in `buffer`. A resident value needs no `fd`. */
-shl_status shl_index_read(const shl_index *index, int fd, uint64_t row, shl_range range,
-                          void *buffer, shl_error *error);
+uint64_t shl_index_size(const shl_index *index, uint64_t row);
+
+/* Reads whole blocks of a value, into their place in `buffer`. */
+shl_status shl_index_read(const shl_index *index, const shl_input *input, uint64_t row,
+                          shl_range range, void *buffer, shl_error *error);

@@ -29,14 +29,16 @@ static size_t part_of(const joined *j, uint64_t id) {
     return SHL_FIND_RANGE(j->parts, first_id, j->count, id);
 }
 
-static shl_status open_reader(shl_dataset *dataset, shl_reader **reader, shl_error *error) {
+static shl_status open_reader(shl_dataset *dataset, bool for_loading, shl_reader **reader,
+                              shl_error *error) {
     const joined *j = (joined *)dataset;
     joined_reader *r = calloc(1, sizeof *r + j->count * sizeof(shl_reader *));
     if (!r)
         return SHL_FAIL_MEMORY(error);
     *reader = &r->reader;
     for (size_t i = 0; i < j->count; i++)
-        SHL_TRY(shl_reader_open(j->parts[i].dataset, &r->parts[i], error));
+        SHL_TRY((for_loading ? shl_reader_open : shl_reader_open_dry)(j->parts[i].dataset,
+                                                                      &r->parts[i], error));
     return SHL_OK;
 }
 
@@ -53,6 +55,9 @@ static shl_status load(shl_reader *reader, const shl_load *load, size_t *size, s
     shl_load theirs = *load;
     theirs.id -= j->parts[i].first_id;
     theirs.column = j->parts[i].columns[load->column];
+    if (reader->access->is_dry && !inner->dataset->ops->set_storage)
+        return SHL_OK;
+    inner->access = reader->access;
     inner->bytes_read = 0;
     shl_status status = shl_reader_load(inner, theirs, size, error);
     reader->bytes_read += inner->bytes_read;
@@ -71,6 +76,16 @@ static shl_status verify(shl_dataset *dataset, uint64_t shard, shl_error *error)
     return shl_dataset_verify(p->dataset, shard, error);
 }
 
+/* A part may come twice, or have been given a storage of its own. */
+static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *options,
+                              shl_error *error) {
+    const joined *j = (joined *)dataset;
+    for (const part *p = j->parts; p < j->parts + j->count; p++)
+        if (p->dataset->ops->set_storage && !p->dataset->has_storage)
+            SHL_TRY(shl_dataset_set_storage(p->dataset, options, error));
+    return SHL_OK;
+}
+
 static void free_joined(shl_dataset *dataset) {
     joined *j = (joined *)dataset;
     for (size_t i = 0; i < j->count; i++) {
@@ -84,6 +99,13 @@ static void free_joined(shl_dataset *dataset) {
 static bool are_alike(const shl_field *a, const shl_field *b) {
     return a->kind == b->kind && a->dtype == b->dtype && a->ndim == b->ndim &&
            memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape) == 0;
+}
+
+/* Over the samples so far and the other's. */
+static uint64_t mean_of(const shl_dataset *d, uint64_t ours, const shl_dataset *other,
+                        uint64_t theirs) {
+    shl_u128 sum = (shl_u128)ours * d->info.samples + (shl_u128)theirs * other->info.samples;
+    return (uint64_t)(sum / (d->info.samples + other->info.samples));
 }
 
 static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error) {
@@ -102,6 +124,7 @@ static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error
     ours->largest.width = SHL_MAX(ours->largest.width, theirs->largest.width);
     ours->largest.height = SHL_MAX(ours->largest.height, theirs->largest.height);
     ours->is_compressed |= theirs->is_compressed;
+    d->traits[c].mean_size = mean_of(d, d->traits[c].mean_size, other, traits->mean_size);
     d->traits[c].is_divisible &= traits->is_divisible;
     d->traits[c].needs_caller |= traits->needs_caller;
     if (traits->library_reason && (*traits->library_reason || !d->traits[c].library_reason))
@@ -142,6 +165,8 @@ static shl_status add_part(joined *j, shl_dataset *other, shl_error *error) {
     SHL_TRY(add_classes(d, other, error));
     for (size_t i = 0; i < other->info.warning_count; i++)
         shl_dataset_warn(d, "%s", other->info.warnings[i]);
+    d->has_cache |= other->has_cache;
+    info->sample_bytes = mean_of(d, info->sample_bytes, other, other->info.sample_bytes);
     info->samples = shl_add_saturated(info->samples, other->info.samples);
     info->shards += other->info.shards;
     info->bytes += other->info.bytes;
@@ -170,15 +195,17 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
     d->info.format_version = first->info.format_version;
     d->info.part_count = count;
     d->info.part_sizes = j->sizes;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        SHL_TRY(shl_dataset_check_indexed(datasets[i], error));
         SHL_TRY(add_part(j, datasets[i], error));
+    }
     return shl_dataset_finish(d, error);
 }
 
 shl_status shl_dataset_join(shl_dataset *const *datasets, size_t count, shl_dataset **dataset,
                             shl_error *error) {
-    static const shl_dataset_ops ops = {open_reader, close_reader, load,
-                                        blame,       verify,       free_joined};
+    static const shl_dataset_ops ops = {open_reader, close_reader, load,       blame,
+                                        verify,      free_joined,  set_storage};
     bool has_all = datasets && count > 0;
     for (size_t i = 0; has_all && i < count; i++)
         has_all = datasets[i] != NULL;

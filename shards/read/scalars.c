@@ -27,6 +27,7 @@ shl_status shl_dataset_read_scalars(shl_dataset *d, const char *field, uint64_t 
     if (!d || !field || (!values && count))
         return SHL_FAIL_NULL(error);
     size_t column;
+    SHL_TRY(shl_dataset_check_indexed(d, error));
     SHL_TRY(shl_dataset_find(d, field, &column, error));
     const shl_field *stored = &d->columns[column].field;
     if (stored->kind != SHL_FIELD_TENSOR || stored->dtype >= SHL_C64 ||

@@ -14,15 +14,17 @@ typedef struct reader {
     shl_compressor compressor;
 } reader;
 
-shl_status shl_shards_open_reader(shl_dataset *dataset, shl_reader **out, shl_error *error) {
+shl_status shl_shards_open_reader(shl_dataset *dataset, bool for_loading, shl_reader **out,
+                                  shl_error *error) {
     reader *r = calloc(1, sizeof *r);
     if (!r)
         return SHL_FAIL_MEMORY(error);
     *out = &r->common;
     for (const shl_column *c = dataset->columns; c < dataset->columns + dataset->info.field_count;
          c++)
-        if (c->is_compressed && (!shl_bytes_resize(&r->stored, c->max_stored) ||
-                                 !shl_bytes_resize(&r->compressor.planes, c->max_size)))
+        if (for_loading && c->is_compressed &&
+            (!shl_bytes_resize(&r->stored, c->max_stored) ||
+             !shl_bytes_resize(&r->compressor.planes, c->max_size)))
             return SHL_FAIL_MEMORY(error);
     return SHL_OK;
 }
@@ -38,51 +40,36 @@ static size_t find_shard(const shl_shards *d, uint64_t id) {
     return shl_count_up_to(d->first_ids, sizeof id, d->manifest.shard_count, id) - 1;
 }
 
-static shl_status get_index(shl_shards *d, size_t shard, size_t column, const shl_index **index,
-                            shl_error *error) {
-    _Atomic(shl_index *) *entry = &d->indexes[shard * d->manifest.column_count + column];
-    *index = atomic_load(entry);
-    if (*index)
-        return SHL_OK;
-    shl_lease lease;
-    shl_index *loaded, *winner = NULL;
-    SHL_TRY(shl_descriptors_lease(&d->descriptors, shard, &lease, error));
-    shl_status status = shl_index_load(lease.fd, &d->manifest, shard, column, &loaded, error);
-    shl_descriptors_give_back(&d->descriptors, lease);
-    SHL_TRY(status);
-    /* Threads may race to load it; the exchange publishes one complete copy. */
-    if (!atomic_compare_exchange_strong(entry, &winner, loaded))
-        free(loaded);
-    *index = atomic_load(entry);
-    return SHL_OK;
-}
-
-static shl_status read_stored(shl_shards *d, const shl_load *load, size_t *size,
-                              uint64_t *bytes_read, shl_error *error) {
+static shl_status read_stored(shl_shards *d, shl_reader *r, const shl_load *load, size_t *size,
+                              shl_error *error) {
     size_t shard = find_shard(d, load->id);
     uint64_t row = load->id - d->first_ids[shard];
     const shl_index *index;
-    SHL_TRY(get_index(d, shard, load->column, &index, error));
+    SHL_TRY(shl_shards_index(d, shard, load->column, r->access, &index, error));
     SHL_TRY(shl_load_check_room(load, *size = shl_index_size(index, row), error));
     shl_range range = shl_value_part(*size, load->part, load->parts);
-    *bytes_read += range.end - range.begin;
-    if (index->resident)
-        return shl_index_read(index, -1, row, range, load->buffer, error);
-    shl_lease lease;
-    SHL_TRY(shl_descriptors_lease(&d->descriptors, shard, &lease, error));
-    shl_status status = shl_index_read(index, lease.fd, row, range, load->buffer, error);
-    shl_descriptors_give_back(&d->descriptors, lease);
+    r->bytes_read += range.end - range.begin;
+    shl_input input = shl_shards_input(d, shard, r->access);
+    shl_status status = shl_index_read(index, &input, row, range, load->buffer, error);
+    if (!shl_shards_may_blame_cache(d, status))
+        return status;
+    /* The cache may have kept a shard's damage that has been mended since. */
+    r->access->is_fresh = true;
+    input = shl_shards_input(d, shard, r->access);
+    status = shl_index_read(index, &input, row, range, load->buffer, error);
+    r->access->is_fresh = false;
     return status;
 }
 
 static shl_status read_value(reader *r, const shl_load *load, size_t *size, shl_error *error) {
     shl_shards *d = (shl_shards *)r->common.dataset;
     const shl_column *column = &d->dataset.columns[load->column];
-    if (!column->is_compressed)
-        return read_stored(d, load, size, &r->common.bytes_read, error);
+    if (!column->is_compressed || r->common.access->is_dry)
+        return read_stored(d, &r->common, load, size, error);
     shl_value stored = {r->stored.data}, planes;
-    SHL_TRY(read_stored(d, &(shl_load){load->id, load->column, r->stored.data, column->max_stored},
-                        &stored.size, &r->common.bytes_read, error));
+    SHL_TRY(read_stored(d, &r->common,
+                        &(shl_load){load->id, load->column, r->stored.data, column->max_stored},
+                        &stored.size, error));
     SHL_TRY(shl_value_inflate(&r->compressor, column, stored, &planes, error));
     SHL_TRY(shl_load_check_room(load, *size = planes.size, error));
     shl_value_unshuffle(column, planes, load->buffer);
@@ -100,7 +87,10 @@ void shl_shards_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     char name[SHL_LONGEST_NAME];
     size_t size;
     shl_load load = {id, dataset->info.field_count, name, sizeof name};
-    if (read_stored(d, &load, &size, &(uint64_t){0}, NULL) == SHL_OK && size)
+    shl_reader plain = {dataset, .access = &plain.own};
+    bool has_name = read_stored(d, &plain, &load, &size, NULL) == SHL_OK && size;
+    shl_access_free(&plain.own);
+    if (has_name)
         shl_error_prepend(error, "sample %" PRIu64 " (%.*s): ", id, (int)SHL_MIN(size, 300), name);
     else
         shl_error_prepend(error, "sample %" PRIu64 ": ", id);
@@ -116,8 +106,8 @@ static shl_status advise(shl_status status, shl_error *error) {
 shl_status shl_shards_load(shl_reader *common, const shl_load *load, size_t *size,
                            shl_error *error) {
     shl_status status = read_value((reader *)common, load, size, error);
-    if (status == SHL_OK)
-        return SHL_OK;
+    if (status == SHL_OK || !error)
+        return status;
     const shl_dataset_info *info = &common->dataset->info;
     if (load->column < info->field_count)
         shl_error_prepend(error, "field %s: ", info->fields[load->column]->name);
@@ -133,11 +123,12 @@ static shl_status verify_column(shl_shards *d, int fd, size_t shard, size_t colu
     const shl_column *about = &d->manifest.columns[column];
     void *buffer = malloc(about->max_stored + 1);
     shl_index *index = NULL;
-    shl_status status = buffer ? shl_index_load(fd, &d->manifest, shard, column, &index, error)
+    shl_input input = {fd};
+    shl_status status = buffer ? shl_index_load(&input, &d->manifest, shard, column, &index, error)
                                : SHL_FAIL_MEMORY(error);
     uint64_t first = d->first_ids[shard], id = first;
     for (; status == SHL_OK && id < d->first_ids[shard + 1]; id++)
-        status = shl_index_read(index, fd, id - first,
+        status = shl_index_read(index, &input, id - first,
                                 (shl_range){0, shl_index_size(index, id - first)}, buffer, error);
     if (status != SHL_OK) {
         shl_error_prepend(error, "field %s: ", about->field.name);
@@ -167,7 +158,7 @@ static shl_status verify_file(shl_shards *d, int fd, size_t shard, shl_error *er
 shl_status shl_shards_verify(shl_dataset *dataset, uint64_t shard, shl_error *error) {
     shl_shards *d = (shl_shards *)dataset;
     int fd;
-    shl_status status = shl_descriptors_open(&d->descriptors, shard, &fd, error);
+    shl_status status = shl_descriptors_open(&d->store.descriptors, shard, &fd, error);
     if (status == SHL_OK) {
         status = verify_file(d, fd, shard, error);
         close(fd);

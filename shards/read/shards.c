@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "array/codecs.h"
+#include "base/hash.h"
 
 #define LARGEST_MANIFEST ((size_t)1 << 32)
 
@@ -36,14 +38,69 @@ static shl_status describe(shl_shards *d, shl_error *error) {
         d->first_ids[s + 1] = d->first_ids[s] + shl_manifest_shard(m, s)->samples;
         info->bytes += shl_manifest_shard(m, s)->size;
     }
+    for (size_t c = 0; c < info->field_count; c++) {
+        uint64_t total = 0;
+        for (size_t s = 0; s < m->shard_count; s++)
+            total = shl_add_saturated(total, shl_manifest_placement(m, s, c)->data_size);
+        info->sample_bytes += d->dataset.traits[c].mean_size = shl_divide_up(total, m->samples);
+    }
     return shl_dataset_finish(&d->dataset, error);
 }
 
-static shl_status locate_shard(void *context, size_t shard, shl_path *path, uint64_t *size,
-                               shl_error *error) {
+static shl_status locate_shard(void *context, size_t shard, shl_path *path, shl_error *error) {
     const shl_shards *d = context;
-    *size = shl_manifest_shard(&d->manifest, shard)->size;
     return shl_shard_path(path, d->folder, d->manifest.generation, shard, error);
+}
+
+static shl_status locate_copy(void *context, size_t shard, shl_path *path, shl_error *error) {
+    const shl_shards *d = context;
+    return shl_shard_path(path, d->copy_folder, d->manifest.generation, shard, error);
+}
+
+static shl_status make_store(shl_shards *d, shl_store *store, shl_locator locate,
+                             shl_error *error) {
+    SHL_TRY(shl_store_init(store, d->manifest.shard_count, locate, d, error));
+    for (size_t s = 0; s < d->manifest.shard_count; s++)
+        store->descriptors.sizes[s] = shl_manifest_shard(&d->manifest, s)->size;
+    return SHL_OK;
+}
+
+static bool holds_our_manifest(const shl_shards *d, const char *folder) {
+    shl_path path;
+    shl_bytes theirs = {0};
+    bool holds = shl_path_format(&path, NULL, "%s/" SHL_MANIFEST_NAME, folder) == SHL_OK &&
+                 shl_file_read(path.text, d->encoded.size, &theirs, NULL) == SHL_OK &&
+                 theirs.size == d->encoded.size &&
+                 memcmp(theirs.data, d->encoded.data, theirs.size) == 0;
+    shl_bytes_free(&theirs);
+    return holds;
+}
+
+static shl_status find_copies(shl_shards *d, const char *folder, shl_error *error) {
+    if (d->copy_folder || !holds_our_manifest(d, folder))
+        return SHL_OK;
+    if (!(d->copy_folder = shl_path_anchor(folder)))
+        return SHL_FAIL_MEMORY(error);
+    SHL_TRY(make_store(d, &d->copy, locate_copy, error));
+    d->copy.is_copy = true;
+    d->copy.retries = 0;
+    if (!(d->is_copied = calloc(d->manifest.shard_count, sizeof *d->is_copied)))
+        return SHL_FAIL_MEMORY(error);
+    for (size_t s = 0; s < d->manifest.shard_count; s++) {
+        shl_path path;
+        d->is_copied[s] = locate_copy(d, s, &path, NULL) == SHL_OK && access(path.text, R_OK) == 0;
+    }
+    return SHL_OK;
+}
+
+/* The manifest has a hash of each shard, so it names their bytes. */
+static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *options,
+                              shl_error *error) {
+    shl_shards *d = (shl_shards *)dataset;
+    if (options->cache)
+        SHL_TRY(find_copies(d, options->cache, error));
+    return shl_store_configure(&d->store, options, shl_hash(d->encoded.data, d->encoded.size),
+                               error);
 }
 
 static shl_status start(shl_shards *d, const char *path, const void *manifest, size_t size,
@@ -61,9 +118,14 @@ static shl_status start(shl_shards *d, const char *path, const void *manifest, s
         status = SHL_FAIL(error, SHL_ERR_DATA, "it lists no samples");
     SHL_TRY(SHL_WITHIN(status, error, "%s/" SHL_MANIFEST_NAME ": ", d->dataset.name));
     SHL_TRY(describe(d, error));
-    SHL_TRY(shl_descriptors_init(&d->descriptors, d->manifest.shard_count, locate_shard, d, error));
+    SHL_TRY(make_store(d, &d->store, locate_shard, error));
     d->indexes = calloc(d->manifest.shard_count * d->manifest.column_count, sizeof *d->indexes);
-    return d->indexes ? SHL_OK : SHL_FAIL_MEMORY(error);
+    d->loading = calloc(d->manifest.shard_count, sizeof(pthread_mutex_t));
+    if (!d->indexes || !d->loading)
+        return SHL_FAIL_MEMORY(error);
+    for (size_t s = 0; s < d->manifest.shard_count; s++)
+        d->loading[s] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    return SHL_OK;
 }
 
 static void free_shards(shl_dataset *dataset) {
@@ -71,7 +133,11 @@ static void free_shards(shl_dataset *dataset) {
     for (size_t i = 0; d->indexes && i < d->manifest.shard_count * d->manifest.column_count; i++)
         free(d->indexes[i]);
     free((void *)d->indexes);
-    shl_descriptors_free(&d->descriptors);
+    free(d->loading);
+    shl_store_free(&d->store);
+    shl_store_free(&d->copy);
+    free(d->is_copied);
+    free(d->copy_folder);
     free(d->first_ids);
     shl_manifest_free(&d->manifest);
     shl_bytes_free(&d->encoded);
@@ -80,9 +146,13 @@ static void free_shards(shl_dataset *dataset) {
 
 shl_status shl_dataset_open_manifest(const char *path, const void *manifest, size_t size,
                                      shl_dataset **dataset, shl_error *error) {
-    static const shl_dataset_ops ops = {shl_shards_open_reader, shl_shards_close_reader,
-                                        shl_shards_load,        shl_shards_blame,
-                                        shl_shards_verify,      free_shards};
+    static const shl_dataset_ops ops = {shl_shards_open_reader,
+                                        shl_shards_close_reader,
+                                        shl_shards_load,
+                                        shl_shards_blame,
+                                        shl_shards_verify,
+                                        free_shards,
+                                        set_storage};
     if (dataset)
         *dataset = NULL;
     if (!path || !manifest || !dataset)

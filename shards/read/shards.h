@@ -2,7 +2,6 @@
 #pragma once
 
 #include "read/dataset.h"
-#include "read/descriptors.h"
 #include "read/index.h"
 
 typedef struct shl_shards {
@@ -11,11 +10,32 @@ typedef struct shl_shards {
     shl_bytes encoded;   /* the manifest's file */
     shl_manifest manifest;
     uint64_t *first_ids; /* per shard, and the sample count */
-    shl_descriptors descriptors;
+    shl_store store;
     _Atomic(shl_index *) *indexes; /* [shard][column], each loaded when first needed */
+    pthread_mutex_t *loading;      /* per shard, held while its indexes are */
+
+    /* Where `shardline stage` has put some or all shards into the cache folder. */
+    char *copy_folder;
+    shl_store copy;
+    bool *is_copied; /* per shard */
 } shl_shards;
 
-shl_status shl_shards_open_reader(shl_dataset *dataset, shl_reader **reader, shl_error *error);
+static inline shl_input shl_shards_input(shl_shards *d, size_t shard, shl_access *access) {
+    bool takes_copy = d->is_copied && d->is_copied[shard] && !access->is_fresh;
+    return (shl_input){-1, takes_copy ? &d->copy : &d->store, shard, access};
+}
+
+/* Whether a read that failed so could go better with a fresh access. */
+static inline bool shl_shards_may_blame_cache(const shl_shards *d, shl_status status) {
+    return status == SHL_ERR_DATA ? d->dataset.has_cache : status == SHL_ERR_IO && d->is_copied;
+}
+
+/* It reads in a dry run too. */
+shl_status shl_shards_index(shl_shards *shards, size_t shard, size_t column, shl_access *access,
+                            const shl_index **index, shl_error *error);
+
+shl_status shl_shards_open_reader(shl_dataset *dataset, bool for_loading, shl_reader **reader,
+                                  shl_error *error);
 void shl_shards_close_reader(shl_reader *reader);
 shl_status shl_shards_load(shl_reader *reader, const shl_load *load, size_t *size,
                            shl_error *error);

@@ -53,9 +53,25 @@ static void describe_values(shl_h5 *h5, const char *name, const shl_column *colu
     shl_h5_check(h5, H5Dclose(dataset));
 }
 
-static shl_placement reserve_column(shl_h5 *h5, const shl_column *column, const char *field,
-                                    const shl_column_arrays *arrays, uint64_t samples) {
-    static const shl_field words = {.dtype = SHL_U64}, bytes = {.dtype = SHL_U8};
+static const char *field_name(const shl_manifest *manifest, size_t column) {
+    return column + 1 < manifest->column_count ? manifest->columns[column].field.name : NULL;
+}
+
+static uint64_t reserve_values(shl_h5 *h5, const shl_column *column, const char *field,
+                               const shl_column_arrays *arrays, uint64_t samples) {
+    static const shl_field bytes = {.dtype = SHL_U8};
+    dataset_name name;
+    uint64_t offset = reserve(h5, name_array(&name, field, "fields", "bytes"),
+                              column->value_size ? &column->field : &bytes,
+                              column->value_size ? samples : arrays->data.size);
+    if (column->is_compressed || column->field.kind == SHL_FIELD_RAGGED)
+        describe_values(h5, name.text, column);
+    return offset;
+}
+
+static shl_placement reserve_index(shl_h5 *h5, const shl_column *column, const char *field,
+                                   const shl_column_arrays *arrays, uint64_t samples) {
+    static const shl_field words = {.dtype = SHL_U64};
     dataset_name name;
     shl_placement place = {.data_size = arrays->data.size};
     if (!column->value_size)
@@ -63,11 +79,8 @@ static shl_placement reserve_column(shl_h5 *h5, const shl_column *column, const 
             reserve(h5, name_array(&name, field, "offsets", "offsets"), &words, samples + 1);
     place.checksums = reserve(h5, name_array(&name, field, "checksums", "checksums"), &words,
                               arrays->checksums.size / sizeof(uint64_t));
-    place.data = reserve(h5, name_array(&name, field, "fields", "bytes"),
-                         column->value_size ? &column->field : &bytes,
-                         column->value_size ? samples : arrays->data.size);
-    if (column->is_compressed || column->field.kind == SHL_FIELD_RAGGED)
-        describe_values(h5, name.text, column);
+    if (shl_column_is_tiny(column))
+        place.data = reserve_values(h5, column, field, arrays, samples);
     place.index_hash = shl_hash_more(shl_hash(arrays->offsets.data, arrays->offsets.size),
                                      arrays->checksums.data, arrays->checksums.size);
     return place;
@@ -103,11 +116,15 @@ static void lay_out(shl_h5 *h5, const shl_manifest *manifest, const shl_column_a
     shl_h5_set_number(h5, h5->file, "samples", samples);
     if (manifest->class_count)
         write_classes(h5, manifest);
-    for (size_t c = 0; c < manifest->column_count; c++) {
-        const shl_column *column = &manifest->columns[c];
-        const char *field = c + 1 < manifest->column_count ? column->field.name : NULL;
-        placements[c] = reserve_column(h5, column, field, &arrays[c], samples);
-    }
+    /* The indexes lie together, so that one read gets them. */
+    const shl_column *columns = manifest->columns;
+    for (size_t c = 0; c < manifest->column_count; c++)
+        placements[c] =
+            reserve_index(h5, &columns[c], field_name(manifest, c), &arrays[c], samples);
+    for (size_t c = 0; c < manifest->column_count; c++)
+        if (!shl_column_is_tiny(&columns[c]))
+            placements[c].data =
+                reserve_values(h5, &columns[c], field_name(manifest, c), &arrays[c], samples);
 }
 
 static shl_status fill(int fd, size_t columns, const shl_column_arrays *arrays, shl_shard *shard,

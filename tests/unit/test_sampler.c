@@ -140,12 +140,14 @@ END_TEST
 #define ENDS_WITH(type, member) (offsetof(type, member) + sizeof((type){0}.member) == sizeof(type))
 
 START_TEST(no_option_struct_ends_in_padding) {
-    ck_assert(ENDS_WITH(shl_sampler_options, part_count));
+    ck_assert(ENDS_WITH(shl_sampler_options, window));
     ck_assert(ENDS_WITH(shl_files_options, exchange_context));
     ck_assert(ENDS_WITH(shl_field, shape));
     ck_assert(ENDS_WITH(shl_writer_options, reserved));
     ck_assert(ENDS_WITH(shl_image_options, layout));
-    ck_assert(ENDS_WITH(shl_loader_options, numa));
+    ck_assert(ENDS_WITH(shl_loader_options, sum_context));
+    ck_assert(ENDS_WITH(shl_storage_options, retries));
+    ck_assert(ENDS_WITH(shl_feed_options, shuffle_buffer));
 }
 END_TEST
 

@@ -2,17 +2,21 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/file.h"
 
-/* Gives a file's path, and the size that it must have. */
-typedef shl_status (*shl_locator)(void *context, size_t file, shl_path *path, uint64_t *size,
-                                  shl_error *error);
+typedef shl_status (*shl_locator)(void *context, size_t file, shl_path *path, shl_error *error);
 
 typedef struct shl_descriptors {
     shl_locator locate;
     void *context;
-    pthread_mutex_t lock;        /* guards all below; never held over a call to the file system */
+    uint64_t *sizes;       /* that the files must have; their owner sets them */
+    bool refuses_others;   /* a file that has been replaced, which no checksum would show */
+    atomic_bool is_direct; /* until the file system refuses that */
+
+    pthread_mutex_t lock; /* guards all below; never held over a call to the file system */
+    pthread_cond_t opened;
     struct shl_open_file *files; /* per file */
     size_t *cached;              /* the files that are open */
     size_t count, capacity, hand;
@@ -22,20 +26,26 @@ typedef struct shl_descriptors {
 typedef struct shl_lease {
     int fd;
     size_t file;
-    bool cached;
+    bool is_cached, is_direct;
+    bool is_new; /* it took an open, also if that failed */
 } shl_lease;
+
+/* For each dataset. */
+size_t shl_descriptors_allowed(void);
 
 /* Free it also if this fails. */
 shl_status shl_descriptors_init(shl_descriptors *descriptors, size_t files, shl_locator locate,
                                 void *context, shl_error *error);
 void shl_descriptors_free(shl_descriptors *descriptors);
 
-/* Opens a file afresh, past the cache. Refuses a file whose size has changed. Messages
+/* Opens a file afresh and plainly, past the cache. Refuses a file whose size has changed. Messages
  * leave its name to the caller. */
 shl_status shl_descriptors_open(const shl_descriptors *descriptors, size_t file, int *fd,
                                 shl_error *error);
 
-/* The same through the cache. */
+/* The same through the cache, in one try. After SHL_ERR_IO, errno has the cause. */
 shl_status shl_descriptors_lease(shl_descriptors *descriptors, size_t file, shl_lease *lease,
                                  shl_error *error);
-void shl_descriptors_give_back(shl_descriptors *descriptors, shl_lease lease);
+
+/* A descriptor that `has_failed` is lent no more. It leaves errno as it is. */
+void shl_descriptors_give_back(shl_descriptors *descriptors, shl_lease lease, bool has_failed);

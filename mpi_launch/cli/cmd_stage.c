@@ -1,0 +1,230 @@
+/* shardline stage: copies data to every node, reading it once. Each node's first rank does the work,
+ * and the others only hear how it goes. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/pipeline.h"
+#include "base/size.h"
+#include "cli/args.h"
+#include "cli/cli.h"
+#include "cli/job.h"
+#include "cli/progress.h"
+#include "stage/depot.h"
+#include "store/store.h"
+
+enum {
+    READS = 8 /* in flight on each node */
+};
+
+static const char staging[] = "stage the data";
+
+typedef struct read_bale {
+    shl_error result;
+    shl_meter meter;
+} read_bale;
+
+typedef struct stage {
+    shl_cargo_request request;
+    const char *folder;
+    bool json;
+
+    shl_group *group;
+    bool leads;
+    uint64_t node;
+    shl_cargo cargo;
+    shl_depot depot;
+    shl_store source;
+    uint8_t *buffers; /* one for each read, and two for bales that pass */
+    read_bale reads[READS];
+    shl_error trouble; /* of this node, which goes on relaying until the ranks next meet */
+    bool all_know;     /* that it has failed */
+    progress bar;
+} stage;
+
+static uint8_t *buffer_of(const stage *s, uint64_t number) {
+    return s->buffers + number * SHL_BALE_BYTES;
+}
+
+static const shl_bale *bale_here(const stage *s, uint64_t round, uint64_t hops) {
+    return s->leads ? shl_cargo_bale(&s->cargo, round, s->node, hops) : NULL;
+}
+
+static shl_status locate(void *context, size_t item, shl_path *path, shl_error *error) {
+    return shl_path_format(path, error, "%s", ((stage *)context)->cargo.items[item].path);
+}
+
+static void read_own(void *context, uint64_t round, int thread) {
+    stage *s = context;
+    const shl_bale *bale = bale_here(s, round, 0);
+    shl_error *error = &s->reads[round % READS].result;
+    error->status = SHL_OK;
+    if (!bale)
+        return;
+    shl_read read = {&s->source, bale->item, bale->offset, bale->size, buffer_of(s, round % READS)};
+    error->status = SHL_WITHIN(shl_store_read(&read, false, &s->reads[round % READS].meter, error),
+                               error, "%s: ", s->cargo.items[bale->item].path);
+}
+
+static void store(stage *s, const shl_bale *bale, const uint8_t *bytes) {
+    if (bale && s->trouble.status == SHL_OK)
+        s->trouble.status = shl_depot_store(&s->depot, bale, bytes, &s->trouble);
+}
+
+static shl_status relay(stage *s, uint64_t round, shl_error *error) {
+    const uint64_t nodes = s->cargo.nodes;
+    int next = s->group->leaders[(s->node + 1) % nodes];
+    int previous = s->group->leaders[(s->node + nodes - 1) % nodes];
+    const shl_bale *held = bale_here(s, round, 0);
+    uint8_t *bytes = buffer_of(s, round % READS);
+    store(s, held, bytes);
+    for (uint64_t hop = 1; hop <= s->cargo.most_hops; hop++) {
+        shl_value out = {bytes, held && hop <= held->hops ? held->size : 0};
+        held = bale_here(s, round, hop);
+        bytes = buffer_of(s, READS + hop % 2);
+        SHL_TRY(shl_group_pass(s->group, next, out, previous, bytes, held ? held->size : 0, staging,
+                               error));
+        store(s, held, bytes);
+    }
+    return SHL_OK;
+}
+
+static shl_status make_round(void *context, uint64_t round, shl_error *error) {
+    stage *s = context;
+    *error = s->trouble.status == SHL_OK ? s->reads[round % READS].result : s->trouble;
+    shl_status status = shl_group_agree(s->group, error->status, staging, error);
+    if (status == SHL_OK && s->leads)
+        status = relay(s, round, error);
+    s->all_know = status != SHL_OK;
+    progress_show(&s->bar, round + 1);
+    return status;
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static shl_status open_here(stage *s, shl_error *error) {
+    SHL_TRY(shl_cargo_unpack(&s->cargo, error));
+    if (!s->leads)
+        return SHL_OK;
+    if (is_same_file(s->request.paths[0], s->folder))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s cannot be staged onto itself", s->folder);
+    SHL_TRY(shl_store_init(&s->source, s->cargo.count, locate, s, error));
+    s->source.descriptors.refuses_others = true;
+    for (size_t i = 0; i < s->cargo.count; i++)
+        s->source.descriptors.sizes[i] = s->cargo.items[i].size;
+    if (!(s->buffers = malloc((READS + 2) * (size_t)SHL_BALE_BYTES)))
+        return SHL_FAIL_MEMORY(error);
+    return shl_depot_open(&s->depot, &s->cargo, s->folder, s->node, s->group->node, error);
+}
+
+/* `mine` becomes what any node lacks. */
+static shl_status route(stage *s, shl_bytes *mine, shl_bytes *all, shl_error *error) {
+    size_t count = s->cargo.count;
+    bool *lacks = shl_bytes_resize(mine, count);
+    SHL_TRY(shl_group_agree(s->group, lacks ? SHL_OK : SHL_FAIL_MEMORY(error), staging, error));
+    for (size_t i = 0; lacks && i < count; i++)
+        lacks[i] = s->leads && s->depot.missing[i];
+    SHL_TRY(shl_group_join(s->group, (shl_value){lacks, s->leads ? count : 0}, all, staging, error));
+    for (size_t i = 0; lacks && i < all->size; i++)
+        lacks[i % count] |= all->data[i];
+    return shl_group_agree(s->group, shl_cargo_route(&s->cargo, lacks, s->request.nodes, error),
+                           staging, error);
+}
+
+static shl_status plan(stage *s, shl_error *error) {
+    shl_group *group = s->group;
+    shl_status status = group->info.rank ? SHL_OK : shl_cargo_list(&s->cargo, &s->request, error);
+    SHL_TRY(shl_group_agree(group, status, staging, error));
+    SHL_TRY(shl_group_broadcast(group, 0, &s->cargo.list, staging, error));
+    SHL_TRY(shl_group_agree(group, open_here(s, error), staging, error));
+    shl_bytes mine = {0}, all = {0};
+    status = route(s, &mine, &all, error);
+    shl_bytes_free(&mine);
+    shl_bytes_free(&all);
+    return status;
+}
+
+static shl_status copy(stage *s, shl_error *error) {
+    s->bar = progress_start("staging", "rounds", s->cargo.rounds);
+    shl_pipeline pipeline = {s->cargo.rounds, s->leads ? READS : 0, READS, s, read_own, make_round};
+    shl_status status = shl_pipeline_run(&pipeline, error);
+    progress_clear(&s->bar);
+    if (s->all_know)
+        return status;
+    if (status == SHL_OK)
+        status = shl_error_copy(error, &s->trouble);
+    SHL_TRY(shl_group_agree(s->group, status, staging, error));
+    return shl_group_agree(s->group, s->leads ? shl_depot_commit(&s->depot, error) : SHL_OK,
+                           staging, error);
+}
+
+static shl_status report(const stage *s, double seconds, shl_error *error) {
+    uint64_t read = 0, bytes = 0;
+    for (size_t i = 0; i < READS; i++)
+        read += s->reads[i].meter.traffic.bytes;
+    SHL_TRY(shl_group_sum(s->group, &read, 1, "report", error));
+    for (size_t i = 0; i < s->cargo.count; i++)
+        bytes += s->cargo.items[i].size;
+    if (s->group->info.rank != 0)
+        return SHL_OK;
+    if (s->json)
+        return cli_print_json(json_pack("{s:I, s:I, s:i, s:b, s:I, s:f}", "files",
+                                        (json_int_t)s->cargo.count, "bytes", (json_int_t)bytes,
+                                        "nodes", s->group->info.nodes, "parts", s->request.in_parts,
+                                        "source_bytes", (json_int_t)read, "seconds", seconds),
+                              error);
+    printf("%s, %s, %s %s; read %s in %.1f s\n", cli_count(s->cargo.count, "file").text,
+           cli_bytes(bytes).text, s->request.in_parts ? "in parts on" : "on",
+           cli_count(s->request.nodes, "node").text, cli_bytes(read).text, seconds);
+    return SHL_OK;
+}
+
+static shl_status work(shl_group *group, void *context, shl_error *error) {
+    stage *s = context;
+    double start = shl_now();
+    s->group = group;
+    s->leads = group->info.local_rank == 0;
+    s->node = (uint64_t)group->info.node;
+    s->request.nodes = (uint64_t)group->info.nodes;
+    shl_status status = plan(s, error);
+    if (status == SHL_OK)
+        status = copy(s, error);
+    shl_depot_close(&s->depot); /* before any rank can exit, and end the rest */
+    return status == SHL_OK ? report(s, shl_now() - start, error) : status;
+}
+
+int cmd_stage(char **arguments) {
+    stage s = {0};
+    double timeout = 3600;
+    arg_option options[] = {
+        {"parts", NULL, ARG_FLAG, &s.request.in_parts,
+         "give each node only its part, for `run DATA --cache DIR --shuffle local`"},
+        {"global-batch", "N", ARG_COUNT, &s.request.global_batch,
+         "of that run, which moves the parts' edges a little", 1},
+        {"timeout", "SECONDS", ARG_REALS, &timeout, "longest wait for other ranks (default 3600)"},
+        {"json", NULL, ARG_FLAG, &s.json, "report as JSON"},
+        {0},
+    };
+    arg_command command = {
+        "stage", "DATA... DIR",
+        "Copies a folder of shards, or HDF5 files, into DIR on each node of the job. The nodes read\n"
+        "each file once between them, and spread it by MPI. What DIR has already is kept.",
+        "srun --mpi=pmix shardline stage photos.shards /tmp/photos.shards", options};
+    size_t count = args_parse(&command, arguments);
+    if (s.request.global_batch && !s.request.in_parts)
+        args_refuse(&command, "--global-batch needs --parts");
+    s.request.paths = (const char *const *)arguments;
+    s.request.path_count = count - 1;
+    s.folder = arguments[count - 1];
+    int status = job_run(timeout, SHL_BARRIER_MPI, work, &s);
+    shl_store_free(&s.source);
+    shl_cargo_free(&s.cargo);
+    free(s.buffers);
+    return status;
+}

@@ -1,0 +1,183 @@
+/* Listing files, and routing their bales. */
+#include "stage/cargo.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "files/listing.h"
+#include "read/shards.h"
+#include "sampler/lanes.h"
+
+static void put_item(shl_bytes *list, const shl_item *item) {
+    const uint64_t numbers[] = {item->size,        item->hash,       item->seconds,
+                                item->nanoseconds, item->first_node, item->last_node};
+    shl_bytes_put_text(list, item->path);
+    shl_bytes_put(list, numbers, sizeof numbers);
+}
+
+static shl_item take_item(shl_cursor *in) {
+    shl_item item = {shl_cursor_text(in)};
+    item.name = strrchr(item.path, '/') ? strrchr(item.path, '/') + 1 : item.path;
+    uint64_t *numbers[] = {&item.size,        &item.hash,       &item.seconds,
+                           &item.nanoseconds, &item.first_node, &item.last_node};
+    for (size_t i = 0; i < SHL_COUNT(numbers); i++)
+        *numbers[i] = shl_cursor_u64(in);
+    return item;
+}
+
+static uint64_t part_start(const shl_cargo_request *r, uint64_t samples, uint64_t node) {
+    return r->global_batch
+               ? shl_part_start(&(shl_lanes){r->global_batch, .nodes = r->nodes}, samples, node)
+               : shl_share_start(samples, node, r->nodes);
+}
+
+static shl_status put_shards(shl_bytes *list, const shl_shards *d, const shl_cargo_request *r,
+                             shl_error *error) {
+    const shl_manifest *m = &d->manifest;
+    shl_bytes_put_u64(list, d->encoded.size);
+    shl_bytes_put(list, d->encoded.data, d->encoded.size);
+    for (uint64_t s = 0, node = 0; s < m->shard_count; s++) {
+        shl_path path;
+        SHL_TRY(shl_shard_path(&path, d->dataset.name, m->generation, s, error));
+        const shl_shard *shard = shl_manifest_shard(m, s);
+        shl_item item = {path.text, NULL, shard->size, shard->hash, .last_node = r->nodes - 1};
+        if (r->in_parts) {
+            while (part_start(r, m->samples, node + 1) <= d->first_ids[s])
+                node++;
+            item.first_node = node;
+            while (part_start(r, m->samples, node + 1) < d->first_ids[s + 1])
+                node++;
+            item.last_node = node;
+        }
+        put_item(list, &item);
+    }
+    return SHL_OK;
+}
+
+static bool holds_shards(const char *folder) {
+    shl_path path;
+    return shl_path_format(&path, NULL, "%s/" SHL_MANIFEST_NAME, folder) == SHL_OK &&
+           access(path.text, F_OK) == 0;
+}
+
+static shl_status put_files(shl_bytes *list, shl_bytes *listing, const shl_cargo_request *r,
+                            shl_error *error) {
+    for (size_t i = 0; i < r->path_count; i++) {
+        if (holds_shards(r->paths[i]))
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "%s: stage each folder of shards by itself, into a folder of its own",
+                            r->paths[i]);
+        SHL_TRY(shl_list_path(r->paths[i], 0, listing, error));
+    }
+    if (r->in_parts)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "only shards can be staged in parts; pack the files, or run them with "
+                        "--shuffle local --cache DIR");
+    shl_bytes_put_u64(list, 0);
+    for (shl_cursor in = {listing->data, listing->size}; in.left;) {
+        shl_cursor_u64(&in);
+        const char *path = shl_cursor_text(&in);
+        struct stat about;
+        if (stat(path, &about) != 0)
+            return SHL_FAIL_ERRNO(error, "%s", path);
+        put_item(list, &(shl_item){path, NULL, (uint64_t)about.st_size, 0, (uint64_t)about.st_mtime,
+                                   (uint64_t)about.st_mtim.tv_nsec, 0, r->nodes - 1});
+    }
+    return SHL_OK;
+}
+
+shl_status shl_cargo_list(shl_cargo *cargo, const shl_cargo_request *r, shl_error *error) {
+    if (r->global_batch && r->global_batch < r->nodes)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the global batch must have a row for each node");
+    shl_dataset *dataset = NULL;
+    shl_bytes listing = {0};
+    shl_status status = r->path_count == 1 && holds_shards(r->paths[0])
+                            ? shl_dataset_open(r->paths[0], &dataset, error)
+                            : put_files(&cargo->list, &listing, r, error);
+    if (dataset)
+        status = put_shards(&cargo->list, (shl_shards *)dataset, r, error);
+    shl_dataset_close(dataset);
+    shl_bytes_free(&listing);
+    return status == SHL_OK && cargo->list.failed ? SHL_FAIL_MEMORY(error) : status;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const shl_item *)a)->name, ((const shl_item *)b)->name);
+}
+
+static shl_status check_names(shl_cargo *cargo, shl_error *error) {
+    qsort(cargo->items, cargo->count, sizeof *cargo->items, by_name);
+    for (const shl_item *item = cargo->items + 1; item < cargo->items + cargo->count; item++)
+        if (by_name(item - 1, item) == 0)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "%s and %s would have the same name; stage them into two folders",
+                            item[-1].path, item->path);
+    return SHL_OK;
+}
+
+shl_status shl_cargo_unpack(shl_cargo *cargo, shl_error *error) {
+    shl_cursor start = {cargo->list.data, cargo->list.size};
+    size_t size = shl_cursor_u64(&start);
+    cargo->manifest = (shl_value){start.data, size};
+    start = (shl_cursor){start.data + size, start.left - size};
+    shl_bytes items = {0};
+    for (; start.left; cargo->count++) {
+        shl_item item = take_item(&start);
+        shl_bytes_put(&items, &item, sizeof item);
+    }
+    cargo->items = (shl_item *)items.data;
+    if (items.failed || !cargo->items)
+        return SHL_FAIL_MEMORY(error);
+    return size ? SHL_OK : check_names(cargo, error);
+}
+
+static uint64_t bales_in(const shl_item *item) {
+    return SHL_MAX(shl_divide_up(item->size, SHL_BALE_BYTES), 1);
+}
+
+/* What all nodes want, they read in equal runs. What some want, the first of those reads. */
+shl_status shl_cargo_route(shl_cargo *cargo, const bool *is_lacking, uint64_t nodes,
+                           shl_error *error) {
+    cargo->nodes = nodes;
+    if (!(cargo->starts = calloc(nodes + 1, sizeof *cargo->starts)))
+        return SHL_FAIL_MEMORY(error);
+    uint64_t total = 0, number = 0;
+    bool is_for_all = true;
+    for (size_t i = 0; i < cargo->count; i++) {
+        total += is_lacking[i] ? bales_in(&cargo->items[i]) : 0;
+        is_for_all &= cargo->items[i].last_node - cargo->items[i].first_node + 1 == nodes;
+    }
+    for (size_t i = 0; i < cargo->count; i++)
+        for (uint64_t k = 0; is_lacking[i] && k < bales_in(&cargo->items[i]); k++, number++) {
+            const shl_item *item = &cargo->items[i];
+            shl_bale bale = {i, k * SHL_BALE_BYTES,
+                             SHL_MIN(item->size - k * SHL_BALE_BYTES, SHL_BALE_BYTES),
+                             item->last_node - item->first_node};
+            shl_bytes_put(&cargo->bales, &bale, sizeof bale);
+            cargo->starts[(is_for_all ? shl_share_start(nodes, number, total) : item->first_node) + 1]++;
+            cargo->most_hops = SHL_MAX(cargo->most_hops, bale.hops);
+        }
+    for (uint64_t node = 0; node < nodes; node++) {
+        cargo->rounds = SHL_MAX(cargo->rounds, cargo->starts[node + 1]);
+        cargo->starts[node + 1] += cargo->starts[node];
+    }
+    return cargo->bales.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+const shl_bale *shl_cargo_bale(const shl_cargo *cargo, uint64_t round, uint64_t node,
+                               uint64_t hops) {
+    uint64_t reader = (node + cargo->nodes - hops) % cargo->nodes;
+    if (cargo->starts[reader] + round >= cargo->starts[reader + 1])
+        return NULL;
+    const shl_bale *bale = (const shl_bale *)cargo->bales.data + cargo->starts[reader] + round;
+    return hops <= bale->hops ? bale : NULL;
+}
+
+void shl_cargo_free(shl_cargo *cargo) {
+    shl_bytes_free(&cargo->list);
+    shl_bytes_free(&cargo->bales);
+    free(cargo->items);
+    free(cargo->starts);
+}

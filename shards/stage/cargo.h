@@ -1,0 +1,63 @@
+/* What `shardline stage` copies, and which way. Files travel in bales. Each is read by one node,
+ * and handed on round the ring of nodes for as long as the next one wants it. */
+#pragma once
+
+#include "base/file.h"
+
+enum {
+    SHL_BALE_BYTES = 8 << 20
+};
+
+typedef struct shl_item {
+    const char *path, *name; /* of its source, and of its copy within the folder */
+    uint64_t size;
+    uint64_t hash;                  /* of a shard */
+    uint64_t seconds, nanoseconds;  /* of another file's last change */
+    uint64_t first_node, last_node; /* that want it */
+} shl_item;
+
+typedef struct shl_bale {
+    size_t item;
+    uint64_t offset, size;
+    uint64_t hops;
+} shl_bale;
+
+/* All zero is empty. */
+typedef struct shl_cargo {
+    shl_bytes list;     /* as one rank sends it to the others */
+    shl_value manifest; /* empty unless the items are shards */
+    shl_item *items;
+    size_t count;
+
+    shl_bytes bales;
+    uint64_t *starts; /* per node, of the bales that it reads; then their count */
+    uint64_t nodes, rounds, most_hops;
+} shl_cargo;
+
+typedef struct shl_cargo_request {
+    const char *const *paths;
+    size_t path_count;
+    uint64_t nodes;
+    bool in_parts;         /* each node wants what the local shuffle gives it, */
+    uint64_t global_batch; /* at this batch; or with 0, an even share */
+} shl_cargo_request;
+
+/* Makes `list`, on one rank. */
+shl_status shl_cargo_list(shl_cargo *cargo, const shl_cargo_request *request, shl_error *error);
+
+/* Makes the items of it, on all. */
+shl_status shl_cargo_unpack(shl_cargo *cargo, shl_error *error);
+
+/* Makes the bales of the items that some node lacks. */
+shl_status shl_cargo_route(shl_cargo *cargo, const bool *is_lacking, uint64_t nodes,
+                           shl_error *error);
+
+/* The bale that this node has after so many hops of a round, or NULL. */
+const shl_bale *shl_cargo_bale(const shl_cargo *cargo, uint64_t round, uint64_t node,
+                               uint64_t hops);
+
+static inline bool shl_item_is_for(const shl_item *item, uint64_t node) {
+    return item->first_node <= node && node <= item->last_node;
+}
+
+void shl_cargo_free(shl_cargo *cargo);

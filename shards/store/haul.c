@@ -1,0 +1,139 @@
+/* Merging reads, and finding their bytes again. */
+#include "store/haul.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+
+enum {
+    LARGEST_PIECE = SHL_MOST_PAGES * SHL_PAGE,
+    LARGEST_GAP = 1 << 20, /* takes about as long to transfer as a further read to start */
+    WANTED_PER_WASTED = 4
+};
+
+static shl_read *reads_of(const shl_haul *haul) {
+    return (shl_read *)haul->reads.data;
+}
+
+static uint64_t end_of(const shl_read *read) {
+    return read->offset + read->size;
+}
+
+static bool share_file(const shl_read *a, const shl_read *b) {
+    return a->store == b->store && a->file == b->file;
+}
+
+static void extend(shl_read *read, const shl_read *later) {
+    read->size = SHL_MAX(end_of(read), end_of(later)) - read->offset;
+}
+
+static bool touches(const shl_read *read, const shl_read *later) {
+    return share_file(read, later) && later->offset >= read->offset &&
+           later->offset <= end_of(read) + SHL_PAGE;
+}
+
+void shl_reads_note(shl_bytes *reads, shl_read read) {
+    if (read.size == 0 ||
+        shl_add_saturated(read.offset, read.size) > shl_store_size(read.store, read.file))
+        return;
+    if (read.store->is_paged) {
+        read.size = shl_round_up(read.offset % SHL_PAGE + read.size, SHL_PAGE);
+        read.offset -= read.offset % SHL_PAGE;
+    }
+    shl_read *last = reads->size ? (shl_read *)(reads->data + reads->size) - 1 : NULL;
+    if (last && touches(last, &read))
+        extend(last, &read);
+    else
+        shl_bytes_put(reads, &read, sizeof read);
+}
+
+static int compare(const void *first, const void *second) {
+    const shl_read *a = first, *b = second;
+    if (a->store != b->store)
+        return (uintptr_t)a->store < (uintptr_t)b->store ? -1 : 1;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return shl_compare_u64(&a->offset, &b->offset);
+}
+
+/* A larger gap than a page is read too, as long as such gaps are a small part of the whole. */
+static size_t join_neighbours(shl_read *reads, size_t count) {
+    size_t last = 0;
+    for (uint64_t i = 1, wasted = 0; i < count; i++) {
+        shl_read *read = &reads[last];
+        uint64_t gap = touches(read, &reads[i]) ? 0 : reads[i].offset - end_of(read);
+        if (share_file(read, &reads[i]) && gap <= LARGEST_GAP &&
+            (wasted + gap) * WANTED_PER_WASTED <= read->size - wasted + reads[i].size) {
+            extend(read, &reads[i]);
+            wasted += gap;
+        } else {
+            reads[++last] = reads[i];
+            wasted = 0;
+        }
+    }
+    return last + 1;
+}
+
+uint64_t shl_haul_merge(shl_haul *haul) {
+    shl_read *reads = reads_of(haul);
+    size_t count = shl_haul_count(haul), kept = 0;
+    if (count > 0) {
+        qsort(reads, count, sizeof *reads, compare);
+        count = join_neighbours(reads, count);
+    }
+    uint64_t used = 0, wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t alignment = reads[i].store->is_paged ? SHL_PAGE : 1;
+        uint64_t start = shl_round_up(used, alignment);
+        wanted = shl_round_up(wanted, alignment) + reads[i].size;
+        if (start + reads[i].size > haul->capacity)
+            continue;
+        reads[i].memory = haul->memory + start;
+        used = start + reads[i].size;
+        reads[kept++] = reads[i];
+    }
+    haul->reads.size = kept * sizeof *reads;
+    haul->next = haul->taken = 0;
+    return wanted;
+}
+
+/* A long read is made in equal pieces, which are in flight together. */
+bool shl_haul_take(shl_haul *haul, shl_read *piece, size_t *number) {
+    if (haul->next >= shl_haul_count(haul))
+        return false;
+    *piece = reads_of(haul)[*number = haul->next];
+    uint64_t left = piece->size - haul->taken;
+    uint64_t even = shl_divide_up(left, shl_divide_up(left, LARGEST_PIECE));
+    piece->offset += haul->taken;
+    piece->memory += haul->taken;
+    piece->size = SHL_MIN(shl_round_up(even, SHL_PAGE), left);
+    haul->taken = piece->size < left ? haul->taken + piece->size : 0;
+    haul->next += haul->taken == 0;
+    return true;
+}
+
+void shl_haul_drop(shl_haul *haul, size_t number, bool and_rest) {
+    if (and_rest)
+        haul->reads.size = SHL_MIN(haul->reads.size, haul->next * sizeof(shl_read));
+    reads_of(haul)[number].size = 0;
+    if (number == haul->next || and_rest)
+        haul->taken = 0;
+    haul->next += number == haul->next;
+}
+
+const uint8_t *shl_haul_find(const shl_haul *haul, const shl_read *read) {
+    const shl_read *reads = reads_of(haul);
+    size_t low = 0;
+    for (size_t high = shl_haul_count(haul); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare(&reads[middle], read) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const shl_read *found = low ? &reads[low - 1] : NULL;
+    if (!found || !share_file(found, read) ||
+        shl_add_saturated(read->offset, read->size) > end_of(found))
+        return NULL;
+    return found->memory + (read->offset - found->offset);
+}
