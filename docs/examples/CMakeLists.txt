@@ -1,4 +1,4 @@
-foreach(example train read_fields resume write_fields)
+foreach(example train read_fields resume stream write_fields)
   add_executable(example_${example} ${example}.c)
   target_link_libraries(example_${example} PRIVATE Shardline::shardline_mpi)
   target_compile_options(example_${example} PRIVATE ${SHARDLINE_WARNINGS})

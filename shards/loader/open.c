@@ -145,7 +145,7 @@ static shl_status start_work(shl_loader *loader, const shl_loader_options *o, sh
     loader->epochs = o->epochs;
     loader->bad_share = o->bad_share;
     loader->is_placed = loader->schedule.options.shuffle != SHL_SHUFFLE_BLOCK;
-    loader->fills_cache = loader->dataset->has_cache;
+    loader->fills_cache = loader->dataset->has_cache || o->memory_cache;
     if (o->memory_cache)
         SHL_TRY(shl_memo_open(&loader->plan, loader->dataset,
                               loader->schedule.ordering.pool.members, o->memory_cache, error));

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import h5py
@@ -30,9 +31,30 @@ def execute(command, status=0, env=None, **options):
     return result
 
 
-def shardline(*arguments, ranks=None, program=SHARDLINE, **options):
+def shardline(*arguments, ranks=None, program=SHARDLINE, within=(), **options):
     launcher = [MPIEXEC, "-np", ranks] if ranks else []
-    return execute([*launcher, program, *arguments], **options)
+    return execute([*launcher, *within, program, *arguments], **options)
+
+
+def pretending(source=None, ranks_per_node=None, collectives_log=None, **slow_fs):
+    """Words before a program, for tests/slow_fs on the path `source`, and pretend_nodes.c."""
+    libraries = [BUILD / "tests" / name for name in ("libslow_fs.so", "libpretend_nodes.so")]
+    settings = {
+        "LD_PRELOAD": ":".join(map(str, libraries)),
+        "RANKS_PER_NODE": ranks_per_node,
+        "COLLECTIVES_LOG": collectives_log,
+        **{f"SLOW_FS_{name.upper()}": value for name, value in {"path": source, **slow_fs}.items()},
+    }
+    return ["env", *(f"{name}={value}" for name, value in settings.items() if value is not None)]
+
+
+def take_counts(log):
+    """The sums of what the processes on a slow file system have logged. Empties the log."""
+    counts = Counter()
+    for line in log.read_text().splitlines() if log.exists() else []:
+        counts.update(json.loads(line))
+    log.unlink(missing_ok=True)
+    return counts
 
 
 def report(*arguments, **options):

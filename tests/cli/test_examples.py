@@ -31,6 +31,14 @@ def test_time_steps_are_read_from_files(tmp_path):
     assert {after - before for _, before, after in batches} == {1}
 
 
+def test_simulations_of_unequal_length_end_together():
+    output = shardline(program=BUILD / "bin/example_stream", ranks=2).stdout
+    steps = [(int(a), int(b)) for a, b in re.findall(r"(\d+) of (\d+) samples", output)]
+    mine, everyones = zip(*steps, strict=True)
+    assert 2 * sum(mine) == sum(everyones) > 600
+    assert 0 in mine
+
+
 def test_ranks_write_one_dataset(tmp_path):
     shardline(tmp_path / "d", program=BUILD / "bin/example_write_fields", ranks=3)
     rows = dump(tmp_path / "d", tmp_path / "dump", "--shuffle", "none")

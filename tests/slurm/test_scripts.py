@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -16,9 +17,11 @@ from commands import (
     assert_same_rows,
     dump,
     execute,
+    pretending,
     read_dumps,
     report,
     shardline,
+    take_counts,
     wait_until,
 )
 
@@ -68,6 +71,21 @@ def test_four_ranks_deliver_what_one_does(home, tmp_path, script):
     assert ("    3  n2 " in output) == (script == "train")
     expected = dump(home / "my shards", tmp_path / "alone", *IMAGES)
     assert_same_rows(read_dumps(tmp_path / "a b"), expected)
+
+
+def test_staging_reads_the_source_once_for_two_nodes_and_jobs(home, tmp_path):
+    log, wrapper = tmp_path / "log", home / "with counts"
+    words = [*pretending(home / "my shards/shard-", log=log), str(SHARDLINE)]
+    wrapper.write_text(f'#!/bin/bash\nexec {shlex.join(words)} "$@"\n')
+    wrapper.chmod(0o755)
+    options = [*IMAGES, "--epochs", 2]
+    for expected in (report("info", home / "my shards")["bytes"], 0):
+        job = ["stage", "my shards", *options, "--dump", tmp_path / "dump"]
+        assert "on 2 nodes" in finish(home, submit(home, *job, program=wrapper.name))
+        assert take_counts(log)["bytes"] == expected
+    alone = dump(home / "my shards", tmp_path / "alone", *options)
+    assert_same_rows(read_dumps(tmp_path / "dump"), alone)
+    assert not os.listdir(os.environ["SHARDLINE_LOCAL_DISK"])
 
 
 def test_the_sweep_reports_each_size(home):

@@ -60,6 +60,25 @@ shl_dataset *make_numbers(const char *path, uint64_t samples, uint64_t shard_siz
     return dataset;
 }
 
+shl_feed_options numbers_feed(shl_feed feed, void *context) {
+    static const uint64_t max_sizes[] = {0, BLOB_WIDTH, 0};
+    shl_feed_options options;
+    shl_feed_options_init(&options, sizeof options);
+    options.feed = feed;
+    options.context = context;
+    options.fields = number_fields;
+    options.field_count = 3;
+    options.max_sizes = max_sizes;
+    return options;
+}
+
+void give_numbers(const shl_blank *sample, uint64_t id) {
+    numbers n = numbers_of(id);
+    memcpy(sample->data[0], n.x, sizeof n.x);
+    memcpy(sample->data[1], n.blob, sample->sizes[1] = n.blob_size);
+    memcpy(sample->data[2], &n.label, sizeof n.label);
+}
+
 void check_numbers(const shl_batch *batch, void *stream) {
     uint8_t *fields[3];
     for (size_t f = 0; f < 3; f++) {

@@ -55,6 +55,10 @@ shl_writer_options numbers_options(uint64_t shard_size);
 void append_numbers(shl_writer *writer, uint64_t begin, uint64_t end);
 shl_dataset *make_numbers(const char *path, uint64_t samples, uint64_t shard_size);
 
+/* The same from a feed, which calls this. */
+shl_feed_options numbers_feed(shl_feed feed, void *context);
+void give_numbers(const shl_blank *sample, uint64_t id);
+
 /* Fails unless the batch holds, on its device, the numbers of its ids, and zeros for padding. */
 void check_numbers(const shl_batch *batch, void *stream);
 

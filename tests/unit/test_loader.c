@@ -51,6 +51,7 @@ START_TEST(batches_follow_the_sampler) {
     s.sampler.seed = (uint64_t)_i;
     s.loader.prefetch = draw(&random, SHL_AUTO, 5);
     s.loader.pin = (shl_pin)draw(&random, 0, 2);
+    s.loader.reads = draw(&random, SHL_AUTO, 2);
     shl_loader *loader = open_numbers(samples, &s);
     shl_sampler *sampler;
     OK(shl_sampler_open(samples, &s.sampler, &sampler, &error));

@@ -34,6 +34,14 @@ START_TEST(ranks_find_their_place) {
 }
 END_TEST
 
+START_TEST(nodes_are_numbered_by_their_first_ranks) {
+    int firsts[6];
+    ck_assert_int_eq(shl_find_nodes((shl_seat[]){{9}, {9}, {2}, {9}, {5}, {2}}, 6, firsts), 3);
+    ck_assert_mem_eq(firsts, ((int[]){0, 2, 4}), 3 * sizeof *firsts);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, nodes_are_numbered_by_their_first_ranks);
     tcase_add_loop_test(tests, ranks_find_their_place, 0, SHL_COUNT(launches));
 }
