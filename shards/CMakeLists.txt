@@ -30,7 +30,7 @@ shardline_module(shl_files
 
 shardline_module(shl_feeds SOURCES feeds/callback.c feeds/feed.c feeds/stream.c USES shl_read)
 
-shardline_module(shl_stage SOURCES stage/cargo.c stage/depot.c USES shl_files shl_sampler)
+shardline_module(shl_stage SOURCES stage/cargo.c stage/depot.c stage/marks.c USES shl_files shl_sampler)
 
 shardline_module(shl_write
   SOURCES write/dump.c write/pack.c write/prepare.c write/shard_file.c write/source.c

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Copies shards to each node's own disk, and streams them from there with a rank for each GPU.
+# Copies data to each node's own disk, and streams it from there with a rank for each GPU.
 #
 #     slurm/submit stage DATA [options of shardline run]
 #
@@ -9,10 +9,15 @@
 # shellcheck source=slurm/common.sh
 source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
 
-data=${1:?name the shards}
+data=${1:?name the data}
 shift
 
 # A later job on the same node finds the copy there, and checks it instead of reading the source.
-copy=${SHARDLINE_LOCAL_DISK:-${TMPDIR:-/tmp}}/shardline-$UID-$(basename -- "$data")
+read -r number _ < <(realpath -- "$data" | cksum)
+copy=${SHARDLINE_LOCAL_DISK:-${TMPDIR:-/tmp}}/shardline-$UID-$number
 launch "$SHARDLINE" stage "$data" "$copy"
-launch "$SHARDLINE" run "$data" --cache "$copy" "$@"
+if [[ -e $data/manifest.shl ]]; then
+    launch "$SHARDLINE" run "$data" --cache "$copy" "$@" # falls back on the source
+else
+    launch "$SHARDLINE" run "$copy" "$@"
+fi

@@ -1,12 +1,13 @@
-/* shardline stage: copies data to every node, reading it once. Each node's first rank does the work,
- * and the others only hear how it goes. */
+/* shardline stage: copies data to every node, reading it once. Each node's first rank does the
+ * work, and the others only hear how it goes. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/pipeline.h"
+#include "base/random.h"
 #include "base/size.h"
 #include "cli/args.h"
 #include "cli/cli.h"
@@ -16,7 +17,8 @@
 #include "store/store.h"
 
 enum {
-    READS = 8 /* in flight on each node */
+    READS = 8, /* in flight on each node */
+    CHECKED_AT_ONCE = 1 << 30
 };
 
 static const char staging[] = "stage the data";
@@ -64,8 +66,10 @@ static void read_own(void *context, uint64_t round, int thread) {
     if (!bale)
         return;
     shl_read read = {&s->source, bale->item, bale->offset, bale->size, buffer_of(s, round % READS)};
-    error->status = SHL_WITHIN(shl_store_read(&read, false, &s->reads[round % READS].meter, error),
-                               error, "%s: ", s->cargo.items[bale->item].path);
+    shl_status status = shl_store_read(&read, false, &s->reads[round % READS].meter, error);
+    if (status == SHL_OK)
+        status = shl_cargo_check_source(&s->cargo, bale->item, error);
+    error->status = SHL_WITHIN(status, error, "%s: ", s->cargo.items[bale->item].path);
 }
 
 static void store(stage *s, const shl_bale *bale, const uint8_t *bytes) {
@@ -88,6 +92,8 @@ static shl_status relay(stage *s, uint64_t round, shl_error *error) {
                                error));
         store(s, held, bytes);
     }
+    if (s->trouble.status == SHL_OK) /* only now, or each node would hold up the next */
+        s->trouble.status = shl_depot_finish(&s->depot, &s->trouble);
     return SHL_OK;
 }
 
@@ -102,51 +108,85 @@ static shl_status make_round(void *context, uint64_t round, shl_error *error) {
     return status;
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static shl_status open_here(stage *s, shl_error *error) {
     SHL_TRY(shl_cargo_unpack(&s->cargo, error));
     if (!s->leads)
         return SHL_OK;
-    if (is_same_file(s->request.paths[0], s->folder))
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s cannot be staged onto itself", s->folder);
     SHL_TRY(shl_store_init(&s->source, s->cargo.count, locate, s, error));
-    s->source.descriptors.refuses_others = true;
     for (size_t i = 0; i < s->cargo.count; i++)
         s->source.descriptors.sizes[i] = s->cargo.items[i].size;
     if (!(s->buffers = malloc((READS + 2) * (size_t)SHL_BALE_BYTES)))
         return SHL_FAIL_MEMORY(error);
-    return shl_depot_open(&s->depot, &s->cargo, s->folder, s->node, s->group->node, error);
+    return shl_depot_open(&s->depot, &s->cargo, s->folder, s->node, error);
 }
 
-/* `mine` becomes what any node lacks. */
-static shl_status route(stage *s, shl_bytes *mine, shl_bytes *all, shl_error *error) {
+static shl_status agree(stage *s, shl_status status, shl_error *error) {
+    return shl_group_agree(s->group, status, staging, error);
+}
+
+/* All nodes' folders or none, so that two jobs never wait for each other. */
+static shl_status lock_folders(stage *s, shl_error *error) {
+    double start = shl_now();
+    uint64_t job = shl_random_at(s->group->node ^ (uint64_t)getpid(), (uint64_t)(start * 1e9));
+    SHL_TRY(shl_group_sum(s->group, &job, 1, staging, error));
+    for (uint64_t tries = 0;; tries++) {
+        uint64_t token = shl_random_at(job, tries);
+        SHL_TRY(
+            agree(s, s->leads ? shl_depot_try_to_lock(&s->depot, token, error) : SHL_OK, error));
+        uint64_t others[] = {s->leads && !shl_depot_is_ours(&s->depot, token),
+                             shl_now() - start > s->group->options.timeout};
+        SHL_TRY(shl_group_sum(s->group, others, 2, staging, error));
+        if (others[0] == 0)
+            return SHL_OK;
+        if (others[1])
+            return SHL_FAIL(error, SHL_ERR_IO,
+                            "another job is still staging into %s; raise --timeout to wait longer",
+                            s->folder);
+        if (tries == 0)
+            cli_warn("waiting for another job that is staging into %s", s->folder);
+        if (s->leads)
+            shl_depot_unlock(&s->depot);
+        shl_sleep((double)(token % 500) / 1000);
+    }
+}
+
+/* Nodes meet every so often, since those with nothing to check would else run into the timeout. */
+static shl_status find_lacking(stage *s, shl_bytes *lacks, shl_error *error) {
     size_t count = s->cargo.count;
-    bool *lacks = shl_bytes_resize(mine, count);
-    SHL_TRY(shl_group_agree(s->group, lacks ? SHL_OK : SHL_FAIL_MEMORY(error), staging, error));
-    for (size_t i = 0; lacks && i < count; i++)
-        lacks[i] = s->leads && s->depot.missing[i];
-    SHL_TRY(shl_group_join(s->group, (shl_value){lacks, s->leads ? count : 0}, all, staging, error));
-    for (size_t i = 0; lacks && i < all->size; i++)
-        lacks[i % count] |= all->data[i];
-    return shl_group_agree(s->group, shl_cargo_route(&s->cargo, lacks, s->request.nodes, error),
-                           staging, error);
+    SHL_TRY(agree(s, shl_bytes_resize(lacks, count) ? SHL_OK : SHL_FAIL_MEMORY(error), error));
+    progress bar = progress_start("checking", "files", count);
+    const uint64_t at_once = CHECKED_AT_ONCE * (s->request.in_parts ? s->request.nodes : 1);
+    uint64_t largest = 1;
+    for (size_t i = 0; i < count; i++)
+        largest = SHL_MAX(largest, s->cargo.items[i].size);
+    const size_t passes = shl_divide_up(count, shl_divide_up(at_once, largest));
+    for (size_t pass = 0; pass < passes; pass++) {
+        for (size_t i = pass; i < count; i += passes) { /* some of each node's part */
+            if (s->leads)
+                shl_depot_check(&s->depot, i);
+            lacks->data[i] = s->leads && s->depot.missing[i];
+        }
+        SHL_TRY(agree(s, SHL_OK, error));
+        progress_show(&bar, shl_share_start(count, pass + 1, passes));
+    }
+    progress_clear(&bar);
+    return shl_group_unite(s->group, lacks, staging, error);
 }
 
 static shl_status plan(stage *s, shl_error *error) {
     shl_group *group = s->group;
-    shl_status status = group->info.rank ? SHL_OK : shl_cargo_list(&s->cargo, &s->request, error);
-    SHL_TRY(shl_group_agree(group, status, staging, error));
+    SHL_TRY(
+        agree(s, group->info.rank ? SHL_OK : shl_cargo_list(&s->cargo, &s->request, error), error));
     SHL_TRY(shl_group_broadcast(group, 0, &s->cargo.list, staging, error));
-    SHL_TRY(shl_group_agree(group, open_here(s, error), staging, error));
-    shl_bytes mine = {0}, all = {0};
-    status = route(s, &mine, &all, error);
-    shl_bytes_free(&mine);
-    shl_bytes_free(&all);
+    SHL_TRY(agree(s, open_here(s, error), error));
+    SHL_TRY(lock_folders(s, error));
+    SHL_TRY(agree(s, s->leads ? shl_depot_clear(&s->depot, error) : SHL_OK, error));
+    shl_bytes lacks = {0};
+    shl_status status = find_lacking(s, &lacks, error);
+    if (status == SHL_OK)
+        status = agree(s, shl_cargo_route(&s->cargo, (bool *)lacks.data, s->request.nodes, error),
+                       error);
+    shl_bytes_free(&lacks);
     return status;
 }
 
@@ -159,9 +199,8 @@ static shl_status copy(stage *s, shl_error *error) {
         return status;
     if (status == SHL_OK)
         status = shl_error_copy(error, &s->trouble);
-    SHL_TRY(shl_group_agree(s->group, status, staging, error));
-    return shl_group_agree(s->group, s->leads ? shl_depot_commit(&s->depot, error) : SHL_OK,
-                           staging, error);
+    SHL_TRY(agree(s, status, error));
+    return agree(s, s->leads ? shl_depot_commit(&s->depot, error) : SHL_OK, error);
 }
 
 static shl_status report(const stage *s, double seconds, shl_error *error) {
@@ -213,8 +252,10 @@ int cmd_stage(char **arguments) {
     };
     arg_command command = {
         "stage", "DATA... DIR",
-        "Copies a folder of shards, or HDF5 files, into DIR on each node of the job. The nodes read\n"
-        "each file once between them, and spread it by MPI. What DIR has already is kept.",
+        "Copies a folder of shards, or HDF5 files, into DIR on each node of the job. The nodes "
+        "read\n"
+        "each file once between them, and spread it by MPI. Copies that are up to date are kept.\n"
+        "Name also the files that others link to.",
         "srun --mpi=pmix shardline stage photos.shards /tmp/photos.shards", options};
     size_t count = args_parse(&command, arguments);
     if (s.request.global_batch && !s.request.in_parts)

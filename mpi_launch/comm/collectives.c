@@ -165,6 +165,15 @@ shl_status shl_group_join(shl_group *group, shl_value mine, shl_bytes *all, cons
     return status;
 }
 
+shl_status shl_group_unite(shl_group *group, shl_bytes *bytes, const char *purpose,
+                           shl_error *error) {
+    SHL_TRY(check_intact(group, error));
+    MPI_Request request;
+    int code = MPI_Iallreduce(MPI_IN_PLACE, bytes->data, (int)bytes->size, MPI_BYTE, MPI_BOR,
+                              group->comm, &request);
+    return abandon_on_failure(group, shl_group_await(group, code, &request, purpose, error), bytes);
+}
+
 shl_status shl_group_pass(shl_group *group, int to, shl_value out, int from, void *in, size_t size,
                           const char *purpose, shl_error *error) {
     SHL_TRY(check_intact(group, error));

@@ -67,6 +67,10 @@ shl_status shl_group_gather(shl_group *group, const void *mine, size_t size, shl
 shl_status shl_group_join(shl_group *group, shl_value mine, shl_bytes *all, const char *purpose,
                           shl_error *error);
 
+/* Replaces every rank's `bytes`, which are equally many and under 2 GiB, with their bitwise or. */
+shl_status shl_group_unite(shl_group *group, shl_bytes *bytes, const char *purpose,
+                           shl_error *error);
+
 /* Sends to one rank while receiving from another, less than 2 GiB each. With no bytes there is no
  * message. If this fails, MPI may still use both buffers. */
 shl_status shl_group_pass(shl_group *group, int to, shl_value out, int from, void *in, size_t size,

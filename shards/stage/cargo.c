@@ -6,21 +6,41 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "files/listing.h"
 #include "read/shards.h"
 #include "sampler/lanes.h"
 
+/* An item for all nodes, of the file as it is now. */
+static shl_status describe(shl_item *item, const char *path, shl_path *real, uint64_t nodes,
+                           shl_error *error) {
+    struct stat about;
+    if (!realpath(path, real->text) || stat(real->text, &about) != 0)
+        return SHL_FAIL_ERRNO(error, "%s", path);
+    const int64_t times[] = {about.st_mtime, about.st_mtim.tv_nsec, about.st_ctime,
+                             about.st_ctim.tv_nsec};
+    *item = (shl_item){real->text,
+                       strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
+                       (uint64_t)about.st_size,
+                       shl_hash_more(shl_hash(real->text, strlen(real->text)), times, sizeof times),
+                       (uint64_t)times[0],
+                       (uint64_t)times[1],
+                       .last_node = nodes - 1};
+    return SHL_OK;
+}
+
 static void put_item(shl_bytes *list, const shl_item *item) {
-    const uint64_t numbers[] = {item->size,        item->hash,       item->seconds,
+    const uint64_t numbers[] = {item->size,        item->key,        item->seconds,
                                 item->nanoseconds, item->first_node, item->last_node};
     shl_bytes_put_text(list, item->path);
+    shl_bytes_put_text(list, item->name);
     shl_bytes_put(list, numbers, sizeof numbers);
 }
 
 static shl_item take_item(shl_cursor *in) {
     shl_item item = {shl_cursor_text(in)};
-    item.name = strrchr(item.path, '/') ? strrchr(item.path, '/') + 1 : item.path;
-    uint64_t *numbers[] = {&item.size,        &item.hash,       &item.seconds,
+    item.name = shl_cursor_text(in);
+    uint64_t *numbers[] = {&item.size,        &item.key,        &item.seconds,
                            &item.nanoseconds, &item.first_node, &item.last_node};
     for (size_t i = 0; i < SHL_COUNT(numbers); i++)
         *numbers[i] = shl_cursor_u64(in);
@@ -36,13 +56,20 @@ static uint64_t part_start(const shl_cargo_request *r, uint64_t samples, uint64_
 static shl_status put_shards(shl_bytes *list, const shl_shards *d, const shl_cargo_request *r,
                              shl_error *error) {
     const shl_manifest *m = &d->manifest;
+    shl_path path, real;
+    shl_item item;
+    SHL_TRY(shl_path_format(&path, error, "%s/" SHL_MANIFEST_NAME, d->dataset.name));
+    SHL_TRY(describe(&item, path.text, &real, r->nodes, error));
+    item.size = d->encoded.size;
+    item.key = shl_hash(d->encoded.data, d->encoded.size);
     shl_bytes_put_u64(list, d->encoded.size);
     shl_bytes_put(list, d->encoded.data, d->encoded.size);
+    put_item(list, &item);
     for (uint64_t s = 0, node = 0; s < m->shard_count; s++) {
-        shl_path path;
         SHL_TRY(shl_shard_path(&path, d->dataset.name, m->generation, s, error));
-        const shl_shard *shard = shl_manifest_shard(m, s);
-        shl_item item = {path.text, NULL, shard->size, shard->hash, .last_node = r->nodes - 1};
+        SHL_TRY(describe(&item, path.text, &real, r->nodes, error));
+        item.size = shl_manifest_shard(m, s)->size;
+        item.key = shl_manifest_shard(m, s)->hash;
         if (r->in_parts) {
             while (part_start(r, m->samples, node + 1) <= d->first_ids[s])
                 node++;
@@ -78,12 +105,10 @@ static shl_status put_files(shl_bytes *list, shl_bytes *listing, const shl_cargo
     shl_bytes_put_u64(list, 0);
     for (shl_cursor in = {listing->data, listing->size}; in.left;) {
         shl_cursor_u64(&in);
-        const char *path = shl_cursor_text(&in);
-        struct stat about;
-        if (stat(path, &about) != 0)
-            return SHL_FAIL_ERRNO(error, "%s", path);
-        put_item(list, &(shl_item){path, NULL, (uint64_t)about.st_size, 0, (uint64_t)about.st_mtime,
-                                   (uint64_t)about.st_mtim.tv_nsec, 0, r->nodes - 1});
+        shl_path real;
+        shl_item item;
+        SHL_TRY(describe(&item, shl_cursor_text(&in), &real, r->nodes, error));
+        put_item(list, &item);
     }
     return SHL_OK;
 }
@@ -103,12 +128,15 @@ shl_status shl_cargo_list(shl_cargo *cargo, const shl_cargo_request *r, shl_erro
     return status == SHL_OK && cargo->list.failed ? SHL_FAIL_MEMORY(error) : status;
 }
 
+/* Shorter ones first, which keeps shards in their order. */
 static int by_name(const void *a, const void *b) {
-    return strcmp(((const shl_item *)a)->name, ((const shl_item *)b)->name);
+    const char *first = ((const shl_item *)a)->name, *second = ((const shl_item *)b)->name;
+    if (strlen(first) != strlen(second))
+        return strlen(first) < strlen(second) ? -1 : 1;
+    return strcmp(first, second);
 }
 
 static shl_status check_names(shl_cargo *cargo, shl_error *error) {
-    qsort(cargo->items, cargo->count, sizeof *cargo->items, by_name);
     for (const shl_item *item = cargo->items + 1; item < cargo->items + cargo->count; item++)
         if (by_name(item - 1, item) == 0)
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -120,8 +148,10 @@ static shl_status check_names(shl_cargo *cargo, shl_error *error) {
 shl_status shl_cargo_unpack(shl_cargo *cargo, shl_error *error) {
     shl_cursor start = {cargo->list.data, cargo->list.size};
     size_t size = shl_cursor_u64(&start);
-    cargo->manifest = (shl_value){start.data, size};
+    cargo->manifest_bytes = start.data;
     start = (shl_cursor){start.data + size, start.left - size};
+    if (size)
+        cargo->manifest = take_item(&start);
     shl_bytes items = {0};
     for (; start.left; cargo->count++) {
         shl_item item = take_item(&start);
@@ -130,7 +160,25 @@ shl_status shl_cargo_unpack(shl_cargo *cargo, shl_error *error) {
     cargo->items = (shl_item *)items.data;
     if (items.failed || !cargo->items)
         return SHL_FAIL_MEMORY(error);
-    return size ? SHL_OK : check_names(cargo, error);
+    qsort(cargo->items, cargo->count, sizeof *cargo->items, by_name);
+    return check_names(cargo, error);
+}
+
+const shl_item *shl_cargo_find(const shl_cargo *cargo, const char *name) {
+    if (shl_cargo_has_shards(cargo) && strcmp(name, cargo->manifest.name) == 0)
+        return &cargo->manifest;
+    return bsearch(&(shl_item){.name = name}, cargo->items, cargo->count, sizeof *cargo->items,
+                   by_name);
+}
+
+shl_status shl_cargo_check_source(const shl_cargo *cargo, size_t number, shl_error *error) {
+    const shl_item *item = &cargo->items[number];
+    struct stat about;
+    if (shl_cargo_has_shards(cargo) ||
+        (stat(item->path, &about) == 0 && (uint64_t)about.st_mtime == item->seconds &&
+         (uint64_t)about.st_mtim.tv_nsec == item->nanoseconds))
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_DATA, "it changed while it was copied; stage it again");
 }
 
 static uint64_t bales_in(const shl_item *item) {
@@ -156,7 +204,8 @@ shl_status shl_cargo_route(shl_cargo *cargo, const bool *is_lacking, uint64_t no
                              SHL_MIN(item->size - k * SHL_BALE_BYTES, SHL_BALE_BYTES),
                              item->last_node - item->first_node};
             shl_bytes_put(&cargo->bales, &bale, sizeof bale);
-            cargo->starts[(is_for_all ? shl_share_start(nodes, number, total) : item->first_node) + 1]++;
+            cargo->starts[(is_for_all ? shl_share_start(nodes, number, total) : item->first_node) +
+                          1]++;
             cargo->most_hops = SHL_MAX(cargo->most_hops, bale.hops);
         }
     for (uint64_t node = 0; node < nodes; node++) {

@@ -2,17 +2,17 @@
  * and handed on round the ring of nodes for as long as the next one wants it. */
 #pragma once
 
-#include "base/file.h"
+#include "format/manifest.h"
 
 enum {
     SHL_BALE_BYTES = 8 << 20
 };
 
 typedef struct shl_item {
-    const char *path, *name; /* of its source, and of its copy within the folder */
+    const char *path, *name; /* of its source, without links; of its copy, within the folder */
     uint64_t size;
-    uint64_t hash;                  /* of a shard */
-    uint64_t seconds, nanoseconds;  /* of another file's last change */
+    uint64_t key;                   /* a shard's hash; or one of another file's path and times */
+    uint64_t seconds, nanoseconds;  /* of its last change */
     uint64_t first_node, last_node; /* that want it */
 } shl_item;
 
@@ -24,9 +24,10 @@ typedef struct shl_bale {
 
 /* All zero is empty. */
 typedef struct shl_cargo {
-    shl_bytes list;     /* as one rank sends it to the others */
-    shl_value manifest; /* empty unless the items are shards */
-    shl_item *items;
+    shl_bytes list;    /* as one rank sends it to the others */
+    shl_item manifest; /* without a name, unless the items are shards */
+    const void *manifest_bytes;
+    shl_item *items; /* by name */
     size_t count;
 
     shl_bytes bales;
@@ -55,6 +56,16 @@ shl_status shl_cargo_route(shl_cargo *cargo, const bool *is_lacking, uint64_t no
 /* The bale that this node has after so many hops of a round, or NULL. */
 const shl_bale *shl_cargo_bale(const shl_cargo *cargo, uint64_t round, uint64_t node,
                                uint64_t hops);
+
+/* The item or manifest of this name, or NULL. */
+const shl_item *shl_cargo_find(const shl_cargo *cargo, const char *name);
+
+/* After reading from its source. Fails if that is a file without a hash, and has changed. */
+shl_status shl_cargo_check_source(const shl_cargo *cargo, size_t item, shl_error *error);
+
+static inline bool shl_cargo_has_shards(const shl_cargo *cargo) {
+    return cargo->manifest.name != NULL;
+}
 
 static inline bool shl_item_is_for(const shl_item *item, uint64_t node) {
     return item->first_node <= node && node <= item->last_node;
