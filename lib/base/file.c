@@ -32,15 +32,17 @@ char *shl_path_anchor(const char *path) {
     return asprintf(&anchored, "%s/%s", here, path) < 0 ? NULL : anchored;
 }
 
-bool shl_should_retry(int code, int *tries, int retries) {
+bool shl_should_retry(int code, int *tries, int retries, const atomic_bool *halted) {
     bool passes =
         code == EIO || code == ESTALE || code == EINTR || code == EAGAIN || code == ETIMEDOUT;
     if (!passes || *tries >= retries)
         return false;
     int before = errno;
-    shl_sleep(fmin(1e-3 * pow(3, (*tries)++), 5));
+    double end = shl_now() + fmin(1e-3 * pow(3, (*tries)++), 5);
+    while (shl_now() < end && !(halted && *halted))
+        shl_sleep(fmin(fmax(end - shl_now(), 0), 0.01));
     errno = before;
-    return true;
+    return !(halted && *halted);
 }
 
 shl_status shl_file_try_open(const char *path, int flags, int *fd, uint64_t *size,
@@ -82,7 +84,7 @@ shl_status shl_try_read_at(int fd, void *data, size_t least, size_t most, uint64
 shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error) {
     for (int tries = 0;;) {
         shl_status status = shl_file_try_open(path, 0, fd, size, error);
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES))
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES, NULL))
             return status;
     }
 }
@@ -90,7 +92,7 @@ shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *e
 shl_status shl_read_at(int fd, void *data, size_t size, uint64_t offset, shl_error *error) {
     for (int tries = 0;;) {
         shl_status status = shl_try_read_at(fd, data, size, size, offset, error);
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES))
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES, NULL))
             return status;
     }
 }

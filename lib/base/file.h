@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdatomic.h>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -17,8 +18,9 @@ shl_status shl_path_format(shl_path *path, shl_error *error, const char *format,
 char *shl_path_anchor(const char *path);
 
 /* Whether to try again, after a pause that this makes, what failed with `code`: a fault that shared
- * file systems get over. `*tries` starts at 0. It leaves errno as it is. */
-bool shl_should_retry(int code, int *tries, int retries);
+ * file systems get over. `*tries` starts at 0. It gives up once `halted` is set, which may be NULL,
+ * and leaves errno as it is. */
+bool shl_should_retry(int code, int *tries, int retries, const atomic_bool *halted);
 
 enum {
     SHL_RETRIES = 7 /* their pauses add up to a second */

@@ -358,7 +358,7 @@ SHL_API shl_status shl_dataset_open_callback(const shl_feed_options *options, sh
 /* This rank's own stream, for one loader. Its feed gives the next sample, or SHL_END after the
  * last. It runs on one thread, which is the caller's if there are no workers. Closing the loader
  * waits for it, so it should not block for long, but return SHL_ERR_TIMEOUT to be asked again.
- * docs/feeds.md says what a stream cannot promise. */
+ * Any other failure ends the stream. docs/feeds.md says what a stream cannot promise. */
 SHL_API shl_status shl_dataset_open_stream(const shl_feed_options *options, shl_dataset **dataset,
                                            shl_error *error);
 
@@ -728,7 +728,7 @@ SHL_API shl_status shl_loader_set_size(shl_loader *loader, int32_t width, int32_
 SHL_API shl_status shl_loader_end_epoch(shl_loader *loader, shl_tally *tally, shl_error *error);
 
 /* Stops the workers; a waiting shl_loader_next, and every later one, returns SHL_ERR_CANCELLED.
- * Any thread. */
+ * On a stream, one that waits for other ranks goes on until they come or time out. Any thread. */
 SHL_API void shl_loader_cancel(shl_loader *loader);
 
 /* Cancels, waits for the workers and for a shl_loader_next that another thread is inside, and

@@ -39,6 +39,15 @@ static void warn_of_binding(const shl_loader_info *loader) {
                  loader->workers, loader->workers);
 }
 
+static void warn_of_nodes(const shl_group *group, const shl_loader_info *loader) {
+    int parts = (int)loader->nodes;
+    if (parts && group->info.nodes > 1 &&
+        !shl_runs_share_nodes(shl_group_seat(group, 0), group->info.world, parts))
+        cli_warn("nodes do not keep to their parts: that takes %s with as many ranks each, as from "
+                 "`srun --ntasks-per-node=N --distribution=block`",
+                 cli_count(loader->nodes, "node").text);
+}
+
 static shl_status open_all(run *r, shl_error *error) {
     run_options *o = r->options;
     const shl_setting length[] = {
@@ -55,6 +64,7 @@ static shl_status open_all(run *r, shl_error *error) {
     SHL_TRY(shl_group_agree(r->group, o->dump ? open_dump(r, error) : SHL_OK, "start", error));
     const shl_loader_info *loader = shl_loader_get_info(r->loader);
     warn_of_binding(loader);
+    warn_of_nodes(r->group, loader);
     if (*loader->warning)
         cli_warn("%s", loader->warning);
     run_report_start(&r->report, o, &r->group->info, shl_dataset_get_info(r->dataset), loader,

@@ -9,18 +9,6 @@ static shl_status sum(void *group, uint64_t *values, size_t count, shl_error *er
     return shl_group_sum(group, values, count, "take a step of their streams", error);
 }
 
-/* A node's lanes are a run of the global batch, so its ranks must be one of the ranks. */
-static shl_status check_nodes(const shl_group *group, shl_error *error) {
-    int world = group->info.world, each = world / group->info.nodes;
-    for (int rank = 0; rank < world; rank++)
-        if (world % group->info.nodes ||
-            shl_group_seat(group, rank)->node != shl_group_seat(group, rank - rank % each)->node)
-            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                            "the local shuffle needs as many ranks on each node, numbered node by "
-                            "node; use `srun --ntasks-per-node=N --distribution=block`");
-    return SHL_OK;
-}
-
 static shl_status open_here(shl_group *group, shl_dataset *dataset,
                             const shl_loader_options *options, shl_loader **loader,
                             shl_error *error) {
@@ -33,10 +21,9 @@ static shl_status open_here(shl_group *group, shl_dataset *dataset,
         shl_options_import(&sampler, sizeof sampler, ours.sampler, "shl_sampler_options", error));
     sampler.rank = group->info.rank;
     sampler.world = group->info.world;
-    if (sampler.shuffle == SHL_SHUFFLE_LOCAL && !sampler.nodes) {
-        SHL_TRY(check_nodes(group, error));
-        sampler.nodes = group->info.nodes;
-    }
+    if (sampler.shuffle == SHL_SHUFFLE_LOCAL && !sampler.nodes)
+        sampler.nodes = (int32_t)SHL_MIN((uint64_t)group->info.nodes,
+                                         sampler.global_batch ? sampler.global_batch : UINT64_MAX);
     ours.sampler = &sampler;
     ours.sum = sum;
     ours.sum_context = group;

@@ -11,6 +11,13 @@ static int has_cpu(const shl_seat *seat, int cpu) {
     return (int)(seat->cpus.words[cpu / 64] >> (cpu % 64) & 1);
 }
 
+bool shl_runs_share_nodes(const shl_seat *seats, int world, int runs) {
+    bool is_even = world % runs == 0;
+    for (int rank = 0; is_even && rank < world; rank++)
+        is_even = seats[rank].node == seats[rank - rank % (world / runs)].node;
+    return is_even;
+}
+
 shl_standing shl_find_standing(const shl_seat *seats, int world, int rank, int quota) {
     shl_standing standing = {0};
     int sharers[CPU_BITS] = {0};

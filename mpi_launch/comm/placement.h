@@ -1,6 +1,8 @@
 /* Where a rank stands on its node: a pure function of what all ranks report. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/thread.h"
 
 enum {
@@ -21,6 +23,9 @@ typedef struct shl_standing {
 /* Writes the first rank of each node, in ascending order, and returns their number. `firsts` has
  * room for `world`. */
 int shl_find_nodes(const shl_seat *seats, int world, int *firsts);
+
+/* Whether each of so many equal runs of ranks lies on one node. */
+bool shl_runs_share_nodes(const shl_seat *seats, int world, int runs);
 
 /* Each CPU is shared equally by the ranks that may run on it, and `quota` by the whole node. */
 shl_standing shl_find_standing(const shl_seat *seats, int world, int rank, int quota);

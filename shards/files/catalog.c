@@ -102,12 +102,12 @@ static shl_status read_files(shl_catalog *c, const shl_description *d, unit *fir
     const uint8_t *at = c->records.data;
     unit first = {"the files", ""};
     for (size_t file = 0; file < c->listed; file++) {
-        const uint64_t *head = take(&at, 3 * sizeof *head);
-        shl_catalog_file(c, file)->size = head[0];
-        shl_catalog_file(c, file)->stamp = head[1];
+        const shl_file_head *head = take(&at, sizeof *head);
+        shl_catalog_file(c, file)->size = head->size;
+        shl_catalog_file(c, file)->stamp = head->stamp;
         if (file == 0)
             first = (unit){shl_catalog_file(c, 0)->path, (const char *)at};
-        for (uint64_t i = 0; i < head[2]; i++)
+        for (uint64_t i = 0; i < head->units; i++)
             SHL_TRY(read_unit(c, d, file, firsts, &at, error));
     }
     for (size_t s = 0; s < d->source_count; s++)

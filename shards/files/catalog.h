@@ -1,7 +1,7 @@
 /* What the files hold. Each process scans some of them into records, and all read all records.
  *
  * A unit is a file, or one of its groups: what holds one array of each source. The records are, for
- * each file, its size, its stamp and its count of units; for each unit, its group; and for each
+ * each file, an shl_file_head; for each unit, its group; and for each
  * source that the file may have, an shl_record followed by what that announces. All is padded to 8
  * bytes, so that the catalog can point into it. */
 #pragma once
@@ -9,12 +9,24 @@
 #include "arrays/array.h"
 #include "arrays/cache.h"
 #include "files/listing.h"
+#include "store/descriptors.h"
+
+typedef struct shl_stamp {
+    uint64_t hash; /* changes whenever the file's bytes may have */
+    shl_identity identity;
+} shl_stamp;
+
+typedef struct shl_file_head {
+    uint64_t size;
+    shl_stamp stamp;
+    uint64_t units;
+} shl_file_head;
 
 typedef struct shl_record {
     uint64_t is_present;
     uint64_t has_form;    /* unless it is that of the source's last array */
     uint64_t holder_size; /* if a link led to another file: its size, and its path follows */
-    uint64_t holder_stamp;
+    shl_stamp holder_stamp;
     uint64_t memory_size, chunks_size;
     uint64_t longest, holds_jpeg, hash;
 } shl_record;
@@ -22,7 +34,7 @@ typedef struct shl_record {
 typedef struct shl_listed {
     const char *path;
     uint64_t owner, size;
-    uint64_t stamp; /* changes whenever its bytes may have */
+    shl_stamp stamp;
 } shl_listed;
 
 typedef struct shl_found {

@@ -85,9 +85,12 @@ static shl_status locate_file(void *context, size_t file, shl_path *path, shl_er
 static shl_status make_store(shl_files *f, shl_error *error) {
     size_t count = f->catalog.files.size / sizeof(shl_listed);
     SHL_TRY(shl_store_init(&f->store, count, locate_file, f, error));
-    f->store.descriptors.refuses_others = true;
-    for (size_t file = 0; file < count; file++)
-        f->store.descriptors.sizes[file] = shl_catalog_file(&f->catalog, file)->size;
+    shl_descriptors *descriptors = &f->store.descriptors;
+    SHL_TRY(shl_descriptors_refuse_others(descriptors, count, error));
+    for (size_t file = 0; file < count; file++) {
+        descriptors->sizes[file] = shl_catalog_file(&f->catalog, file)->size;
+        descriptors->identities[file] = shl_catalog_file(&f->catalog, file)->stamp.identity;
+    }
     return SHL_OK;
 }
 
@@ -96,7 +99,8 @@ static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *o
     shl_files *f = (shl_files *)dataset;
     uint64_t key = 0;
     for (size_t file = 0; file < f->store.file_count; file++)
-        key = shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp, sizeof(uint64_t));
+        key =
+            shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp.hash, sizeof(uint64_t));
     return shl_store_configure(&f->store, options, key, error);
 }
 

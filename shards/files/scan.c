@@ -36,7 +36,7 @@ static void put(shl_bytes *records, const void *data, size_t size) {
 
 /* Where times are whole seconds, a file that has just changed may change again unseen. It then gets
  * a stamp that will not come again, as does one that tells nothing. */
-static uint64_t stamp_of(int fd) {
+static shl_stamp stamp_of(int fd) {
     struct stat about = {0};
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -44,7 +44,7 @@ static uint64_t stamp_of(int fd) {
         about.st_ctim = now;
     const int64_t facts[] = {(int64_t)about.st_ino, about.st_size,  about.st_mtime,
                              about.st_mtim.tv_nsec, about.st_ctime, about.st_ctim.tv_nsec};
-    return shl_hash(facts, sizeof facts);
+    return (shl_stamp){shl_hash(facts, sizeof facts), shl_identity_of(&about)};
 }
 
 static uint64_t hash_of_kind(const shl_form *form) {
@@ -143,7 +143,7 @@ static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
                        error, "%s: ", s->listed->path));
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left; count++)
         shl_cursor_text(&in);
-    put(s->records, (uint64_t[]){s->size, stamp_of(s->fd), count}, 3 * sizeof(uint64_t));
+    put(s->records, &(shl_file_head){s->size, stamp_of(s->fd), count}, sizeof(shl_file_head));
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
         SHL_TRY(scan_unit(s, file, shl_cursor_text(&in), error));
     return s->records->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;

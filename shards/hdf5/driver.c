@@ -83,7 +83,7 @@ static H5FD_t *open_file(const char *path, unsigned flags, hid_t access, haddr_t
 static shl_status read_bytes(file *f, void *to, size_t size, uint64_t address) {
     for (int tries = 0; hold_descriptor(f); close_descriptor(f)) {
         shl_status status = shl_try_read_at(f->fd, to, size, size, address, NULL);
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES))
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES, NULL))
             return status;
     }
     return SHL_ERR_IO;

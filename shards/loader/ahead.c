@@ -53,7 +53,7 @@ static void adjust(shl_ahead *a, int64_t change) {
 void shl_ahead_account(shl_ahead *a, shl_meter *meter, shl_traffic *traffic) {
     shl_traffic_add(traffic, &meter->traffic);
     adjust(a, (int64_t)meter->waits * (WAIT + 1) - (int64_t)meter->probes);
-    *meter = (shl_meter){.unwatched = meter->unwatched};
+    *meter = (shl_meter){.unwatched = meter->unwatched, .halted = meter->halted};
 }
 
 static void wake_workers(shl_loader *loader) {
@@ -176,6 +176,7 @@ static bool try_a_task(shl_fetcher *f) {
 static void *fetch(void *argument) {
     shl_fetcher *f = argument;
     shl_loader *loader = f->loader;
+    f->reader->access->meter.halted = &loader->halted;
     pthread_mutex_lock(&loader->lock);
     while (!loader->cancelled)
         if (loader->halted || !try_a_task(f))

@@ -7,9 +7,10 @@
 static void write_warning(shl_loader *loader) {
     const shl_loader_info *info = &loader->info;
     shl_error *warning = &loader->warning;
-    uint64_t needed = loader->ahead.pace.needed;
+    uint64_t needed = loader->ahead.pace.needed, files = loader->dataset->info.shards;
     *warning->message = '\0';
-    if (info->lanes % info->global_batch)
+    if (info->nodes > 1 ? info->lanes != info->global_batch
+                        : info->block && info->lanes % info->global_batch)
         shl_error_set(warning, SHL_OK,
                       "the state's order was laid out for a global batch of %" PRIu64
                       "; at %" PRIu64 " it is the same, but %s",
@@ -20,6 +21,11 @@ static void write_warning(shl_loader *loader) {
                       "the block shuffle makes large reads only with reads in flight, and a "
                       "--read-ahead of %" PRIu64 "M or a smaller --window",
                       shl_divide_up(needed, 1 << 20));
+    else if (info->shuffle == SHL_SHUFFLE_GLOBAL && files > shl_descriptors_allowed())
+        shl_error_set(warning, SHL_OK,
+                      "only %zu of %" PRIu64 " files can stay open, so many reads will open one; "
+                      "use `ulimit -n %" PRIu64 "`, or the block shuffle",
+                      shl_descriptors_allowed(), files, 3 * files);
 }
 
 void shl_loader_describe_order(shl_loader *loader) {

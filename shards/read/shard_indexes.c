@@ -66,21 +66,32 @@ static shl_status load_with_neighbours(shl_shards *d, size_t shard, size_t colum
     return status;
 }
 
+static shl_status load_from_anywhere(shl_shards *d, size_t shard, size_t column, shl_access *access,
+                                     shl_error *error) {
+    shl_access plain = {.meter = access->meter, .pages = access->pages};
+    shl_status status = load_with_neighbours(d, shard, column, &plain, error);
+    plain.is_fresh = true;
+    if (shl_shards_may_blame_cache(d, status))
+        status = load(d, shard, column, &plain, error);
+    access->meter = plain.meter;
+    access->pages = plain.pages;
+    return status;
+}
+
 shl_status shl_shards_index(shl_shards *d, size_t shard, size_t column, shl_access *access,
                             const shl_index **index, shl_error *error) {
     if ((*index = atomic_load(entry_of(d, shard, column))))
         return SHL_OK;
-    shl_access plain = {.meter = access->meter, .pages = access->pages};
+    shl_index_gate *gate = &d->gates[shard];
     shl_status status = SHL_OK;
-    pthread_mutex_lock(&d->loading[shard]);
-    if (!atomic_load(entry_of(d, shard, column)))
-        status = load_with_neighbours(d, shard, column, &plain, error);
-    plain.is_fresh = true;
-    if (shl_shards_may_blame_cache(d, status))
-        status = load(d, shard, column, &plain, error);
-    pthread_mutex_unlock(&d->loading[shard]);
-    access->meter = plain.meter;
-    access->pages = plain.pages;
+    pthread_mutex_lock(&gate->lock);
+    if (!atomic_load(entry_of(d, shard, column))) {
+        status = access->is_dry && gate->has_failed
+                     ? SHL_FAIL(error, SHL_ERR_IO, "its index could not be read")
+                     : load_from_anywhere(d, shard, column, access, error);
+        gate->has_failed = status == SHL_ERR_IO;
+    }
+    pthread_mutex_unlock(&gate->lock);
     *index = atomic_load(entry_of(d, shard, column));
     return status;
 }

@@ -87,7 +87,8 @@ void shl_shards_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     char name[SHL_LONGEST_NAME];
     size_t size;
     shl_load load = {id, dataset->info.field_count, name, sizeof name};
-    shl_reader plain = {dataset, .access = &plain.own};
+    static const atomic_bool at_once = true; /* a name is not worth waiting for */
+    shl_reader plain = {dataset, .access = &plain.own, .own.meter.halted = &at_once};
     bool has_name = read_stored(d, &plain, &load, &size, NULL) == SHL_OK && size;
     shl_access_free(&plain.own);
     if (has_name)
@@ -97,9 +98,16 @@ void shl_shards_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     blame_shard(d, find_shard(d, id), error);
 }
 
-static shl_status advise(shl_status status, shl_error *error) {
+static shl_status advise(const shl_dataset *dataset, shl_status status, shl_error *error) {
+    const char *folder = ((const shl_shards *)dataset)->folder;
+    shl_path path;
     if (status == SHL_ERR_DATA)
         shl_error_append(error, "; copy this shard again");
+    else if (status == SHL_ERR_IO &&
+             shl_path_format(&path, NULL, "%s/" SHL_STAGED_NAME, folder) == SHL_OK &&
+             access(path.text, F_OK) == 0)
+        shl_error_append(error, "; if only a part was staged here, run its source with --cache %s",
+                         dataset->name);
     return status;
 }
 
@@ -114,7 +122,7 @@ shl_status shl_shards_load(shl_reader *common, const shl_load *load, size_t *siz
     else
         shl_error_prepend(error, "name: ");
     shl_shards_blame(common->dataset, load->id, error);
-    return advise(status, error);
+    return advise(common->dataset, status, error);
 }
 
 /* With an index of its own: a cached one would hide later damage, and would stay in memory. */
@@ -165,5 +173,5 @@ shl_status shl_shards_verify(shl_dataset *dataset, uint64_t shard, shl_error *er
     } else {
         blame_shard(d, shard, error);
     }
-    return advise(status, error);
+    return advise(dataset, status, error);
 }

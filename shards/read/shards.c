@@ -120,11 +120,11 @@ static shl_status start(shl_shards *d, const char *path, const void *manifest, s
     SHL_TRY(describe(d, error));
     SHL_TRY(make_store(d, &d->store, locate_shard, error));
     d->indexes = calloc(d->manifest.shard_count * d->manifest.column_count, sizeof *d->indexes);
-    d->loading = calloc(d->manifest.shard_count, sizeof(pthread_mutex_t));
-    if (!d->indexes || !d->loading)
+    d->gates = calloc(d->manifest.shard_count, sizeof *d->gates);
+    if (!d->indexes || !d->gates)
         return SHL_FAIL_MEMORY(error);
     for (size_t s = 0; s < d->manifest.shard_count; s++)
-        d->loading[s] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        d->gates[s] = (shl_index_gate){PTHREAD_MUTEX_INITIALIZER};
     return SHL_OK;
 }
 
@@ -133,7 +133,7 @@ static void free_shards(shl_dataset *dataset) {
     for (size_t i = 0; d->indexes && i < d->manifest.shard_count * d->manifest.column_count; i++)
         free(d->indexes[i]);
     free((void *)d->indexes);
-    free(d->loading);
+    free(d->gates);
     shl_store_free(&d->store);
     shl_store_free(&d->copy);
     free(d->is_copied);

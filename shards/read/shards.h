@@ -4,6 +4,11 @@
 #include "read/dataset.h"
 #include "read/index.h"
 
+typedef struct shl_index_gate {
+    pthread_mutex_t lock; /* held while the shard's indexes are loaded */
+    bool has_failed;      /* dry runs then leave it to a load, or each would wait out its retries */
+} shl_index_gate;
+
 typedef struct shl_shards {
     shl_dataset dataset; /* first */
     char *folder;        /* as it is whatever the working directory has become */
@@ -12,7 +17,7 @@ typedef struct shl_shards {
     uint64_t *first_ids; /* per shard, and the sample count */
     shl_store store;
     _Atomic(shl_index *) *indexes; /* [shard][column], each loaded when first needed */
-    pthread_mutex_t *loading;      /* per shard, held while its indexes are */
+    shl_index_gate *gates;         /* per shard */
 
     /* Where `shardline stage` has put some or all shards into the cache folder. */
     char *copy_folder;

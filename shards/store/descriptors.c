@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/size.h"
@@ -19,17 +20,11 @@ typedef enum file_state {
     FAILED /* its last user closes it */
 } file_state;
 
-typedef struct identity {
-    bool is_known;
-    uint64_t inode, modified;
-} identity;
-
 typedef struct shl_open_file {
     file_state state;
     int fd, users;
     bool is_direct;
-    size_t place;   /* in `cached` */
-    identity first; /* when it was first opened */
+    size_t place; /* in `cached` */
 } open_file;
 
 /* A third of the limit leaves room for a second dataset, and for the host. */
@@ -54,6 +49,7 @@ void shl_descriptors_free(shl_descriptors *d) {
     for (size_t i = 0; i < d->count; i++)
         close(d->files[d->cached[i]].fd);
     free(d->sizes);
+    free(d->identities);
     free(d->files);
     free(d->cached);
 }
@@ -74,22 +70,38 @@ shl_status shl_descriptors_open(const shl_descriptors *d, size_t file, int *fd, 
     return check_size(*fd, size, d->sizes[file], error);
 }
 
-/* Sites touch files to keep them, and some file systems renumber them, so both must differ. */
-static shl_status check_identity(int fd, identity *first, shl_error *error) {
+static uint64_t nanoseconds(struct timespec time) {
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+shl_identity shl_identity_of(const struct stat *about) {
+    return (shl_identity){about->st_ino, nanoseconds(about->st_mtim)};
+}
+
+shl_status shl_descriptors_refuse_others(shl_descriptors *d, size_t files, shl_error *error) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock of files' times */
+    d->known_since = nanoseconds(now);
+    d->identities = calloc(files, sizeof *d->identities);
+    return d->identities ? SHL_OK : SHL_FAIL_MEMORY(error);
+}
+
+/* Sites touch files to keep them, and some file systems renumber them, so both must differ. They
+ * also do for this node's own copy of a file that another node has scanned, but that is older. */
+static shl_status check_identity(const shl_descriptors *d, const shl_lease *lease,
+                                 shl_error *error) {
     struct stat about;
-    if (fstat(fd, &about) != 0)
+    if (!d->identities || fstat(lease->fd, &about) != 0)
         return SHL_OK;
-    identity now = {true, about.st_ino,
-                    (uint64_t)about.st_mtim.tv_sec << 30 ^ (uint64_t)about.st_mtim.tv_nsec};
-    *first = first->is_known ? *first : now;
-    if (now.inode == first->inode || now.modified == first->modified)
+    shl_identity now = shl_identity_of(&about), known = d->identities[lease->file];
+    if (now.inode == known.inode || now.modified == known.modified ||
+        nanoseconds(about.st_ctim) < d->known_since)
         return SHL_OK;
-    close(fd);
+    close(lease->fd);
     return SHL_FAIL(error, SHL_ERR_DATA, "the file has been replaced since it was opened");
 }
 
-static shl_status open_anew(shl_descriptors *d, shl_lease *lease, identity *first,
-                            shl_error *error) {
+static shl_status open_anew(shl_descriptors *d, shl_lease *lease, shl_error *error) {
     shl_path path;
     uint64_t size;
     errno = ENAMETOOLONG;
@@ -104,7 +116,7 @@ static shl_status open_anew(shl_descriptors *d, shl_lease *lease, identity *firs
     }
     SHL_TRY(status);
     SHL_TRY(check_size(lease->fd, size, d->sizes[lease->file], error));
-    return d->refuses_others ? check_identity(lease->fd, first, error) : SHL_OK;
+    return check_identity(d, lease, error);
 }
 
 /* With the lock. Returns the descriptor, which is to be closed. */
@@ -127,7 +139,7 @@ static int try_to_cache(shl_descriptors *d, shl_lease *lease) {
     if (d->count == d->capacity)
         return -1;
     open_file *entry = &d->files[lease->file];
-    *entry = (open_file){OPEN, lease->fd, 1, lease->is_direct, d->count, entry->first};
+    *entry = (open_file){OPEN, lease->fd, 1, lease->is_direct, d->count};
     d->cached[d->count++] = lease->file;
     lease->is_cached = true;
     return evicted;
@@ -154,12 +166,11 @@ shl_status shl_descriptors_lease(shl_descriptors *d, size_t file, shl_lease *lea
     if (lease->is_cached)
         return SHL_OK;
 
-    shl_status status = open_anew(d, lease, &found.first, error);
+    shl_status status = open_anew(d, lease, error);
     if (found.state == FAILED) /* the old descriptor still has the entry */
         return status;
     pthread_mutex_lock(&d->lock);
     entry->state = CLOSED;
-    entry->first = found.first;
     int evicted = status == SHL_OK ? try_to_cache(d, lease) : -1;
     pthread_cond_broadcast(&d->opened);
     pthread_mutex_unlock(&d->lock);

@@ -3,16 +3,24 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
 typedef shl_status (*shl_locator)(void *context, size_t file, shl_path *path, shl_error *error);
 
+typedef struct shl_identity {
+    uint64_t inode, modified;
+} shl_identity;
+
+shl_identity shl_identity_of(const struct stat *about);
+
 typedef struct shl_descriptors {
     shl_locator locate;
     void *context;
-    uint64_t *sizes;       /* that the files must have; their owner sets them */
-    bool refuses_others;   /* a file that has been replaced, which no checksum would show */
+    uint64_t *sizes;          /* that the files must have; their owner sets them */
+    shl_identity *identities; /* likewise, or NULL */
+    uint64_t known_since;
     atomic_bool is_direct; /* until the file system refuses that */
 
     pthread_mutex_t lock; /* guards all below; never held over a call to the file system */
@@ -37,6 +45,11 @@ size_t shl_descriptors_allowed(void);
 shl_status shl_descriptors_init(shl_descriptors *descriptors, size_t files, shl_locator locate,
                                 void *context, shl_error *error);
 void shl_descriptors_free(shl_descriptors *descriptors);
+
+/* From now on refuses files that are replaced, which no checksum would show. Then set identities.
+ */
+shl_status shl_descriptors_refuse_others(shl_descriptors *descriptors, size_t files,
+                                         shl_error *error);
 
 /* Opens a file afresh and plainly, past the cache. Refuses a file whose size has changed. Messages
  * leave its name to the caller. */

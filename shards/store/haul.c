@@ -7,7 +7,6 @@
 
 enum {
     LARGEST_PIECE = SHL_MOST_PAGES * SHL_PAGE,
-    LARGEST_GAP = 1 << 20, /* takes about as long to transfer as a further read to start */
     WANTED_PER_WASTED = 4
 };
 
@@ -62,7 +61,7 @@ static size_t join_neighbours(shl_read *reads, size_t count) {
     for (uint64_t i = 1, wasted = 0; i < count; i++) {
         shl_read *read = &reads[last];
         uint64_t gap = touches(read, &reads[i]) ? 0 : reads[i].offset - end_of(read);
-        if (share_file(read, &reads[i]) && gap <= LARGEST_GAP &&
+        if (share_file(read, &reads[i]) && gap <= SHL_LARGEST_GAP &&
             (wasted + gap) * WANTED_PER_WASTED <= read->size - wasted + reads[i].size) {
             extend(read, &reads[i]);
             wasted += gap;

@@ -81,7 +81,7 @@ static shl_status read_source(const shl_read *read, shl_meter *meter, shl_error 
         while (status == SHL_END);
         if (status == SHL_OK)
             break;
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, store->retries))
+        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, store->retries, meter->halted))
             return status;
     }
     memset(read->memory + least, 0, read->size - least);
@@ -90,30 +90,38 @@ static shl_status read_source(const shl_read *read, shl_meter *meter, shl_error 
     return SHL_OK;
 }
 
-/* One read of the source spans all pages that are missing. */
+/* From a missing page to the last one before a long run of present ones. */
+static size_t end_of_miss(const bool *is_missing, size_t begin, size_t count) {
+    size_t end = begin + 1;
+    for (size_t i = end; i < count && i - end < SHL_LARGEST_GAP / SHL_PAGE; i++)
+        end = is_missing[i] ? i + 1 : end;
+    return end;
+}
+
 static shl_status read_cached(const shl_read *read, bool is_fresh, shl_meter *meter,
                               shl_error *error) {
     shl_cache *cache = read->store->cache;
     uint64_t first = read->store->first_pages[read->file] + read->offset / SHL_PAGE;
-    size_t begin = 0, end = read->size / SHL_PAGE;
+    size_t count = read->size / SHL_PAGE;
     bool is_missing[SHL_MOST_PAGES];
-    if (!is_fresh) {
-        shl_cache_get(cache, (shl_pages){first, end, read->memory}, is_missing);
-        while (begin < end && !is_missing[begin])
-            begin++;
-        while (begin < end && !is_missing[end - 1])
-            end--;
-    }
-    shl_pages pages = {first + begin, end - begin, read->memory + begin * SHL_PAGE};
-    meter->traffic.cache_bytes += read->size - pages.count * SHL_PAGE;
-    if (pages.count == 0)
-        return SHL_OK;
-    SHL_TRY(read_source(&(shl_read){read->store, read->file, read->offset + begin * SHL_PAGE,
-                                    pages.count * SHL_PAGE, pages.memory},
-                        meter, error));
     if (is_fresh)
-        shl_cache_compare(cache, pages, is_missing);
-    shl_cache_put(cache, pages, is_missing + begin);
+        memset(is_missing, true, count);
+    else
+        shl_cache_get(cache, (shl_pages){first, count, read->memory}, is_missing);
+    for (size_t begin = 0, end; begin < count; begin = end) {
+        end = is_missing[begin] ? end_of_miss(is_missing, begin, count) : begin + 1;
+        if (!is_missing[begin]) {
+            meter->traffic.cache_bytes += SHL_PAGE;
+            continue;
+        }
+        shl_pages pages = {first + begin, end - begin, read->memory + begin * SHL_PAGE};
+        SHL_TRY(read_source(&(shl_read){read->store, read->file, read->offset + begin * SHL_PAGE,
+                                        pages.count * SHL_PAGE, pages.memory},
+                            meter, error));
+        if (is_fresh)
+            shl_cache_compare(cache, pages, is_missing);
+        shl_cache_put(cache, pages, is_missing + begin);
+    }
     return SHL_OK;
 }
 

@@ -5,6 +5,10 @@
 #include "store/cache.h"
 #include "store/descriptors.h"
 
+enum {
+    SHL_LARGEST_GAP = 1 << 20 /* takes about as long to transfer as a further read to start */
+};
+
 typedef struct shl_store {
     shl_descriptors descriptors;
     size_t file_count;
@@ -18,8 +22,9 @@ typedef struct shl_store {
 /* What one thread's reads have come to. All zero is a new one. */
 typedef struct shl_meter {
     shl_traffic traffic;
-    uint64_t probes, waits; /* reads that were watched, and those of them that had to wait */
-    unsigned unwatched;     /* bytes, roughly, that may pass before the next is */
+    uint64_t probes, waits;    /* reads that were watched, and those of them that had to wait */
+    unsigned unwatched;        /* bytes, roughly, that may pass before the next is */
+    const atomic_bool *halted; /* unless NULL, nothing is retried while it is set */
 } shl_meter;
 
 /* Some bytes of one file, and where they go. */

@@ -1,15 +1,18 @@
 """`stage`, on pretended nodes that each have a folder of their own."""
 
 import errno
+import fcntl
 import filecmp
 import os
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from commands import BUILD, assert_same_rows, dump, pretending, report, shardline, take_counts
+from commands import BUILD, assert_same_rows, dump, pretending, report, shardline, take_counts, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +40,20 @@ def assert_copied(source, copy):
     assert filecmp.cmpfiles(source, copy, names, shallow=False)[0] == names
 
 
+def decay(path):
+    """Unlike an edit, this leaves the file's time."""
+    before = os.stat(path)
+    with open(path, "r+b") as file:
+        file.write(b"damage")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def write_file(path, value, rows=9):
+    Path(path).parent.mkdir(exist_ok=True)
+    with h5py.File(path, "w") as file:
+        file["x"] = np.full((rows, 1000), value)
+
+
 def shard_bytes(folder):
     return sum(path.stat().st_size for path in folder.glob("shard-*"))
 
@@ -60,8 +77,7 @@ def test_only_what_is_missing_or_damaged_is_fetched_again(large, tmp_path):
     launch = {"ranks": 3, "within": pretending(ranks_per_node=1)}
     shardline("stage", large, "copy", **launch)
     os.remove("node-0/copy/shard-00001.h5")
-    with open("node-2/copy/shard-00004.h5", "r+b") as file:
-        file.write(b"damage")
+    decay("node-2/copy/shard-00004.h5")
     lost = sum((large / f"shard-0000{i}.h5").stat().st_size for i in (1, 4))
     assert report("stage", large, "copy", **launch)["source_bytes"] == lost
     for node in range(3):
@@ -81,6 +97,7 @@ def test_each_node_can_hold_only_its_part(large, tmp_path, batch):
     assert_same_rows(rows, dump(large, tmp_path / "alone", *flags, "--nodes", 3))
     shardline("run", large, "--cache", "part", "--batch", 2, **launch)
     assert take_counts(log)["bytes"] > 0
+    assert "only a part was staged" in shardline("run", "node-1/part", status=1).stderr
 
 
 def test_a_damaged_copy_is_passed_over(shards, tmp_path):
@@ -95,15 +112,69 @@ def test_a_damaged_copy_is_passed_over(shards, tmp_path):
 
 def test_own_files_are_copied_until_they_match(tmp_path):
     source = tmp_path / "source"
-    source.mkdir()
     launch = {"ranks": 2, "within": pretending(ranks_per_node=1)}
     for names in ("abc", "b"):
         for name in names:
-            with h5py.File(source / f"{name}.h5", "w") as file:
-                file["x"] = np.full((9, 9), len(names))
+            write_file(source / f"{name}.h5", len(names))
         result = report("stage", source, "copy", **launch)
         assert result["source_bytes"] == len(names) * (source / "b.h5").stat().st_size
         assert_copied(source, tmp_path / "node-1/copy")
+
+
+def test_copies_of_other_files_do_not_stay_behind(tmp_path):
+    for path, value in (("train/a.h5", 1), ("train/b.h5", 1), ("test/a.h5", 2)):
+        write_file(path, value)
+        os.utime(path, (1, 1))
+    for source in ("train", "test"):
+        shardline("stage", source, "copy")
+        assert_copied(tmp_path / source, tmp_path / "copy")
+
+
+def test_a_file_that_changes_meanwhile_is_refused():
+    write_file("a.h5", 1)
+    with ThreadPoolExecutor() as pool:
+        slow = pretending("/a.h5", read_ms=3000)
+        run = pool.submit(shardline, "stage", "a.h5", "copy", within=slow, status=1)
+        wait_until(Path("copy/.staged/token").exists)
+        os.utime("a.h5")
+        assert "changed while it was copied" in run.result().stderr
+    assert files_in("copy") == []
+
+
+def test_jobs_take_turns_with_a_folder(shards, large, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        slow = pretending(f"{large}/shard-", read_ms=2000)
+        first = pool.submit(shardline, "stage", large, "copy", within=slow)
+        wait_until(Path("copy/.staged/token").exists)
+        shardline("stage", shards, "copy")
+        first.result()
+    assert_copied(shards, tmp_path / "copy")
+    folder = os.open("copy", os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    assert "still staging" in shardline("stage", large, "copy", "--timeout", 0.5, status=1).stderr
+    os.close(folder)
+
+
+@pytest.mark.parametrize("flags", [[], ["--parts"]])
+def test_nodes_may_share_the_folder(large, tmp_path, flags):
+    for _ in range(2):
+        job = ["stage", large, tmp_path / "copy", *flags]
+        shardline(*job, ranks=3, within=pretending(ranks_per_node=1))
+        assert_copied(large, tmp_path / "copy")
+
+
+def test_what_was_put_beside_copies_or_over_them_is_kept(shards, large, pictures):
+    write_file("a.h5", 1)
+    shardline("stage", shards, "copy")
+    assert "onto itself" in shardline("stage", "copy/*.h5", "copy", status=2).stderr
+    write_file("copy/a.h5", 2)
+    assert "copy/a.h5 was not staged" in shardline("stage", "a.h5", "copy", status=1).stderr
+    shardline("pack", pictures, "copy", "--overwrite", "--seed", 5)
+    assert "changed since" in shardline("stage", large, "copy", status=1).stderr
+    write_file("b.h5", 1)
+    shardline("stage", "b.h5", "copy")
+    shardline("verify", "copy")
+    assert {"a.h5", "b.h5"} < set(files_in("copy"))
 
 
 def test_another_dataset_replaces_the_copy(shards, large, tmp_path):
@@ -137,8 +208,7 @@ def test_faults_are_got_over_or_named_once(large, tmp_path):
 
 def test_a_damaged_source_is_not_spread(shards):
     shutil.copytree(shards, "source")
-    with open("source/shard-00001.h5", "r+b") as file:
-        file.write(b"damage")
+    decay("source/shard-00001.h5")
     assert "shard-00001.h5: its copy does not" in shardline("stage", "source", "b", status=1).stderr
     assert "shard-00001.h5" not in files_in("b")
 

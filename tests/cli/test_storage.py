@@ -108,12 +108,16 @@ def test_a_nodes_ranks_share_its_cache(shards, tmp_path):
     assert "(100% from the cache)" in shardline(*job).stdout
 
 
-def test_nodes_on_their_parts_hit_their_caches(shards):
+def test_nodes_on_their_parts_hit_their_caches(shards, tmp_path):
     job = ["run", shards, *TRAIN, "--cache", "cache", "--shuffle", "local"]
     result = report(*job, ranks=4, within=pretending(ranks_per_node=2))
     assert (result["nodes"], result["epochs"][1]["source_bytes"]) == (2, 0)
-    uneven = shardline(*job, ranks=3, within=pretending(ranks_per_node=2), status=2)
-    assert "as many ranks on each node" in uneven.stderr
+    state = ["--state", tmp_path / "state", "--steps", 1]
+    assert not shardline(*job, *state, ranks=2, within=pretending(ranks_per_node=1)).stderr
+    for ranks, each, batch in ((3, 2, 6), (3, 1, 2), (2, 1, 2)):
+        launch = {"ranks": ranks, "within": pretending(ranks_per_node=each)}
+        resumed = shardline(*job, *state, "--global-batch", batch, **launch)
+        assert "nodes do not keep to their parts" in resumed.stderr
 
 
 def test_memory_holds_finished_pictures(shards, tmp_path):
@@ -153,6 +157,13 @@ def test_collectives_do_not_grow_with_ranks_or_steps(shards, tmp_path):
         return int(log.read_text())
 
     assert count(2, "--batch", 9) == count(4, "--batch", 1) < count(2, "--epochs", 2)
+
+
+def test_too_few_descriptors_get_a_warning(pictures):
+    shardline("pack", pictures, "many", "--shard-size", 1)
+    limited = ["sh", "-c", 'ulimit -n 70 && exec "$@"', "sh"]
+    assert "use `ulimit -n 78`" in shardline("run", "many", within=limited).stderr
+    assert not shardline("run", "many", "--shuffle", "block", within=limited).stderr
 
 
 def test_utilisation_is_the_steps_share_of_the_time(shards):

@@ -157,7 +157,8 @@ static ssize_t read_at(int fd, void *data, size_t size, off_t offset) {
 }
 
 static ssize_t write_at(int fd, const void *data, size_t size, off_t offset) {
-    if (marks_of(fd) && (slow_fs_count.written += size) > settings.room && settings.room)
+    if (marks_of(fd) && atomic_fetch_add(&slow_fs_count.written, size) + size > settings.room &&
+        settings.room)
         return fail(ENOSPC);
     return REAL(pwrite)(fd, data, size, offset);
 }

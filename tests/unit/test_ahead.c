@@ -178,6 +178,35 @@ START_TEST(a_lasting_fault_is_named_after_so_many_tries) {
 }
 END_TEST
 
+START_TEST(fetchers_do_not_each_wait_for_an_index_that_cannot_be_read) {
+    write_noise("d", 300, 2000, 1 << 30);
+    setup s;
+    setup_init(&s, 4, 1);
+    s.loader.reads = 32;
+    SLOW(.fault = EIO, .every_read = 1);
+    shl_loader *loader = open_noise("d", STORAGE(.retries = 3), &s);
+    FAILS(take_noise(loader, &(shl_traffic){0}), SHL_ERR_IO, "shard-00000.h5");
+    shl_loader_close(loader);
+    ck_assert_uint_lt(slow_fs_count.faults, 4 * 32);
+}
+END_TEST
+
+START_TEST(closing_ends_retries_and_planning) {
+    write_noise("d", 1000, 2000, 3000);
+    setup s;
+    setup_init(&s, 4, 1);
+    s.sampler.shuffle = SHL_SHUFFLE_BLOCK;
+    s.loader.reads = _i == 0 ? 0 : 2;
+    SLOW(.open_ms = 50, .fault = EIO, .every_read = _i < 2);
+    shl_loader *loader = open_noise("d", STORAGE(.retries = INT32_MAX), &s);
+    OK(shl_loader_set_epoch(loader, 0, &error));
+    while (slow_fs_count.opens < 3)
+        shl_sleep(0.001);
+    shl_loader_close(loader);
+    ck_assert_uint_lt(slow_fs_count.opens, 200);
+}
+END_TEST
+
 START_TEST(direct_reads_fall_back_where_they_are_refused) {
     write_noise("d", 100, 20000, 200000);
     setup s;
@@ -253,6 +282,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, many_reads_fit_few_descriptors);
     tcase_add_loop_test(tests, passing_faults_are_got_over, 0, 20);
     tcase_add_loop_test(tests, a_lasting_fault_is_named_after_so_many_tries, 0, 6);
+    tcase_add_test(tests, fetchers_do_not_each_wait_for_an_index_that_cannot_be_read);
+    tcase_add_loop_test(tests, closing_ends_retries_and_planning, 0, 3);
     tcase_add_loop_test(tests, direct_reads_fall_back_where_they_are_refused, 0, 6);
     tcase_add_loop_test(tests, a_shard_that_is_cut_in_mid_run_is_named, 0, 2);
     tcase_add_loop_test(tests, memory_serves_later_epochs_as_far_as_it_reaches, 0, 6);

@@ -76,6 +76,26 @@ START_TEST(it_keeps_to_its_limit_and_serves_that_share) {
 }
 END_TEST
 
+START_TEST(a_long_read_takes_a_long_run_from_it) {
+    write_noise("d", SAMPLES, 20000, 1 << 30);
+    setup s;
+    setup_init(&s, 8, 1);
+    s.loader.epochs = 1;
+    s.sampler.shuffle = SHL_SHUFFLE_BLOCK;
+    uint64_t middle[SAMPLES / 2];
+    for (uint64_t i = 0; i < SAMPLES / 2; i++)
+        middle[i] = SAMPLES / 4 + i;
+    for (int whole = 0; whole < 2; whole++) {
+        s.sampler.subset = whole ? NULL : middle;
+        s.sampler.subset_count = whole ? 0 : SAMPLES / 2;
+        shl_loader *loader =
+            open_noise("d", &(shl_storage_options){sizeof(shl_storage_options), "cache"}, &s);
+        ck_assert_uint_lt(take_noise_epoch(loader).bytes, BYTES * 0.6);
+        shl_loader_close(loader);
+    }
+}
+END_TEST
+
 START_TEST(only_a_dataset_that_nobody_uses_makes_room) {
     write_noise("d", SAMPLES, 20000, 500000);
     write_noise("e", SAMPLES, 20002, 500000);
@@ -170,6 +190,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, later_epochs_and_jobs_leave_the_source_alone, 0, 2);
     tcase_add_test(tests, it_keeps_to_its_limit_and_serves_that_share);
+    tcase_add_test(tests, a_long_read_takes_a_long_run_from_it);
     tcase_add_test(tests, only_a_dataset_that_nobody_uses_makes_room);
     tcase_add_loop_test(tests, damage_to_it_is_repaired, 0, 6);
     tcase_add_loop_test(tests, it_follows_a_source_that_is_replaced_or_mended, 0, 2);

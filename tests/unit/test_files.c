@@ -1,6 +1,7 @@
 /* Random arrays, stored in random ways, and random selections of them, against H5Dread. */
 #include <stdio.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include <hdf5.h>
 
@@ -337,8 +338,38 @@ START_TEST(a_source_that_goes_after_open_is_an_error) {
 }
 END_TEST
 
+static void write_pair(const char *path, const char *first, const char *second) {
+    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    hid_t space = H5Screate_simple(1, (hsize_t[]){1}, NULL);
+    for (const char *name = first; name; name = name == first ? second : NULL) {
+        hid_t array =
+            H5Dcreate2(file, name, H5T_NATIVE_CHAR, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        H5Dwrite(array, H5T_NATIVE_CHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, name);
+        H5Dclose(array);
+    }
+    H5Sclose(space);
+    H5Fclose(file);
+}
+
+START_TEST(a_file_may_be_touched_before_its_first_read_but_not_replaced) {
+    write_pair("a.h5", "x", "y");
+    write_pair("b.h5", "y", "x");
+    shl_dataset *dataset = open_file("a.h5", "{\"fields\": {\"x\": \"x\"}}", 0);
+    CHECK((!_i || rename("b.h5", "a.h5") == 0) && utime("a.h5", &(struct utimbuf){1, 1}) == 0);
+    char value = 0;
+    if (_i)
+        FAILS(shl_dataset_read(dataset, 0, "x", &value, 1, &(size_t){0}, &error), SHL_ERR_DATA,
+              "has been replaced");
+    else
+        OK(shl_dataset_read(dataset, 0, "x", &value, 1, &(size_t){0}, &error));
+    ck_assert(_i || value == 'x');
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, any_selection_of_any_array_equals_h5dread, 0, 8);
     tcase_add_loop_test(tests, workers_share_a_large_sample_and_the_last_finishes_it, 0, 2);
+    tcase_add_loop_test(tests, a_file_may_be_touched_before_its_first_read_but_not_replaced, 0, 2);
     tcase_add_test(tests, a_source_that_goes_after_open_is_an_error);
 }
