@@ -3,6 +3,9 @@
 import statistics
 import subprocess
 import sys
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
 def output_of(*command):
