@@ -71,7 +71,6 @@ def latency(folder, options):
         "2 ms a read": rate(read_ms=2),
         "2 ms, `--reads 0`": rate("--reads", 0, read_ms=2, epochs=2),
         "10 ms": rate(read_ms=10),
-        "10 ms, `--reads 128`": rate("--reads", 128, read_ms=10),
         "10 ms, `--shuffle block`": rate("--shuffle", "block", read_ms=10),
         "2 ms and 200 MB/s": rate(read_ms=2, megabytes=200, epochs=3),
         "the same, `--cache`": rate("--cache", folder / "cache", read_ms=2, megabytes=200),
