@@ -1,12 +1,19 @@
 # Finds the libraries. setup.sh installs them on Debian and Ubuntu.
 find_package(Threads REQUIRED)
-find_package(MPI 3.0 REQUIRED COMPONENTS C)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 find_package(JPEG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+if(NOT SKBUILD OR HDF5_IS_PARALLEL)
+  find_package(MPI 3.0 REQUIRED COMPONENTS C)
+endif()
+
+# What a program needs beside the static library.
+set(SHARDLINE_STATIC_NEEDS ${HDF5_C_LIBRARIES} ${JPEG_LIBRARIES} ${JANSSON_LINK_LIBRARIES}
+    ${HWLOC_LINK_LIBRARIES})
 
 add_library(shl_libhdf5 INTERFACE)
 target_link_libraries(shl_libhdf5 INTERFACE HDF5::HDF5)
@@ -24,6 +31,7 @@ foreach(codec ${SHARDLINE_CODECS})
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
     target_include_directories(shl_codecs SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
     target_link_libraries(shl_codecs INTERFACE ${${name}_LIBRARY})
+    list(APPEND SHARDLINE_STATIC_NEEDS ${${name}_LIBRARY})
     target_compile_definitions(shl_codecs INTERFACE SHL_HAS_${name})
   else()
     message(STATUS "Shardline: building without ${codec}")
@@ -31,6 +39,11 @@ foreach(codec ${SHARDLINE_CODECS})
 endforeach()
 
 include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/fortran.cmake)
+if(SHARDLINE_HAS_CUDA)
+  list(APPEND SHARDLINE_STATIC_NEEDS ${CUDA_cudart_static_LIBRARY})
+endif()
+list(APPEND SHARDLINE_STATIC_NEEDS -lpthread -ldl -lrt -lm)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(SHARDLINE_X86 ON)

@@ -14,6 +14,9 @@ endif()
 # Tables of operations leave parameters unused, and option tables leave members at zero.
 set(SHARDLINE_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wvla -Wformat=2
     -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter -Wno-missing-field-initializers)
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+  set(SHARDLINE_FORTRAN_WARNINGS -std=f2008 -Wall -Wextra $<$<BOOL:${SHARDLINE_WERROR}>:-Werror>)
+endif()
 if(SHARDLINE_WERROR)
   list(APPEND SHARDLINE_WARNINGS -Werror)
 endif()
@@ -28,13 +31,30 @@ function(shardline_module name)
   target_compile_options(${name} PRIVATE ${SHARDLINE_WARNINGS})
 endfunction()
 
+function(shardline_publish name)
+  add_library(Shardline::${name} ALIAS ${name})
+  target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib/include>)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+endfunction()
+
 # A shared library for users, which exports the public functions alone.
 function(shardline_shared_library name)
   add_library(${name} SHARED)
-  add_library(Shardline::${name} ALIAS ${name})
+  shardline_publish(${name})
   target_link_libraries(${name} PRIVATE ${ARGN} shl_cuda_runtime)
-  target_include_directories(${name} INTERFACE "${PROJECT_SOURCE_DIR}/lib/include")
   target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
   set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION}
-                        SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE C)
+                        SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()
+
+# NAME_static, of the objects of those modules that exist in this build.
+function(shardline_static_library name)
+  add_library(${name}_static STATIC)
+  shardline_publish(${name}_static)
+  set_target_properties(${name}_static PROPERTIES OUTPUT_NAME ${name})
+  foreach(module ${ARGN})
+    if(TARGET ${module})
+      target_sources(${name}_static PRIVATE $<TARGET_OBJECTS:${module}>)
+    endif()
+  endforeach()
 endfunction()

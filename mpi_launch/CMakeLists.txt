@@ -1,7 +1,7 @@
 shardline_module(shl_comm
   SOURCES comm/barrier.c comm/collectives.c comm/files.c comm/group.c comm/launch.c comm/loaders.c
           comm/placement.c comm/roll_call.c comm/scalars.c comm/shards.c comm/signals.c
-          comm/states.c comm/steps.c
+          comm/fortran.c comm/spread.c comm/states.c comm/steps.c
   USES shl_base MPI::MPI_C)
 if(SHARDLINE_HAS_NCCL)
   target_sources(shl_comm PRIVATE comm/gpu_barrier.c comm/nccl_library.c)
@@ -12,16 +12,28 @@ else()
 endif()
 
 shardline_shared_library(shardline_mpi shl_comm shl_base $<TARGET_NAME_IF_EXISTS:shl_cuda_scope>)
-target_link_libraries(shardline_mpi PUBLIC shardline MPI::MPI_C)
+shardline_static_library(shardline_mpi shl_comm)
+
+# In C++, mpi.h may need a further library. The installed package finds its own MPI targets.
+set(mpi MPI::MPI_C)
+if(CMAKE_CXX_COMPILER_LOADED AND NOT PROJECT_IS_TOP_LEVEL)
+  find_package(MPI 3.0 REQUIRED COMPONENTS C CXX)
+  list(APPEND mpi MPI::MPI_CXX)
+endif()
+target_link_libraries(shardline_mpi PUBLIC shardline "$<BUILD_INTERFACE:${mpi}>")
+target_link_libraries(shardline_mpi_static INTERFACE shardline_static "$<BUILD_INTERFACE:${mpi}>")
 
 shardline_module(shl_cli
   SOURCES cli/args.c cli/cli.c cli/cmd_doctor.c cli/cmd_info.c cli/cmd_order.c cli/cmd_pack.c
-          cli/cmd_run.c cli/cmd_sample.c cli/cmd_stage.c cli/cmd_stats.c cli/cmd_verify.c
-          cli/data.c cli/diagnosis.c cli/info_file.c cli/job.c cli/main.c cli/progress.c
-          cli/run_images.c cli/run_options.c cli/run_report.c cli/run_state.c cli/sampling.c
-          cli/versions.c
+          cli/cmd_preview.c cli/cmd_run.c cli/cmd_sample.c cli/cmd_stage.c cli/cmd_stats.c
+          cli/cmd_tune.c cli/cmd_verify.c cli/data.c cli/diagnosis.c cli/info_file.c cli/job.c
+          cli/main.c cli/progress.c cli/run_images.c cli/run_options.c cli/run_page.c
+          cli/run_report.c cli/run_state.c cli/run_trace.c cli/sampling.c cli/sheet.c cli/stages.c
+          cli/verdict.c cli/versions.c
   USES shl_comm shl_core PkgConfig::JANSSON)
 
 add_executable(shardline_command)
 target_link_libraries(shardline_command PRIVATE shl_cli shl_comm shl_cuda_runtime)
-set_target_properties(shardline_command PROPERTIES OUTPUT_NAME shardline LINKER_LANGUAGE C)
+add_executable(Shardline::command ALIAS shardline_command)
+set_target_properties(shardline_command PROPERTIES OUTPUT_NAME shardline EXPORT_NAME command
+                      LINKER_LANGUAGE C)

@@ -40,13 +40,19 @@ shardline_module(shl_write
 shardline_module(shl_loader
   SOURCES loader/ahead.c loader/deliver.c loader/filler.c loader/handover.c loader/info.c
           loader/jobs.c loader/layout.c loader/legs.c loader/memo.c loader/open.c loader/pictures.c
-          loader/plan.c loader/progress.c loader/send.c loader/streams.c loader/workers.c
+          loader/plan.c loader/progress.c loader/send.c loader/streams.c loader/timing.c
+          loader/workers.c
   USES shl_read shl_feeds shl_image shl_device shl_sampler)
 
-set(modules shl_base shl_version shl_array shl_image shl_device $<TARGET_NAME_IF_EXISTS:shl_cuda_scope>
-            shl_sampler shl_format shl_store shl_read shl_arrays shl_hdf5 shl_files shl_feeds
-            shl_write shl_loader)
+set(modules shl_base shl_version shl_array shl_image shl_device shl_sampler shl_format shl_store
+            shl_read shl_arrays shl_hdf5 shl_files shl_feeds shl_write shl_loader)
+if(SHARDLINE_HAS_CUDA)
+  list(APPEND modules shl_cuda_scope)
+endif()
+set(SHARDLINE_MODULES ${modules} PARENT_SCOPE)
 shardline_shared_library(shardline ${modules})
+shardline_static_library(shardline ${modules} shl_kernel)
+target_link_libraries(shardline_static INTERFACE ${SHARDLINE_STATIC_NEEDS})
 
 # The same with its insides, for the command and the tests.
 add_library(shl_core STATIC)

@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 
 : "${SHARDLINE:=shardline}"     # the command
+: "${SHARDLINE_PYTHON:=python3}" # with torch and shardline, for torchrun.sbatch
 : "${SHARDLINE_MPI:=pmix}"      # one of `srun --mpi=list`
 : "${SHARDLINE_ACCOUNT:=}"      # empty for the default, as are the partitions
 : "${SHARDLINE_GPU_PARTITION:=}"

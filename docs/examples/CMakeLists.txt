@@ -1,5 +1,15 @@
-foreach(example train read_fields resume stream write_fields)
+foreach(example classifier read_fields stream train write_fields)
   add_executable(example_${example} ${example}.c)
-  target_link_libraries(example_${example} PRIVATE Shardline::shardline_mpi)
+  target_link_libraries(example_${example} PRIVATE Shardline::shardline_mpi m)
   target_compile_options(example_${example} PRIVATE ${SHARDLINE_WARNINGS})
 endforeach()
+
+if(SHARDLINE_HAS_FORTRAN)
+  add_executable(example_surrogate surrogate.f90)
+  target_link_libraries(example_surrogate PRIVATE Shardline::shardline_fortran)
+endif()
+
+if(SHARDLINE_HAS_CUDA AND NOT SHARDLINE_SANITIZE)
+  add_executable(example_own_stream own_stream.cu)
+  target_link_libraries(example_own_stream PRIVATE Shardline::shardline CUDA::cudart_static)
+endif()

@@ -117,6 +117,18 @@ static shl_status lend(shl_device *device, shl_buffer *buffer, void *stream, shl
     return shl_cuda_leave(&scope, result, "make the caller's stream wait for a batch", error);
 }
 
+/* A wait binds to the event's record at the time of the call, so `consumed` is free for this. */
+static shl_status order(shl_device *device, shl_buffer *buffer, void *earlier, void *later,
+                        shl_error *error) {
+    shl_cuda_scope scope;
+    cudaError_t result = shl_cuda_enter(&scope, device->index);
+    SHL_CUDA_THEN(result, shl_cuda_refuse_capturing(earlier));
+    SHL_CUDA_THEN(result, shl_cuda_refuse_capturing(later));
+    SHL_CUDA_THEN(result, cudaEventRecord(buffer->consumed, earlier));
+    SHL_CUDA_THEN(result, cudaStreamWaitEvent(later, buffer->consumed, 0));
+    return shl_cuda_leave(&scope, result, "make one stream wait for another", error);
+}
+
 static shl_status take_back(shl_device *device, shl_buffer *buffer, void *stream,
                             shl_error *error) {
     shl_cuda_scope scope;
@@ -178,6 +190,7 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
         .is_writable = is_writable,
         .upload = upload,
         .lend = lend,
+        .order = order,
         .take_back = take_back,
         .download = download,
         .close = close_device,

@@ -32,6 +32,9 @@ typedef struct shl_device_ops {
                          shl_error *error);
     /* Orders later work on `stream` behind those. */
     shl_status (*lend)(shl_device *device, shl_buffer *buffer, void *stream, shl_error *error);
+    /* While it is lent: orders later work on `later` behind the work now on `earlier`. */
+    shl_status (*order)(shl_device *device, shl_buffer *buffer, void *earlier, void *later,
+                        shl_error *error);
     /* Orders the buffer's reuse behind the work now on `stream`. */
     shl_status (*take_back)(shl_device *device, shl_buffer *buffer, void *stream, shl_error *error);
 

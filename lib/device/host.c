@@ -52,6 +52,11 @@ static shl_status nothing_to_order(shl_device *device, shl_buffer *buffer, void 
     return SHL_OK;
 }
 
+static shl_status no_streams(shl_device *device, shl_buffer *buffer, void *earlier, void *later,
+                             shl_error *error) {
+    return SHL_OK;
+}
+
 static shl_status download(shl_device *device, void *to, const void *from, size_t size,
                            void *stream, shl_error *error) {
     memcpy(to, from, size);
@@ -68,6 +73,7 @@ void shl_host_open(shl_device *device, bool pinned) {
         .is_writable = is_writable,
         .upload = nothing_to_upload,
         .lend = nothing_to_order,
+        .order = no_streams,
         .take_back = nothing_to_order,
         .download = download,
         .close = nothing_to_close,

@@ -67,6 +67,10 @@ void shl_renderer_close(shl_renderer *r) {
     free(r);
 }
 
+void shl_renderer_watch(shl_renderer *r, shl_stopwatch *watch) {
+    r->resizer.watch = watch;
+}
+
 shl_decoder *shl_renderer_decoder(shl_renderer *r) {
     return &r->resizer.decoder;
 }

@@ -1,6 +1,7 @@
 /* Turns a stored picture into a row of a batch: resize, augment, normalise and lay out. */
 #pragma once
 
+#include "base/stopwatch.h"
 #include "image/augment/draws.h"
 #include "image/decoder.h"
 
@@ -11,6 +12,9 @@ typedef struct shl_renderer shl_renderer;
 shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels *kernels,
                              shl_picture_limits limits, shl_renderer **renderer, shl_error *error);
 void shl_renderer_close(shl_renderer *renderer);
+
+/* From now on it says there when it decodes, and leaves it at transforming. */
+void shl_renderer_watch(shl_renderer *renderer, shl_stopwatch *watch);
 
 /* Its own, to use between pictures. */
 shl_decoder *shl_renderer_decoder(shl_renderer *renderer);

@@ -53,10 +53,13 @@ static shl_axis reduced(shl_axis axis, int reduction) {
 static shl_status decode_and_narrow(shl_resizer *r, int reduction, shl_error *error) {
     shl_crop region = {r->across.begin, r->down.begin, r->across.end - r->across.begin,
                        r->down.end - r->down.begin};
+    shl_stopwatch_switch(r->watch, SHL_DECODING);
     SHL_TRY(shl_decoder_select(&r->decoder, reduction, region, error));
     shl_strip strip;
     for (int y = 0; y < region.height; y += strip.rows) {
+        shl_stopwatch_switch(r->watch, SHL_DECODING);
         SHL_TRY(shl_decoder_read(&r->decoder, &strip, error));
+        shl_stopwatch_switch(r->watch, SHL_TRANSFORMING);
         r->kernels->resample_across(r->narrow + (size_t)(y * strip.planes) * r->stride, r->stride,
                                     strip.pixels, strip.stride, strip.rows * strip.planes,
                                     &r->across);
@@ -68,7 +71,9 @@ static shl_status decode_and_narrow(shl_resizer *r, int reduction, shl_error *er
 shl_status shl_resizer_load(shl_resizer *r, const shl_image_options *o, const shl_picture *picture,
                             uint64_t key, shl_view *view, shl_error *error) {
     shl_extent extent;
+    shl_stopwatch_switch(r->watch, SHL_DECODING);
     SHL_TRY(shl_decoder_begin(&r->decoder, picture, &extent, error));
+    shl_stopwatch_switch(r->watch, SHL_TRANSFORMING);
     *view = shl_recipe_view(o, extent.width, extent.height, key);
     int reduction = o->exact_decode ? 1 : choose_reduction(r, view);
     shl_filter_set(&r->across, o->width, reduced(view->x, reduction), o->interpolation,

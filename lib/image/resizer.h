@@ -1,10 +1,12 @@
 /* Decodes what a view shows of a picture, and gives it at the output's size, row by row. */
 #pragma once
 
+#include "base/stopwatch.h"
 #include "image/decoder.h"
 
 typedef struct shl_resizer {
     const shl_kernels *kernels;
+    shl_stopwatch *watch; /* or NULL */
     shl_decoder decoder;
     shl_filter across, down;
     int planes;

@@ -41,7 +41,8 @@ typedef enum shl_status {
     SHL_ERR_TRANSFORM = 10,  /* the caller's transform or feed failed */
     SHL_ERR_MISMATCH = 11,   /* ranks disagree, or a state is of another job */
     SHL_ERR_TIMEOUT = 12,    /* a wait across ranks passed its deadline */
-    SHL_ERR_COMM = 13        /* MPI or NCCL failed */
+    SHL_ERR_COMM = 13,       /* MPI or NCCL failed */
+    SHL_NOT_YET = 14         /* no failure: shl_loader_next_within has no batch so far */
 } shl_status;
 
 typedef struct shl_error {
@@ -519,8 +520,9 @@ typedef struct shl_sample {
     uint64_t seed;  /* a function of seed, epoch and position: draw all randomness from it */
     int32_t worker; /* from 0; no two calls with the same number run at once */
     size_t field_count;
-    void *const *data;   /* a value per field of the batch, to be changed in place */
-    const size_t *sizes; /* their bytes */
+    void *const *data;              /* a value per field of the batch, to be changed in place */
+    const size_t *sizes;            /* their bytes */
+    const shl_field *const *fields; /* their names, types and full shapes */
 } shl_sample;
 
 /* Runs on the workers, for every row but padding. Anything but 0 fails the row's batch, with the
@@ -535,6 +537,19 @@ typedef enum shl_numa {
 
 /* Replaces each value with its sum over all ranks. */
 typedef shl_status (*shl_sum)(void *context, uint64_t *values, size_t count, shl_error *error);
+
+/* Something that one of a loader's threads has just done. */
+typedef struct shl_event {
+    const char *name;                           /* a constant, such as "fill rows" */
+    const char *thread;                         /* a constant: "caller", "worker" or "fetcher", */
+    int32_t thread_number;                      /* and which of them, from 0 */
+    double start, seconds;                      /* by CLOCK_MONOTONIC */
+    double read, decompress, decode, transform; /* the parts of "fill rows" */
+} shl_event;
+
+/* It runs on those threads, one call at a time, and holds the loader up: be quick, and do not call
+ * into it. */
+typedef void (*shl_tracer)(void *context, const shl_event *event);
 
 typedef struct shl_loader_options {
     size_t struct_size;
@@ -580,6 +595,13 @@ typedef struct shl_loader_options {
                               any number */
     shl_sum sum; /* through which ranks end a stream together; shl_group_open_loader sets it */
     void *sum_context;
+    /* Fields of numbers that hold `ignore_label` in invalid rows, instead of zeros; or their
+     * largest value, if they are unsigned and it is negative. Masks among them hold `mask_fill`. */
+    const char *const *label_fields;
+    size_t label_field_count;
+    int64_t ignore_label; /* default -100, as in PyTorch */
+    shl_tracer tracer;
+    void *tracer_context;
 } shl_loader_options;
 
 /* One field of a batch: dense, in C order, with shape[0] rows. Values of variable size are as
@@ -627,6 +649,7 @@ typedef struct shl_batch {
     const char *skip_reason;    /* host; why the first of them is, or NULL */
     uint64_t gpu_decoded;       /* pictures that the GPU decoded */
     const shl_traffic *traffic; /* host */
+    int32_t lent;               /* batches that were out once this one was, of prefetch + 1 */
 } shl_batch;
 
 typedef struct shl_loader_info {
@@ -669,6 +692,25 @@ typedef struct shl_tally {
     uint64_t owed_count, owed_checksum;
 } shl_tally;
 
+/* Where a loader's time has gone. All but `steps` and `queue_depth` are seconds. */
+typedef struct shl_statistics {
+    double seconds, steps;
+
+    /* Of the workers, added up. For the rest of the time they were idle. */
+    double storage;    /* reads that had to wait, and waiting for reads ahead */
+    double read;       /* other reads, with their checksums; or a feed */
+    double decompress; /* of arrays */
+    double decode;     /* of pictures, on the CPU */
+    double transform;  /* resizing, augmenting, converting, and your own transform */
+    double copy;       /* handing batches to the device, and waiting for it to take them */
+
+    /* Of the caller. */
+    double waiting; /* in shl_loader_next */
+    double barrier; /* in ending epochs and steps; only a group knows this */
+    double wait_median, wait_p95, wait_p99, wait_longest; /* for one batch; to about 5% */
+    double queue_depth; /* batches that were ready when one was asked for, on average */
+} shl_statistics;
+
 typedef struct shl_loader shl_loader;
 
 SHL_API void shl_loader_options_init(shl_loader_options *options, size_t size);
@@ -688,12 +730,22 @@ SHL_API const shl_loader_info *shl_loader_get_info(const shl_loader *loader);
 SHL_API shl_status shl_loader_next(shl_loader *loader, void *stream, const shl_batch **batch,
                                    shl_error *error);
 
+/* The same, but after about `seconds` of waiting it returns SHL_NOT_YET, and may be called again.
+ */
+SHL_API shl_status shl_loader_next_within(shl_loader *loader, double seconds, void *stream,
+                                          const shl_batch **batch, shl_error *error);
+
 /* The field of that name, or NULL. */
 SHL_API const shl_tensor *shl_batch_field(const shl_batch *batch, const char *name);
 
 /* Copies a field's `size` bytes to host memory, after the work on `stream`, and waits for that. */
 SHL_API shl_status shl_batch_copy(const shl_batch *batch, const shl_tensor *field, void *stream,
                                   void *destination, shl_error *error);
+
+/* For a batch that several streams use: later work on `later` waits for what is now on `earlier`.
+ * Do so from the stream that it was lent to, and back before the release. */
+SHL_API shl_status shl_batch_order_streams(const shl_batch *batch, void *earlier, void *later,
+                                           shl_error *error);
 
 /* Returns a batch. Its memory is reused only after the work already on `stream` has finished;
  * but with a GPU, the arrays marked "host" expire at once. Any thread, in any order, also after the
@@ -708,6 +760,9 @@ SHL_API shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_
 /* Of what the caller has received. After SHL_END that is the start of the next epoch. All zero for
  * NULL. */
 SHL_API shl_progress shl_loader_get_progress(shl_loader *loader);
+
+/* Of the time since the last such call, or since the open. Valid until the next; NULL for NULL. */
+SHL_API const shl_statistics *shl_loader_take_statistics(shl_loader *loader);
 
 /* Notes that progress. Involves no other rank. */
 SHL_API shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *error);

@@ -28,7 +28,7 @@ typedef struct shl_group_options {
                         and never aborted. Default NULL: the group makes its own if it needs one */
     shl_barrier barrier;
     int32_t stop_lag; /* steps that shl_group_end_step gives the ranks to agree, up to 64; default
- 0: two, and one more for each doubling of the ranks */
+                         0: two, and one more for each doubling of the ranks */
 } shl_group_options;
 
 typedef struct shl_group_info {
@@ -49,6 +49,13 @@ typedef struct shl_step_verdict {
     uint64_t confirmed_steps;   /* that it counts */
 } shl_step_verdict;
 
+/* Statistics over all ranks, member by member. */
+typedef struct shl_spread {
+    const shl_statistics *least, *mean, *most;
+    const shl_statistics *slowest; /* all of the rank that has spent the least time in barriers, */
+    int32_t slowest_rank;          /* since the others waited for it */
+} shl_spread;
+
 typedef struct shl_group shl_group;
 
 SHL_API void shl_group_options_init(shl_group_options *options, size_t size);
@@ -57,6 +64,10 @@ SHL_API void shl_group_options_init(shl_group_options *options, size_t size);
  * of several processes has a world of its own is refused, unless `comm` is MPI_COMM_SELF. */
 SHL_API shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options,
                                   shl_group **group, shl_error *error);
+
+/* The same for a Fortran handle, as mpi4py's py2f() also gives. */
+SHL_API shl_status shl_group_open_fortran(MPI_Fint comm, const shl_group_options *options,
+                                          shl_group **group, shl_error *error);
 
 /* Valid until the group is closed. */
 SHL_API const shl_group_info *shl_group_get_info(const shl_group *group);
@@ -98,6 +109,11 @@ SHL_API shl_status shl_group_save(shl_group *group, shl_loader *loader, shl_stat
 SHL_API shl_status shl_group_restore(shl_group *group, shl_loader *loader, const void *state,
                                      size_t size, shl_error *error);
 
+/* Collective. shl_loader_take_statistics on all ranks, with the group's barriers since the last
+ * such call. The spread is valid until the next. */
+SHL_API shl_status shl_group_take_statistics(shl_group *group, shl_loader *loader,
+                                             const shl_spread **spread, shl_error *error);
+
 /* Has these signals, or for NULL SIGUSR1 and SIGTERM, ask for a stop until the group is closed.
  * Earlier handlers are still called. Only one group of a process can watch. */
 SHL_API shl_status shl_group_watch_signals(shl_group *group, const int *signals, size_t count,
@@ -127,6 +143,7 @@ SHL_API void shl_group_close(shl_group *group);
 /* Prints the error to standard error and aborts the job with status 1. For any rank, alone: its
  * peers may be inside collectives of your own, where nothing else reaches them. */
 SHL_API __attribute__((noreturn)) void shl_abort(MPI_Comm comm, const shl_error *error);
+SHL_API __attribute__((noreturn)) void shl_abort_fortran(MPI_Fint comm, const shl_error *error);
 
 #ifdef __cplusplus
 }

@@ -177,6 +177,19 @@ size_t args_parse(const arg_command *command, char **arguments) {
     return count;
 }
 
+char **args_copy(char *const *arguments) {
+    size_t count = 0, bytes = 0;
+    for (; arguments[count]; count++)
+        bytes += strlen(arguments[count]) + 1;
+    char **copy = calloc(1, (count + 1) * sizeof *copy + bytes);
+    if (!copy)
+        cli_refuse("out of memory");
+    char *text = (char *)(copy + count + 1);
+    for (size_t i = 0; i < count; i++)
+        text = stpcpy(copy[i] = text, arguments[i]) + 1;
+    return copy;
+}
+
 bool args_given(const arg_command *command, const char *option) {
     return find_option(command, option, strlen(option))->given;
 }

@@ -46,6 +46,9 @@ typedef struct arg_command {
  * Exits after printing the help, or a complaint. */
 size_t args_parse(const arg_command *command, char **arguments);
 
+/* Parsing changes the arguments. This copies them into one allocation, or exits. */
+char **args_copy(char *const *arguments);
+
 bool args_given(const arg_command *command, const char *option);
 
 /* Complains of wrong usage, points to the help, and exits. */

@@ -86,6 +86,27 @@ json_t *cli_json_text(const char *text) {
     return value;
 }
 
+double cli_number(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+shl_status cli_close_file(FILE *file, const char *path, shl_error *error) {
+    bool has_failed = ferror(file);
+    if (fclose(file) != 0 || has_failed)
+        return SHL_FAIL_ERRNO(error, "%s: cannot write", path);
+    return SHL_OK;
+}
+
+void cli_print_wrapped(const char *text) {
+    const size_t width = 96;
+    while (*text) {
+        const char *space = strlen(text) > width ? memrchr(text, ' ', width) : NULL;
+        size_t length = space ? (size_t)(space - text) : strlen(text);
+        printf("%.*s\n", (int)length, text);
+        text += length + (space != NULL);
+    }
+}
+
 cli_word cli_bytes(uint64_t bytes) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
     double amount = (double)bytes;

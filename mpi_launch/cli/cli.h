@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include <jansson.h>
 
@@ -19,10 +20,12 @@ int cmd_doctor(char **arguments);
 int cmd_info(char **arguments);
 int cmd_order(char **arguments);
 int cmd_pack(char **arguments);
+int cmd_preview(char **arguments);
 int cmd_run(char **arguments);
 int cmd_sample(char **arguments);
 int cmd_stage(char **arguments);
 int cmd_stats(char **arguments);
+int cmd_tune(char **arguments);
 int cmd_verify(char **arguments);
 
 /* False on every rank but the first. It asks the launcher's environment, and so needs no MPI. */
@@ -45,6 +48,15 @@ shl_status cli_print_exact_json(json_t *value, shl_error *error);
 
 /* A JSON string; bytes that are not UTF-8 become '?'. */
 json_t *cli_json_text(const char *text);
+
+/* The number under this key, or 0. */
+double cli_number(const json_t *object, const char *key);
+
+/* Closes a file that was written, and tells of any failure to write it. */
+shl_status cli_close_file(FILE *file, const char *path, shl_error *error);
+
+/* In lines that fit a terminal. */
+void cli_print_wrapped(const char *text);
 
 typedef struct cli_word {
     char text[32];

@@ -17,6 +17,8 @@ static const struct {
     {"verify", cmd_verify, "check every byte of a dataset"},
     {"stage", cmd_stage, "copy data to each node's own disk, reading it once"},
     {"run", cmd_run, "stream epochs and report their speed"},
+    {"preview", cmd_preview, "draw a batch as the model would see it"},
+    {"tune", cmd_tune, "try settings, and print the best"},
     {"order", cmd_order, "print a rank's sample ids, without any data"},
     {"doctor", cmd_doctor, "show where each rank runs, and check the launch"},
 };
@@ -25,7 +27,7 @@ static void print_help(FILE *to) {
     fprintf(to, "Shardline %s: a distributed, sharded data loader.\n\n", shl_version());
     fprintf(to, "Usage: shardline COMMAND [arguments]\n\nCommands:\n");
     for (size_t i = 0; i < SHL_COUNT(commands); i++)
-        fprintf(to, "  %-8s%s\n", commands[i].name, commands[i].job);
+        fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].job);
     fprintf(to, "\n`shardline COMMAND --help` gives each one's options and an example.\n");
 }
 

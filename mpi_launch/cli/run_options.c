@@ -1,4 +1,4 @@
-/* Turns the arguments of `run` into the library's options. */
+/* Turns arguments into the library's options. */
 #include "cli/run_options.h"
 
 #include <string.h>
@@ -8,7 +8,8 @@
 #include "cli/args.h"
 
 enum {
-    DEFAULT_BATCH = 32
+    DEFAULT_BATCH = 32,
+    MOST_OPTIONS = 128
 };
 
 /* Values in the types that the parser writes. Choices are listed in the order of their enums. */
@@ -25,8 +26,6 @@ static void check_combinations(const arg_command *command, const parsed *p) {
         args_refuse(command, "--gpu-share needs --decode auto");
     if (args_given(command, "gpu-max-side") && p->decode == SHL_DECODE_CPU)
         args_refuse(command, "--gpu-max-side needs --decode gpu or auto");
-    if (args_given(command, "save-every") && !args_given(command, "state"))
-        args_refuse(command, "--save-every needs --state");
     if (args_given(command, "cache-size") && !args_given(command, "cache"))
         args_refuse(command, "--cache-size needs --cache");
     if (args_given(command, "bad-share") && p->on_bad != SHL_ON_BAD_SKIP)
@@ -58,36 +57,26 @@ static void apply(run_options *o, const arg_command *command, const parsed *p) {
         o->loader.reads = (int32_t)p->reads;
     if (args_given(command, "read-ahead"))
         o->loader.read_ahead = (int64_t)p->read_ahead;
-    o->loader.epochs = o->epochs;
     o->storage.direct = p->direct;
     o->storage.retries = (int32_t)p->retries;
     o->loader.fields = o->fields.count ? o->fields.items : NULL;
     o->loader.field_count = o->fields.count;
 }
 
-void run_options_parse(run_options *o, char **arguments) {
-    *o = (run_options){.epochs = 1, .steps = UINT64_MAX, .timeout = 600};
-    shl_loader_options_init(&o->loader, sizeof o->loader);
-    shl_storage_options_init(&o->storage, sizeof o->storage);
-    parsed p = {.retries = (uint64_t)o->storage.retries};
+static size_t write_table(run_options *o, parsed *p, arg_option *table) {
     const arg_option general[] = {
-        {"epochs", "N", ARG_COUNT, &o->epochs, "run until N epochs are complete (default 1)", 1},
-        {"steps", "N", ARG_COUNT, &o->steps, "stop sooner, after N steps of this launch", 1},
-        {"state", "FILE", ARG_TEXT, &o->state.path,
-         "resume from it, and save to it at the end or on a signal"},
-        {"save-every", "N", ARG_COUNT, &o->state.save_every, "also save every Nth step", 1},
         {"fields", "A,B", ARG_LIST, &o->fields, "deliver only these fields"},
-        {"workers", "N", ARG_COUNT, &p.workers, "threads per rank (default: its CPUs); 0 for none",
+        {"workers", "N", ARG_COUNT, &p->workers, "threads per rank (default: its CPUs); 0 for none",
          0, SHL_MAX_THREADS},
-        {"prefetch", "N", ARG_COUNT, &p.prefetch, "batches prepared ahead (default: 3 or more)", 0,
+        {"prefetch", "N", ARG_COUNT, &p->prefetch, "batches prepared ahead (default: 3 or more)", 0,
          4096},
-        {"reads", "N", ARG_COUNT, &p.reads,
+        {"reads", "N", ARG_COUNT, &p->reads,
          "in flight, always (default: 32 or more while storage is slow)", 0, SHL_MAX_THREADS},
-        {"read-ahead", "BYTES", ARG_BYTES, &p.read_ahead,
+        {"read-ahead", "BYTES", ARG_BYTES, &p->read_ahead,
          "per rank (default 256M, or what blocks need)", 0, INT64_MAX},
-        {"direct", NULL, ARG_FLAG, &p.direct,
+        {"direct", NULL, ARG_FLAG, &p->direct,
          "read past the page cache, where O_DIRECT is allowed"},
-        {"retries", "N", ARG_COUNT, &p.retries, "of a read that may yet succeed (default 7)", 0,
+        {"retries", "N", ARG_COUNT, &p->retries, "of a read that may yet succeed (default 7)", 0,
          INT32_MAX},
         {"cache", "DIR", ARG_TEXT, &o->storage.cache,
          "keep what was read in this folder of each node"},
@@ -95,44 +84,64 @@ void run_options_parse(run_options *o, char **arguments) {
          "its limit (default: half of the free space)", 1},
         {"memory-cache", "BYTES", ARG_BYTES, &o->loader.memory_cache,
          "per rank, for finished samples if nothing is random"},
-        {"device", "auto|cpu|cuda", ARG_CHOICE, &p.device, "default auto: a GPU if there is one"},
-        {"device-index", "N", ARG_COUNT, &p.device_index,
+        {"device", "auto|cpu|cuda", ARG_CHOICE, &p->device, "default auto: a GPU if there is one"},
+        {"device-index", "N", ARG_COUNT, &p->device_index,
          "which GPU (default: by rank on the node)", 0, INT32_MAX},
-        {"pin", "auto|on|off", ARG_CHOICE, &p.pin, "pinned host memory (default auto: with a GPU)"},
-        {"numa", "auto|off", ARG_CHOICE, &p.numa, "work on the GPU's NUMA node (default auto)"},
-        {"decode", "cpu|gpu|auto", ARG_CHOICE, &p.decode,
+        {"pin", "auto|on|off", ARG_CHOICE, &p->pin,
+         "pinned host memory (default auto: with a GPU)"},
+        {"numa", "auto|off", ARG_CHOICE, &p->numa, "work on the GPU's NUMA node (default auto)"},
+        {"decode", "cpu|gpu|auto", ARG_CHOICE, &p->decode,
          "where JPEGs are decoded (default cpu); auto shares them"},
         {"gpu-share", "SHARE", ARG_REALS, &o->loader.gpu_share,
          "auto: the GPU's part (default 0.5)"},
-        {"gpu-max-side", "N", ARG_COUNT, &p.gpu_max_side,
+        {"gpu-max-side", "N", ARG_COUNT, &p->gpu_max_side,
          "larger crops stay on the CPU (default 640 or more)", 1, INT32_MAX},
-        {"on-bad", "fail|skip", ARG_CHOICE, &p.on_bad, "for damaged samples (default fail)"},
+        {"on-bad", "fail|skip", ARG_CHOICE, &p->on_bad, "for damaged samples (default fail)"},
         {"bad-share", "SHARE", ARG_REALS, &o->loader.bad_share,
          "skip: fail past this part of an epoch (default 0.01)"},
-        {"barrier", "auto|mpi", ARG_CHOICE, &p.barrier,
+        {"barrier", "auto|mpi", ARG_CHOICE, &p->barrier,
          "default auto: NCCL too, with a GPU per rank"},
         {"timeout", "SECONDS", ARG_REALS, &o->timeout,
          "longest wait for other ranks (default 600)"},
-        {"step-ms", "MS", ARG_REALS, &o->step_ms,
-         "hold each batch this long, as a training step would"},
-        {"dump", "DIR", ARG_TEXT, &o->dump, "write what was delivered to DIR/rank-R.h5"},
-        {"json", NULL, ARG_FLAG, &o->json, "report as JSON"},
     };
-    arg_option options[ALL_SAMPLING_OPTIONS + SHL_COUNT(general) + DATA_OPTIONS +
-                       RUN_IMAGE_OPTIONS + 1] = {0};
-    arg_option *data = options + ALL_SAMPLING_OPTIONS + SHL_COUNT(general),
-               *images = data + DATA_OPTIONS;
-    sampling_table(&o->sampling, options, ALL_SAMPLING_OPTIONS);
-    options[0].help = "samples per step and rank (default 32)";
-    memcpy(options + ALL_SAMPLING_OPTIONS, general, sizeof general);
-    data_table(&o->data, data);
+    memcpy(table, general, sizeof general);
+    return SHL_COUNT(general);
+}
+
+void run_options_parse(run_options *o, arg_command command, char **arguments) {
+    o->timeout = 600;
+    shl_loader_options_init(&o->loader, sizeof o->loader);
+    shl_storage_options_init(&o->storage, sizeof o->storage);
+    parsed p = {.retries = (uint64_t)o->storage.retries};
+    arg_option options[MOST_OPTIONS] = {0}, *own = command.options, *end = options;
+    for (; own[end - options].name; end++)
+        *end = own[end - options];
+    sampling_table(&o->sampling, end, ALL_SAMPLING_OPTIONS);
+    end->help = "samples per step and rank (default 32)";
+    end += ALL_SAMPLING_OPTIONS;
+    end += write_table(o, &p, end);
+    data_table(&o->data, end);
+    arg_option *images = end + DATA_OPTIONS;
     run_images_table(&o->images, images);
-    arg_command command = {
-        "run", "DATA...", "Streams epochs as a training job would, and reports each one's speed.",
-        "mpirun -np 2 --bind-to none shardline run photos.shards --image train --epochs 3",
-        options};
-    data_describe(&o->data, &command, arguments, args_parse(&command, arguments));
+    command.options = options;
+    size_t count = args_parse(&command, arguments);
+    o->out = strchr(command.operands, ' ') ? arguments[--count] : NULL;
+    data_describe(&o->data, &command, arguments, count);
     run_images_apply(&o->images, &command, images, &o->loader);
     check_combinations(&command, &p);
     apply(o, &command, &p);
+    o->gives_gpu_share = args_given(&command, "gpu-share");
+}
+
+shl_status run_options_open_data(run_options *o, shl_group *group, shl_dataset **dataset,
+                                 shl_error *error) {
+    SHL_TRY(data_open(&o->data, group, dataset, error));
+    SHL_TRY(shl_group_agree(group, shl_dataset_set_storage(*dataset, &o->storage, error), "start",
+                            error));
+    return sampling_load(&o->sampling, group, *dataset, error);
+}
+
+void run_options_free(run_options *o) {
+    sampling_free(&o->sampling);
+    data_free(&o->data);
 }

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "base/size.h"
+#include "cli/stages.h"
+#include "cli/verdict.h"
 
 static const char *device_word(const shl_loader_info *loader) {
     return loader->device == SHL_DEVICE_CUDA ? "cuda" : "cpu";
@@ -49,35 +51,40 @@ static void print_setup(const shl_group_info *group, const shl_dataset_info *dat
     fflush(stdout);
 }
 
-void run_report_start(run_report *report, const run_options *options, const shl_group_info *group,
-                      const shl_dataset_info *dataset, const shl_loader_info *loader,
-                      shl_progress from) {
-    *report = (run_report){.speaks = group->rank == 0,
-                           .offers_to_gpu = loader->gpu_share > 0,
-                           .has_cache = options->storage.cache != NULL,
-                           .step_seconds = options->step_ms / 1000};
-    if (report->speaks && options->json) {
-        report->json = setup_json(group, dataset, loader);
-        json_object_update_new(
-            report->json, json_pack("{s:s, s:I, s:{s:I, s:I, s:I}}", "placement", loader->placement,
-                                    "epoch_length", (json_int_t)loader->epoch_length, "start",
-                                    "epoch", (json_int_t)from.epoch, "position",
-                                    (json_int_t)from.position, "steps", (json_int_t)from.steps));
-        json_object_update_new(report->json,
-                               json_pack("{s:i, s:I, s:i, s:I, s:I, s:I}", "reads", loader->reads,
-                                         "read_ahead", (json_int_t)loader->read_ahead, "nodes",
-                                         group->nodes, "lanes", (json_int_t)loader->lanes, "block",
-                                         (json_int_t)loader->block, "window",
-                                         (json_int_t)loader->window));
-    } else if (report->speaks) {
-        print_setup(group, dataset, loader, from);
-    }
+shl_status run_report_start(run_report *report, const run_options *options, shl_group *group,
+                            shl_dataset *dataset, shl_loader *open_loader, shl_error *error) {
+    const shl_loader_info *loader = report->loader = shl_loader_get_info(open_loader);
+    shl_progress from = shl_loader_get_progress(open_loader);
+    report->group = group;
+    report->speaks = group->info.rank == 0;
+    report->has_cache = options->storage.cache != NULL;
+    SHL_TRY(shl_group_agree(group,
+                            report->speaks && report->page_path
+                                ? run_page_open(&report->page, report->page_path, error)
+                                : SHL_OK,
+                            "start", error));
+    if (!report->speaks)
+        return SHL_OK;
+    report->json = setup_json(&group->info, shl_dataset_get_info(dataset), loader);
+    json_object_update_new(
+        report->json,
+        json_pack("{s:s, s:I, s:{s:I, s:I, s:I}}", "placement", loader->placement, "epoch_length",
+                  (json_int_t)loader->epoch_length, "start", "epoch", (json_int_t)from.epoch,
+                  "position", (json_int_t)from.position, "steps", (json_int_t)from.steps));
+    json_object_update_new(
+        report->json, json_pack("{s:i, s:I, s:i, s:I, s:I, s:I}", "reads", loader->reads,
+                                "read_ahead", (json_int_t)loader->read_ahead, "nodes",
+                                group->info.nodes, "lanes", (json_int_t)loader->lanes, "block",
+                                (json_int_t)loader->block, "window", (json_int_t)loader->window));
+    report->page.fingerprint = loader->fingerprint;
+    if (!report->is_json)
+        print_setup(&group->info, shl_dataset_get_info(dataset), loader, from);
+    return SHL_OK;
 }
 
-/* Counts add up, the epoch lasts as long as its longest rank, and waiting is the ranks' mean. */
-static run_measures combine(const run_measures *ranks, int world, int *slowest) {
-    run_measures all = {.steps = ranks[0].steps};
-    *slowest = 0;
+/* Counts add up, and the epoch lasts as long as its longest rank. */
+static run_measures combine(const run_measures *ranks, int world, shl_summary *summary) {
+    run_measures all = {0};
     for (int r = 0; r < world; r++) {
         all.samples += ranks[r].samples;
         all.stored_bytes += ranks[r].stored_bytes;
@@ -85,9 +92,7 @@ static run_measures combine(const run_measures *ranks, int world, int *slowest) 
         all.skipped += ranks[r].skipped;
         all.gpu_decoded += ranks[r].gpu_decoded;
         all.seconds = SHL_MAX(all.seconds, ranks[r].seconds);
-        all.wait_seconds += ranks[r].wait_seconds / world;
-        if (ranks[r].own_seconds > ranks[*slowest].own_seconds)
-            *slowest = r;
+        shl_summary_add(summary, &ranks[r].statistics, r, world);
     }
     return all;
 }
@@ -103,66 +108,102 @@ static json_t *traffic_json(const shl_traffic *t) {
                      "cache_hit_rate", hit_rate(t), "memory_hits", (json_int_t)t->memory_hits);
 }
 
-static void add_epoch(run_report *report, uint64_t epoch, bool complete, run_measures all,
-                      int slowest) {
-    double rate = (double)all.samples / all.seconds, wait_share = all.wait_seconds / all.seconds;
-    double megabytes = (double)all.stored_bytes / 1e6 / all.seconds;
-    report->samples += all.samples;
-    report->steps += all.steps;
-    report->seconds += all.seconds;
-    double utilisation = (double)all.steps * report->step_seconds / all.seconds;
-    if (report->json) {
-        json_t *row = json_pack(
-            "{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i, s:I, s:I}", "epoch",
-            (json_int_t)epoch, "complete", complete, "steps", (json_int_t)all.steps, "samples",
-            (json_int_t)all.samples, "bytes_read", (json_int_t)all.stored_bytes, "seconds",
-            all.seconds, "samples_per_second", rate, "megabytes_per_second", megabytes,
-            "wait_share", wait_share, "slowest_rank", slowest, "skipped", (json_int_t)all.skipped,
-            "gpu_decoded", (json_int_t)all.gpu_decoded);
-        json_object_update_new(row, traffic_json(&all.traffic));
-        json_object_set_new(row, "utilisation", json_real(utilisation));
-        json_array_append_new(json_object_get(report->json, "epochs"), row);
-        return;
-    }
-    printf("%5" PRIu64 " %10" PRIu64 " %8.2f %10.0f %9.1f %7.0f%% %13d", epoch, all.samples,
-           all.seconds, rate, megabytes, 100 * wait_share, slowest);
-    if (report->offers_to_gpu)
-        printf("  (%" PRIu64 " decoded on the GPU)", all.gpu_decoded);
-    if (report->step_seconds > 0)
-        printf("  (%.1f%% utilisation)", 100 * utilisation);
-    if (report->has_cache && all.traffic.cache_bytes + all.traffic.bytes > 0)
-        printf("  (%.0f%% from the cache)", 100 * hit_rate(&all.traffic));
-    if (all.traffic.retries)
-        printf("  (%" PRIu64 " retried)", all.traffic.retries);
-    if (all.skipped)
-        printf("  (%" PRIu64 " skipped)", all.skipped);
-    puts(complete ? "" : "  (stopped early)");
+static void print_epoch(const run_report *report, const json_t *row, const run_measures *all) {
+    printf("%5lld %10" PRIu64 " %8.2f %10.0f %9.1f %7.0f%% %13.0f",
+           json_integer_value(json_object_get(row, "epoch")), all->samples, all->seconds,
+           cli_number(row, "samples_per_second"), cli_number(row, "megabytes_per_second"),
+           100 * cli_number(row, "wait_share"), cli_number(row, "slowest_rank"));
+    if (report->loader->gpu_share > 0)
+        printf("  (%" PRIu64 " decoded on the GPU)", all->gpu_decoded);
+    if (report->step_ms > 0)
+        printf("  (%.1f%% utilisation)", 100 * cli_number(row, "utilisation"));
+    if (report->has_cache && all->traffic.cache_bytes + all->traffic.bytes > 0)
+        printf("  (%.0f%% from the cache)", 100 * hit_rate(&all->traffic));
+    if (all->traffic.retries)
+        printf("  (%" PRIu64 " retried)", all->traffic.retries);
+    if (all->skipped)
+        printf("  (%" PRIu64 " skipped)", all->skipped);
+    puts(json_is_true(json_object_get(row, "complete")) ? "" : "  (stopped early)");
     fflush(stdout);
 }
 
-shl_status run_report_epoch(run_report *report, shl_group *group, uint64_t epoch, bool complete,
+static void add_epoch(run_report *report, uint64_t epoch, bool complete,
+                      const run_measures *ranks) {
+    shl_summary summary;
+    run_measures all = combine(ranks, report->group->info.world, &summary);
+    double steps = ranks->statistics.steps;
+    report->samples += all.samples;
+    report->steps += (uint64_t)steps;
+    report->seconds += all.seconds;
+    json_t *row = json_pack(
+        "{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i, s:I, s:I, s:f}", "epoch",
+        (json_int_t)epoch, "complete", complete, "steps", (json_int_t)steps, "samples",
+        (json_int_t)all.samples, "bytes_read", (json_int_t)all.stored_bytes, "seconds", all.seconds,
+        "samples_per_second", (double)all.samples / all.seconds, "megabytes_per_second",
+        (double)all.stored_bytes / 1e6 / all.seconds, "wait_share",
+        summary.mean.waiting / all.seconds, "slowest_rank", summary.spread.slowest_rank, "skipped",
+        (json_int_t)all.skipped, "gpu_decoded", (json_int_t)all.gpu_decoded, "utilisation",
+        steps * report->step_ms / 1000 / all.seconds);
+    json_object_update_new(row, traffic_json(&all.traffic));
+    if (report->is_json) {
+        json_object_set_new(row, "statistics", stages_json(&summary.spread));
+        json_array_append(json_object_get(report->json, "epochs"), row);
+    } else {
+        print_epoch(report, row, &all);
+    }
+    json_decref(row);
+    if (steps < report->summary.most.steps)
+        return;
+    report->judged_epoch = epoch;
+    report->ranks.size = 0;
+    combine(ranks, report->group->info.world, &report->summary);
+    for (int r = 0; r < report->group->info.world; r++)
+        shl_bytes_put(&report->ranks, &ranks[r].statistics, sizeof ranks->statistics);
+}
+
+shl_status run_report_epoch(run_report *report, uint64_t epoch, bool complete,
                             const run_measures *mine, shl_error *error) {
     shl_bytes ranks = {0};
-    shl_status status = shl_group_gather(group, mine, sizeof *mine, &ranks, "report", error);
-    if (status == SHL_OK && report->speaks) {
-        int slowest;
-        run_measures all = combine((const run_measures *)ranks.data, group->info.world, &slowest);
-        add_epoch(report, epoch, complete, all, slowest);
-    }
+    shl_status status =
+        shl_group_gather(report->group, mine, sizeof *mine, &ranks, "report", error);
+    if (status == SHL_OK && report->speaks)
+        add_epoch(report, epoch, complete, (const run_measures *)ranks.data);
     shl_bytes_free(&ranks);
     return status;
 }
 
-shl_status run_report_finish(run_report *report, shl_status status, int signal, shl_error *error) {
-    if (!report->json || status != SHL_OK) {
-        json_decref(report->json);
-        return status;
+static shl_status speak(run_report *report, int signal, shl_error *error) {
+    const shl_spread *spread = &report->summary.spread;
+    verdict v = {"unknown", {.message = "No step was taken."}};
+    if (report->steps)
+        v = verdict_reach(&(verdict_facts){spread, report->loader, report->group->info.cpus,
+                                           report->step_ms > 0, report->has_cache});
+    json_object_update_new(
+        report->json,
+        json_pack("{s:{s:I, s:I, s:f, s:f}, s:i, s:{s:s, s:s}}", "total", "steps",
+                  (json_int_t)report->steps, "samples", (json_int_t)report->samples, "seconds",
+                  report->seconds, "samples_per_second",
+                  report->samples ? (double)report->samples / report->seconds : 0, "signal", signal,
+                  "verdict", "limit", v.limit, "text", v.text.message));
+    if (report->is_json) {
+        SHL_TRY(cli_print_json(json_incref(report->json), error));
+    } else if (report->steps) {
+        stages_print(spread, report->loader->workers, report->judged_epoch);
+        cli_print_wrapped(v.text.message);
     }
-    json_object_set_new(report->json, "total",
-                        json_pack("{s:I, s:I, s:f, s:f}", "steps", (json_int_t)report->steps,
-                                  "samples", (json_int_t)report->samples, "seconds",
-                                  report->seconds, "samples_per_second",
-                                  report->samples ? (double)report->samples / report->seconds : 0));
-    json_object_set_new(report->json, "signal", json_integer(signal));
-    return cli_print_json(report->json, error);
+    run_page_facts facts = {report->json,         report->arguments,
+                            report->group,        report->steps ? spread : NULL,
+                            report->judged_epoch, report->ranks};
+    return report->page_path ? run_page_write(&report->page, &facts, error) : SHL_OK;
+}
+
+shl_status run_report_finish(run_report *report, int signal, shl_error *error) {
+    return shl_group_agree(report->group, report->speaks ? speak(report, signal, error) : SHL_OK,
+                           "report", error);
+}
+
+void run_report_free(run_report *report) {
+    json_decref(report->json);
+    run_page_close(&report->page);
+    shl_bytes_free(&report->ranks);
 }

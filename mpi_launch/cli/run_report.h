@@ -1,33 +1,48 @@
-/* What `shardline run` reports: text as it goes, or one JSON object at the end. */
+/* What `shardline run` reports: text as it goes, or one JSON object at the end; and a page. */
 #pragma once
 
 #include "cli/run_options.h"
+#include "cli/run_page.h"
 #include "store/store.h"
 
 /* What one rank measured in one epoch. */
 typedef struct run_measures {
-    uint64_t steps, samples, stored_bytes, skipped, gpu_decoded;
+    uint64_t samples, stored_bytes, skipped, gpu_decoded;
     shl_traffic traffic;
-    double seconds;      /* up to the end of the barrier */
-    double own_seconds;  /* up to its own last batch */
-    double wait_seconds; /* inside shl_loader_next */
+    double seconds; /* up to the end of the barrier */
+    shl_statistics statistics;
 } run_measures;
 
+/* Set the first four, and leave the rest zero. */
 typedef struct run_report {
-    bool speaks, offers_to_gpu, has_cache;
-    double step_seconds;
-    json_t *json; /* NULL for text */
+    bool is_json;
+    double step_ms;
+    const char *page_path; /* or NULL */
+    char **arguments;      /* as they were given */
+
+    shl_group *group;
+    const shl_loader_info *loader;
+    bool speaks, has_cache;
+    json_t *json;
+    run_page page;
     uint64_t samples, steps;
     double seconds;
+
+    /* Of the last of the longest epochs, which the verdict is about. */
+    uint64_t judged_epoch;
+    shl_summary summary;
+    shl_bytes ranks; /* shl_statistics */
 } run_report;
 
-void run_report_start(run_report *report, const run_options *options, const shl_group_info *group,
-                      const shl_dataset_info *dataset, const shl_loader_info *loader,
-                      shl_progress from);
+/* Collective. */
+shl_status run_report_start(run_report *report, const run_options *options, shl_group *group,
+                            shl_dataset *dataset, shl_loader *loader, shl_error *error);
 
 /* Collective. */
-shl_status run_report_epoch(run_report *report, shl_group *group, uint64_t epoch, bool complete,
+shl_status run_report_epoch(run_report *report, uint64_t epoch, bool complete,
                             const run_measures *mine, shl_error *error);
 
-/* Prints the JSON, if any, after a run whose `status` is SHL_OK; frees it in any case. */
-shl_status run_report_finish(run_report *report, shl_status status, int signal, shl_error *error);
+/* Collective, while the loader is open. */
+shl_status run_report_finish(run_report *report, int signal, shl_error *error);
+
+void run_report_free(run_report *report);

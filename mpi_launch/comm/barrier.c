@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/size.h"
 #include "comm/gpu_barrier.h"
@@ -135,6 +136,8 @@ shl_status shl_group_end_epoch(shl_group *group, shl_loader *loader, void *strea
     if (!group)
         return SHL_FAIL_NULL(error);
     shl_error local;
-    return end_epoch(group, loader, stream, &local) == SHL_OK ? SHL_OK
-                                                              : shl_error_copy(error, &local);
+    double start = shl_now();
+    shl_status status = end_epoch(group, loader, stream, &local);
+    group->barrier_seconds += shl_now() - start;
+    return status == SHL_OK ? SHL_OK : shl_error_copy(error, &local);
 }

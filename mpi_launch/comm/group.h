@@ -19,6 +19,15 @@ enum {
     SHL_TAG_PASS
 };
 
+/* A spread, with what it points to. */
+typedef struct shl_summary {
+    shl_spread spread;
+    shl_statistics least, mean, most, slowest;
+} shl_summary;
+
+/* For each rank in turn, from 0. */
+void shl_summary_add(shl_summary *summary, const shl_statistics *own, int rank, int world);
+
 struct shl_group {
     MPI_Comm comm;
     shl_group_options options;
@@ -28,6 +37,8 @@ struct shl_group {
     int *leaders;    /* each node's first rank */
     struct shl_nccl *nccl;
     char barrier_reason[256];
+    double barrier_seconds; /* since statistics were last taken */
+    shl_summary summary;
 
     /* A request that timed out cannot be cancelled, and may still touch its buffers. So requests
      * use the ones here, and a broken group is never freed. */
@@ -46,6 +57,9 @@ struct shl_group {
 static inline const shl_seat *shl_group_seat(const shl_group *group, int rank) {
     return (const shl_seat *)group->seats.data + rank;
 }
+
+/* The loader's, with the barriers. It involves no other rank. */
+shl_statistics shl_group_take_own_statistics(shl_group *group, shl_loader *loader);
 
 /* Completes the request that a call with this result `code` started. */
 shl_status shl_group_await(shl_group *group, int code, MPI_Request *request, const char *purpose,

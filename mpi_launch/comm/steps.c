@@ -2,6 +2,7 @@
  * the same at the same step, and by then seldom wait for it. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/size.h"
 #include "comm/group.h"
@@ -55,7 +56,9 @@ shl_status shl_group_end_step(shl_group *group, shl_loader *loader,
     SHL_TRY(post(group, loader, error));
     if (s->posted - s->completed > (uint64_t)group->info.stop_lag) {
         const shl_vote *vote = vote_of(s, s->completed);
+        double start = shl_now();
         SHL_TRY(complete(group, error));
+        group->barrier_seconds += shl_now() - start;
         if (vote->words[HASH] != ~vote->words[COMPLEMENT])
             return SHL_FAIL(error, SHL_ERR_MISMATCH,
                             "ranks are at different steps, or pass different loaders; this one was "

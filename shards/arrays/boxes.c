@@ -15,6 +15,8 @@ shl_status shl_boxes_convert(const shl_array_read *read, const shl_conversion *c
     const shl_piece *at[SHL_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         at[axis] = spans[axis].begin;
+    shl_activity before = shl_input_switch(&read->input, SHL_TRANSFORMING);
+    bool fits;
     do {
         shl_box box;
         ptrdiff_t offset = -from.offset;
@@ -31,11 +33,12 @@ shl_status shl_boxes_convert(const shl_array_read *read, const shl_conversion *c
                                             p->direction * a->stride, p->direction * a->is_channel};
         }
         box.from = from.memory + offset;
-        if (!shl_convert(&box, conversion))
-            return SHL_FAIL(error, SHL_ERR_DATA, "it holds a value that %s cannot hold exactly",
-                            shl_dtype_name(conversion->to));
-    } while (shl_pieces_next(at, spans, rank));
-    return SHL_OK;
+        fits = shl_convert(&box, conversion);
+    } while (fits && shl_pieces_next(at, spans, rank));
+    shl_input_switch(&read->input, before);
+    return fits ? SHL_OK
+                : SHL_FAIL(error, SHL_ERR_DATA, "it holds a value that %s cannot hold exactly",
+                           shl_dtype_name(conversion->to));
 }
 
 typedef struct blocking {

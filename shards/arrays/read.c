@@ -65,7 +65,9 @@ static shl_status inflate(shl_array_reader *r, const shl_array_read *read, shl_c
         return SHL_FAIL_MEMORY(error);
     r->bytes_read += chunk.size;
     SHL_TRY(shl_input_read(&read->input, r->scratch[0].data, chunk.size, chunk.address, error));
+    shl_activity before = shl_input_switch(&read->input, SHL_DECOMPRESSING);
     shl_status status = shl_unfilter(r, read->array->form, chunk.skipped, to, elements, error);
+    shl_input_switch(&read->input, before);
     if (status == SHL_ERR_DATA)
         shl_error_prepend(error, "the chunk at byte %" PRIu64 ": ", chunk.address);
     return status;

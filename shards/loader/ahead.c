@@ -65,6 +65,8 @@ static void begin_task(shl_fetcher *f, shl_leg_in_hand *h, const char *name) {
     h->tasks++;
     shl_loader_leave_lock(f->loader);
     shl_range_begin(name);
+    f->task = name + sizeof "shardline:";
+    f->start = shl_now();
 }
 
 static void end_task(shl_fetcher *f, shl_leg_in_hand *h) {
@@ -72,6 +74,7 @@ static void end_task(shl_fetcher *f, shl_leg_in_hand *h) {
     shl_loader_retake_lock(f->loader);
     h->tasks--;
     shl_ahead *a = &f->loader->ahead;
+    shl_timing_add(&f->loader->timing, NULL, f->task, f->start, "fetcher", (int)(f - a->fetchers));
     bool was_on = a->is_on;
     shl_ahead_account(a, &f->reader->access->meter, &h->traffic);
     if (was_on && !a->is_on)

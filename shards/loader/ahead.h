@@ -37,6 +37,8 @@ typedef struct shl_fetcher {
     pthread_t thread;
     shl_reader *reader;
     shl_bytes reads;
+    const char *task; /* at hand, */
+    double start;     /* and since when */
 } shl_fetcher;
 
 /* All zero is none. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "device/ranges.h"
 #include "loader/loader.h"
@@ -25,8 +26,24 @@ shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error) 
     return SHL_OK;
 }
 
-static shl_status await_first(shl_loader *loader, shl_error *error) {
-    for (;;) {
+static void await_change(shl_loader *loader, double deadline) {
+    double start = shl_now();
+    if (isinf(deadline)) {
+        pthread_cond_wait(&loader->changed, &loader->lock);
+    } else {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        long nanoseconds = until.tv_nsec + (long)(fmin(fmax(deadline - start, 0), 1) * 1e9);
+        until =
+            (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+        pthread_cond_timedwait(&loader->changed, &loader->lock, &until);
+    }
+    if (loader->thread_count == 0)
+        shl_worker_note_rest(&loader->workers[0], start);
+}
+
+static shl_status await_first(shl_loader *loader, double deadline, shl_error *error) {
+    for (bool has_tried = false;; has_tried = true) {
         SHL_TRY(shl_loader_check_running(loader, error));
         if (loader->queue.first && loader->queue.first->state == SHL_SLOT_READY)
             return SHL_OK;
@@ -34,11 +51,20 @@ static shl_status await_first(shl_loader *loader, shl_error *error) {
             return SHL_FAIL(error, SHL_ERR_ALL_LENT,
                             "all %d batches are lent; release one, or raise prefetch",
                             loader->lent);
+        if (has_tried && shl_now() >= deadline)
+            return SHL_FAIL(error, SHL_NOT_YET, "the next batch is not ready yet");
         if (loader->queue.first && loader->queue.first->state == SHL_SLOT_LATE)
             shl_slot_finish_late(loader, loader->queue.first);
         else if (loader->thread_count > 0 || !shl_worker_step(&loader->workers[0]))
-            pthread_cond_wait(&loader->changed, &loader->lock);
+            await_change(loader, deadline);
     }
+}
+
+static int count_ready(const shl_loader *loader) {
+    int count = 0;
+    for (const shl_slot *s = loader->queue.first; s && s->state == SHL_SLOT_READY; s = s->next)
+        count++;
+    return count;
 }
 
 static void count_as_received(shl_loader *loader, shl_slot *slot) {
@@ -73,8 +99,8 @@ static shl_status check_deliverable(shl_loader *loader, const shl_slot *slot, sh
     return loader->failure.status == SHL_OK ? SHL_OK : shl_error_copy(error, &loader->failure);
 }
 
-static shl_status lend_next(shl_loader *loader, void *stream, const shl_batch **batch,
-                            shl_error *error) {
+static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
+                            const shl_batch **batch, shl_error *error) {
     SHL_TRY(shl_loader_check_running(loader, error));
     loader->is_restored = false;
     if (shl_schedule_is_over(&loader->schedule, loader->place)) {
@@ -87,7 +113,7 @@ static shl_status lend_next(shl_loader *loader, void *stream, const shl_batch **
     if (loader->stream_has_ended)
         return SHL_FAIL(error, SHL_END, "the stream is over");
     shl_loader_ask(loader);
-    SHL_TRY(await_first(loader, error));
+    SHL_TRY(await_first(loader, deadline, error));
     shl_slot *slot = loader->queue.first;
     SHL_TRY(check_deliverable(loader, slot, error));
     if (loader->stream)
@@ -101,25 +127,51 @@ static shl_status lend_next(shl_loader *loader, void *stream, const shl_batch **
 
     shl_slots_pop(&loader->queue);
     slot->state = SHL_SLOT_LENT;
-    loader->lent++;
+    slot->batch.lent = ++loader->lent;
     loader->references++;
     count_as_received(loader, slot);
     *batch = &slot->batch;
     return SHL_OK;
 }
 
-shl_status shl_loader_next(shl_loader *loader, void *stream, const shl_batch **batch,
-                           shl_error *error) {
+shl_status shl_loader_next_within(shl_loader *loader, double seconds, void *stream,
+                                  const shl_batch **batch, shl_error *error) {
     if (batch)
         *batch = NULL;
     if (!loader || !batch)
         return SHL_FAIL_NULL(error);
+    if (!(seconds >= 0))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the seconds to wait must be 0 or more");
     shl_range_begin("shardline: next");
+    double start = shl_now();
     shl_loader_enter(loader);
-    shl_status status = lend_next(loader, stream, batch, error);
+    shl_timing *timing = &loader->timing;
+    int ready = timing->waited == 0 ? count_ready(loader) : 0;
+    double before = timing->sums.waiting;
+    shl_status status = lend_next(loader, start + seconds, stream, batch, error);
+    shl_timing_add(timing, &timing->sums.waiting, "next", start, "caller", 0);
+    timing->waited += status == SHL_END ? 0 : timing->sums.waiting - before;
+    if (status == SHL_OK) {
+        timing->sums.queue_depth += ready;
+        shl_timing_add_step(timing);
+    }
     shl_loader_leave(loader);
     shl_range_end();
     return status;
+}
+
+shl_status shl_loader_next(shl_loader *loader, void *stream, const shl_batch **batch,
+                           shl_error *error) {
+    return shl_loader_next_within(loader, INFINITY, stream, batch, error);
+}
+
+const shl_statistics *shl_loader_take_statistics(shl_loader *loader) {
+    if (!loader)
+        return NULL;
+    pthread_mutex_lock(&loader->lock);
+    const shl_statistics *statistics = shl_timing_take(&loader->timing);
+    pthread_mutex_unlock(&loader->lock);
+    return statistics;
 }
 
 static bool change_state(shl_slot *slot, shl_slot_state from, shl_slot_state to) {
@@ -162,6 +214,17 @@ shl_status shl_batch_release(const shl_batch *batch, void *stream, shl_error *er
         shl_slot_retire(slot);
     shl_loader_drop(loader);
     return SHL_OK;
+}
+
+shl_status shl_batch_order_streams(const shl_batch *batch, void *earlier, void *later,
+                                   shl_error *error) {
+    if (!batch)
+        return SHL_FAIL_NULL(error);
+    shl_slot *slot = (shl_slot *)batch;
+    if (!change_state(slot, SHL_SLOT_LENT, SHL_SLOT_LENT))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "this batch was released already");
+    shl_device *device = &slot->loader->device;
+    return device->ops->order(device, &slot->buffer, earlier, later, error);
 }
 
 const shl_tensor *shl_batch_field(const shl_batch *batch, const char *name) {

@@ -26,7 +26,8 @@ shl_status shl_filler_init(shl_filler *f, const shl_plan *plan, const shl_handov
     *f = (shl_filler){.plan = plan, .seed = seed, .worker = worker};
     f->data = calloc(plan->output_count + 1, sizeof *f->data);
     f->sizes = calloc(plan->output_count + 1, sizeof *f->sizes);
-    if (!f->data || !f->sizes)
+    f->fields = calloc(plan->output_count + 1, sizeof(const shl_field *));
+    if (!f->data || !f->sizes || !f->fields)
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(shl_reader_open(dataset, &f->reader, error));
     return shl_pictures_init(&f->pictures, plan, handover, f->reader, worker, error);
@@ -37,6 +38,7 @@ void shl_filler_free(shl_filler *f) {
     shl_reader_close(f->reader);
     free(f->data);
     free(f->sizes);
+    free((void *)f->fields);
 }
 
 static uint64_t key_of(const shl_filler *f, shl_purpose purpose, uint64_t epoch,
@@ -106,6 +108,8 @@ static shl_status fill_output(shl_filler *f, size_t index, row_work *work, unsig
                               shl_error *error) {
     const shl_output *output = &f->plan->outputs[index];
     const shl_pairing *pairing = &work->pairing;
+    shl_stopwatch_switch(&f->reader->access->watch,
+                         output->kind == SHL_OUTPUT_PICTURE ? SHL_TRANSFORMING : SHL_READING);
     if (output->kind == SHL_OUTPUT_PICTURE)
         return fill_picture(f, index, work, error);
     uint8_t *to = place_of(output, work->row);
@@ -116,6 +120,9 @@ static shl_status fill_output(shl_filler *f, size_t index, row_work *work, unsig
     else if (kind != SHL_OUTPUT_EXTRA)
         SHL_TRY(fill_value(f, index, work, part, &size, error));
     memset(to + size, 0, output->row_size - size);
+    size_t width = pairing->own.id == SHL_NO_SAMPLE ? output->ignored_size : 0;
+    for (size_t at = 0; width && at < output->row_size; at += width)
+        memcpy(to + at, output->ignored, width);
     if (output->kind == SHL_OUTPUT_PADDED)
         *length_of(output, work->row) = size / shl_field_item_size(&output->row);
     return SHL_OK;
@@ -127,7 +134,7 @@ static bool belongs_to(const shl_plan *plan, const shl_output *output, unsigned 
     return output->is_split ? part < plan->parts : part == 0;
 }
 
-/* Zeros, for SHL_NO_SAMPLE. */
+/* Zeros or labels to ignore, for SHL_NO_SAMPLE. */
 static shl_status fill_with(shl_filler *f, const shl_row *row, uint64_t id, unsigned part,
                             shl_error *error) {
     const shl_plan *plan = f->plan;
@@ -148,6 +155,7 @@ static shl_status transform(shl_filler *f, const shl_row *row, shl_error *error)
     for (size_t i = 0; i < f->plan->output_count; i++) {
         const shl_output *output = &f->plan->outputs[i];
         f->data[i] = place_of(output, row);
+        f->fields[i] = &output->row;
         f->sizes[i] = output->kind == SHL_OUTPUT_PADDED
                           ? *length_of(output, row) * shl_field_item_size(&output->row)
                           : output->row_size;
@@ -161,9 +169,11 @@ static shl_status transform(shl_filler *f, const shl_row *row, shl_error *error)
         .field_count = f->plan->output_count,
         .data = f->data,
         .sizes = f->sizes,
+        .fields = f->fields,
     };
     shl_error theirs;
     theirs.message[0] = '\0';
+    shl_stopwatch_switch(&f->reader->access->watch, SHL_TRANSFORMING);
     int result = f->plan->transform(f->plan->transform_context, &sample, &theirs);
     if (result == 0)
         return SHL_OK;

@@ -12,6 +12,7 @@ typedef struct shl_filler {
     shl_pictures pictures;
     void **data; /* the row at hand, per output */
     size_t *sizes;
+    const shl_field **fields;
 } shl_filler;
 
 /* Free it also if this fails. */

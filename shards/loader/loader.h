@@ -17,6 +17,7 @@
 #include "feeds/stream.h"
 #include "loader/ahead.h"
 #include "loader/filler.h"
+#include "loader/timing.h"
 #include "sampler/schedule.h"
 
 typedef enum shl_slot_state {
@@ -57,6 +58,9 @@ typedef struct shl_worker {
     shl_loader *loader;
     pthread_t thread;
     shl_filler filler;
+    shl_shift shift;
+    bool is_callers; /* it has no thread */
+    bool is_starved; /* its last step found rows whose reads were still on their way */
 } shl_worker;
 
 struct shl_loader {
@@ -86,6 +90,7 @@ struct shl_loader {
     shl_slot_list queue, free;
     shl_place upcoming; /* the step after the queue's last */
     shl_ahead ahead;
+    shl_timing timing;
     int busy;    /* threads working on a slot or a leg, outside the lock */
     int callers; /* threads inside a call that may wait */
     int lent;
@@ -163,6 +168,9 @@ void *shl_worker_run(void *worker);
 
 /* With the lock, which it drops meanwhile. Does one piece of work; false if there is none. */
 bool shl_worker_step(shl_worker *worker);
+
+/* With the lock. After a step that found nothing, and a wait that began at `start`. */
+void shl_worker_note_rest(shl_worker *worker, double start);
 
 /* With the lock, which it drops meanwhile. The caller's part of a slot that is late. */
 void shl_slot_finish_late(shl_loader *loader, shl_slot *slot);

@@ -22,6 +22,7 @@ static const shl_loader_options defaults = {
     .bad_share = 0.01,
     .reads = SHL_AUTO,
     .read_ahead = SHL_AUTO,
+    .ignore_label = -100,
 };
 
 void shl_loader_options_init(shl_loader_options *options, size_t size) {
@@ -108,6 +109,7 @@ static shl_status make_workers(shl_loader *loader, int threads, shl_error *error
     loader->rows_per_claim = choose_rows_per_claim(&loader->plan, count);
     for (int i = 0; i < count; i++) {
         loader->workers[i].loader = loader;
+        loader->workers[i].is_callers = i >= threads;
         SHL_TRY(shl_filler_init(&loader->workers[i].filler, &loader->plan, &loader->handover,
                                 loader->dataset, loader->schedule.options.seed, i, error));
         loader->workers[i].filler.reader->access->meter.halted = &loader->halted;
@@ -143,6 +145,7 @@ static shl_status allocate_pinned(shl_loader *loader, const shl_loader_options *
 }
 
 static shl_status start_work(shl_loader *loader, const shl_loader_options *o, shl_error *error) {
+    loader->timing = (shl_timing){shl_now(), .tracer = o->tracer, o->tracer_context};
     loader->epochs = o->epochs;
     loader->bad_share = o->bad_share;
     loader->is_placed = loader->schedule.options.shuffle != SHL_SHUFFLE_BLOCK;

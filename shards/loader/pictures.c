@@ -37,7 +37,9 @@ shl_status shl_pictures_init(shl_pictures *p, const shl_plan *plan, const shl_ha
             if (!p->paintings[i].canvas.pixels)
                 return SHL_FAIL_MEMORY(error);
         }
-    return shl_renderer_open(&plan->image, &plan->kernels, plan->limits, &p->renderer, error);
+    SHL_TRY(shl_renderer_open(&plan->image, &plan->kernels, plan->limits, &p->renderer, error));
+    shl_renderer_watch(p->renderer, &reader->access->watch);
+    return SHL_OK;
 }
 
 void shl_pictures_free(shl_pictures *p) {
@@ -53,9 +55,12 @@ shl_status shl_pictures_read(shl_pictures *p, const shl_output *output, uint64_t
                              shl_picture *picture, shl_error *error) {
     *picture = shl_picture_in(&p->reader->dataset->columns[output->column].field);
     picture->data = p->stored;
-    return shl_reader_load(p->reader,
-                           (shl_load){id, output->column, p->stored, p->plan->limits.size},
-                           &picture->size, error);
+    shl_stopwatch_switch(&p->reader->access->watch, SHL_READING);
+    shl_status status =
+        shl_reader_load(p->reader, (shl_load){id, output->column, p->stored, p->plan->limits.size},
+                        &picture->size, error);
+    shl_stopwatch_switch(&p->reader->access->watch, SHL_TRANSFORMING);
+    return status;
 }
 
 shl_status shl_pictures_blame(shl_pictures *p, const shl_output *output, uint64_t id,

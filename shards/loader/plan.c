@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/convert.h"
 #include "array/field.h"
 #include "image/options.h"
 #include "image/renderer.h"
@@ -137,6 +138,38 @@ static shl_status choose_pictures(shl_plan *plan, const shl_dataset *dataset,
     return SHL_OK;
 }
 
+static shl_status make_label(shl_output *output, int64_t value, shl_error *error) {
+    shl_dtype dtype = output->row.dtype;
+    bool is_unsigned = dtype == SHL_U8 || dtype == SHL_U16 || dtype == SHL_U32 || dtype == SHL_U64;
+    output->ignored_size = shl_dtype_size(dtype);
+    if (is_unsigned && value < 0)
+        memset(output->ignored, 0xff, sizeof output->ignored);
+    else if (output->kind == SHL_OUTPUT_PICTURE || dtype >= SHL_BOOL ||
+             !shl_convert(&(shl_box){(const uint8_t *)&value, output->ignored},
+                          &(shl_conversion){SHL_I64, .to = dtype}))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the label %s cannot hold %lld", output->row.name,
+                        (long long)value);
+    return SHL_OK;
+}
+
+static shl_status choose_labels(shl_plan *plan, const shl_loader_options *o, shl_error *error) {
+    for (size_t i = 0; o->label_fields && i < o->label_field_count; i++) {
+        const char *name = o->label_fields[i] ? o->label_fields[i] : "NULL";
+        shl_output *output = plan->outputs, *end = output + plan->output_count;
+        while (output < end && strcmp(output->row.name, name) != 0)
+            output++;
+        if (output == end)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "the label %s is not among the fields to deliver", name);
+        SHL_TRY(make_label(output, output->kind == SHL_OUTPUT_MASK ? o->mask_fill : o->ignore_label,
+                           error));
+        for (shl_output *other = output + 1; other < end; other++)
+            if (other->of_partner && other->column == output->column)
+                SHL_TRY(make_label(other, o->ignore_label, error));
+    }
+    return SHL_OK;
+}
+
 static shl_status add_mixing_fields(shl_plan *plan, shl_error *error) {
     for (size_t i = 0, count = plan->output_count; i < count; i++) {
         shl_output output = plan->outputs[i];
@@ -202,7 +235,8 @@ shl_status shl_plan_init(shl_plan *plan, const shl_dataset *dataset, const shl_l
         SHL_TRY(choose_pictures(plan, dataset, o, error));
     if (shl_mixes(&plan->image))
         SHL_TRY(add_mixing_fields(plan, error));
-    return add_extra_fields(plan, o, error);
+    SHL_TRY(add_extra_fields(plan, o, error));
+    return choose_labels(plan, o, error);
 }
 
 int shl_plan_divide(shl_plan *plan, const shl_dataset *dataset, int workers) {

@@ -7,6 +7,33 @@ static uint64_t parts_of(const shl_slot *slot) {
     return slot->batch.rows * slot->loader->plan.parts;
 }
 
+static const char *kind_of(const shl_worker *worker) {
+    return worker->is_callers ? "caller" : "worker";
+}
+
+static int number_of(const shl_worker *worker) {
+    return worker->is_callers ? 0 : worker->filler.worker;
+}
+
+static void note(const shl_worker *worker, double *sum, const char *name, double start) {
+    shl_timing_add(&worker->loader->timing, sum, name, start, kind_of(worker), number_of(worker));
+}
+
+static void begin_shift(shl_worker *worker) {
+    shl_loader_leave_lock(worker->loader);
+    shl_range_begin("shardline: fill rows");
+    shl_shift_begin(&worker->shift, &worker->filler.reader->access->watch);
+}
+
+static void end_shift(shl_worker *worker) {
+    shl_access *access = worker->filler.reader->access;
+    shl_shift_end(&worker->shift, &access->watch);
+    shl_range_end();
+    shl_loader_retake_lock(worker->loader);
+    shl_timing_add_shift(&worker->loader->timing, &worker->shift, access->meter.waits > 0,
+                         kind_of(worker), number_of(worker));
+}
+
 static void account(shl_worker *worker, shl_slot *slot) {
     shl_ahead *ahead = &worker->loader->ahead;
     bool was_on = ahead->is_on;
@@ -21,8 +48,11 @@ static void complete(shl_worker *worker, shl_slot *slot) {
     bool is_late = loader->plan.has_late && slot->state != SHL_SLOT_LATE;
     if (!is_late && !shl_outcome_failed(&slot->outcome) && !loader->halted) {
         shl_loader_leave_lock(loader);
+        double start = shl_now();
         shl_slot_send(worker, slot);
         shl_loader_retake_lock(loader);
+        if (loader->device.kind == SHL_DEVICE_CUDA)
+            note(worker, &loader->timing.sums.copy, "send", start);
     }
     account(worker, slot);
     if (loader->stream && slot->order.ids)
@@ -72,7 +102,9 @@ static void start_slot(shl_worker *worker) {
     shl_slots_push(&loader->queue, slot);
 
     shl_loader_leave_lock(loader);
+    double start = shl_now();
     shl_status status = await_writable(loader, slot, &slot->outcome.failure.error);
+    double writable = shl_now();
     if (status == SHL_OK && loader->stream)
         status = shl_slot_take_from_stream(slot, &slot->outcome.failure.error);
     if (status == SHL_OK)
@@ -81,6 +113,10 @@ static void start_slot(shl_worker *worker) {
         slot->progress[row] = 0;
     shl_loader_retake_lock(loader);
 
+    if (loader->device.pinned)
+        loader->timing.sums.copy += writable - start;
+    if (loader->stream)
+        note(worker, &loader->timing.sums.read, "take from the stream", writable);
     slot->state = SHL_SLOT_FILLING;
     if (status != SHL_OK)
         slot->claimed = parts_of(slot);
@@ -112,8 +148,7 @@ static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) 
         leg->traffic = (shl_traffic){0};
     }
 
-    shl_loader_leave_lock(loader);
-    shl_range_begin("shardline: fill rows");
+    begin_shift(worker);
     shl_outcome outcome;
     shl_outcome_clear(&outcome);
     for (uint64_t i = begin; i < end && !shl_outcome_failed(&outcome) && !loader->halted; i++) {
@@ -124,8 +159,7 @@ static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) 
             outcome.checksum += shl_positions_checksum(row.position, row.position + 1);
         }
     }
-    shl_range_end();
-    shl_loader_retake_lock(loader);
+    end_shift(worker);
 
     access->haul = NULL;
     if (leg)
@@ -140,26 +174,28 @@ static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) 
 
 void shl_slot_finish_late(shl_loader *loader, shl_slot *slot) {
     shl_worker *caller = &loader->workers[loader->worker_count - 1];
-    shl_loader_leave_lock(loader);
+    begin_shift(caller);
     for (uint64_t i = 0;
          i < slot->batch.rows && !shl_outcome_failed(&slot->outcome) && !loader->halted; i++) {
         shl_row row = shl_slot_row(slot, i, loader->plan.parts);
         shl_filler_fill(&caller->filler, &row, &slot->outcome);
     }
-    shl_loader_retake_lock(loader);
+    end_shift(caller);
     complete(caller, slot);
 }
 
 bool shl_worker_step(shl_worker *worker) {
     shl_loader *loader = worker->loader;
     shl_slot *last = loader->queue.last;
+    worker->is_starved = false;
     if (loader->halted || (last && last->state == SHL_SLOT_WAITING))
         return false;
     if (last && last->claimed < parts_of(last)) {
         uint64_t row = last->claimed / loader->plan.parts;
         shl_place place = {last->batch.epoch, last->batch.position + row};
         shl_leg_in_hand *leg = NULL;
-        if (row < last->batch.count && !shl_ahead_admits(loader, place, &leg))
+        worker->is_starved = row < last->batch.count && !shl_ahead_admits(loader, place, &leg);
+        if (worker->is_starved)
             return false;
         fill_rows(worker, last, leg);
         return true;
@@ -170,13 +206,21 @@ bool shl_worker_step(shl_worker *worker) {
     return true;
 }
 
+void shl_worker_note_rest(shl_worker *worker, double start) {
+    if (worker->is_starved)
+        note(worker, &worker->loader->timing.sums.storage, "wait for reads", start);
+}
+
 void *shl_worker_run(void *argument) {
     shl_worker *worker = argument;
     shl_loader *loader = worker->loader;
     pthread_mutex_lock(&loader->lock);
     while (!loader->cancelled)
-        if (!shl_worker_step(worker))
+        if (!shl_worker_step(worker)) {
+            double start = shl_now();
             pthread_cond_wait(&loader->work, &loader->lock);
+            shl_worker_note_rest(worker, start);
+        }
     pthread_mutex_unlock(&loader->lock);
     return NULL;
 }

@@ -70,10 +70,14 @@ static shl_status read_value(reader *r, const shl_load *load, size_t *size, shl_
     SHL_TRY(read_stored(d, &r->common,
                         &(shl_load){load->id, load->column, r->stored.data, column->max_stored},
                         &stored.size, error));
-    SHL_TRY(shl_value_inflate(&r->compressor, column, stored, &planes, error));
-    SHL_TRY(shl_load_check_room(load, *size = planes.size, error));
-    shl_value_unshuffle(column, planes, load->buffer);
-    return SHL_OK;
+    shl_activity before = shl_stopwatch_switch(&r->common.access->watch, SHL_DECOMPRESSING);
+    shl_status status = shl_value_inflate(&r->compressor, column, stored, &planes, error);
+    if (status == SHL_OK)
+        status = shl_load_check_room(load, *size = planes.size, error);
+    if (status == SHL_OK)
+        shl_value_unshuffle(column, planes, load->buffer);
+    shl_stopwatch_switch(&r->common.access->watch, before);
+    return status;
 }
 
 static void blame_shard(const shl_shards *d, size_t shard, shl_error *error) {

@@ -2,6 +2,7 @@
  * in a dry run, which bytes that would take. */
 #pragma once
 
+#include "base/stopwatch.h"
 #include "store/haul.h"
 
 /* One thread's way to storage. All zero is a plain one. */
@@ -11,6 +12,7 @@ typedef struct shl_access {
     bool is_dry;          /* and with this, only noted */
     bool is_fresh;        /* neither the haul nor the cache is to be trusted */
     shl_meter meter;
+    shl_stopwatch watch;
     uint8_t *pages; /* scratch, for a paged store */
 } shl_access;
 
@@ -26,6 +28,10 @@ typedef struct shl_input {
 
 static inline bool shl_input_is_dry(const shl_input *input) {
     return input->store && input->access->is_dry;
+}
+
+static inline shl_activity shl_input_switch(const shl_input *input, shl_activity next) {
+    return shl_stopwatch_switch(input->store ? &input->access->watch : NULL, next);
 }
 
 /* Exactly `size` bytes. In a dry run, `to` may be NULL. Messages leave names to the caller. */

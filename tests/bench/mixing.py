@@ -71,7 +71,9 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--build", type=Path, default=BUILD)
     options = parser.parse_args()
-    print("| shuffle | pairs meet again | packed: classes | accuracy | sorted: classes | accuracy |")
+    print(
+        "| shuffle | pairs meet again | packed: classes | accuracy | sorted: classes | accuracy |"
+    )
     print("| --- | --: | --: | --: | --: | --: |")
     for name, flags in SHUFFLES.items():
         rows = [

@@ -60,7 +60,9 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         output_of(BUILD / "tests/simulate_ranks", folder / "holes")
-        print("| shuffle | ranks | opens | reads | MB | mean read, MB | all / dataset | memory, MB |")
+        print(
+            "| shuffle | ranks | opens | reads | MB | mean read, MB | all / dataset | memory, MB |"
+        )
         print("| --- |" + " --: |" * 7)
         for shuffle in ("global", "block"):
             for ranks in options.ranks.split(","):

@@ -32,12 +32,18 @@ PROFILES = {
 
 def generate(folder, size, samples):
     """Shards of noise, with a label for each sample."""
-    source, shards, random = folder / "a.h5", folder / f"{samples} of {size}", np.random.default_rng(0)
+    source, shards, random = (
+        folder / "a.h5",
+        folder / f"{samples} of {size}",
+        np.random.default_rng(0),
+    )
     with h5py.File(source, "w") as file:
         file["y"] = random.integers(0, 1000, samples)
         rows, step = file.create_dataset("x", (samples, size), "u1"), max(10**8 // size, 1)
         for first in range(0, samples, step):
-            rows[first : first + step] = random.integers(0, 256, rows[first : first + step].shape, "u1")
+            rows[first : first + step] = random.integers(
+                0, 256, rows[first : first + step].shape, "u1"
+            )
     shardline("pack", source, shards, "--field", "x=/x", "--field", "y=/y")
     source.unlink()
     os.sync()
@@ -46,12 +52,16 @@ def generate(folder, size, samples):
 
 def compare(contenders, rounds):
     """A ratio is the median of the rounds' ratios to the first contender."""
-    results = take_turns({name: lambda f=f: {"rate": f()} for name, f in contenders.items()}, rounds)
+    results = take_turns(
+        {name: lambda f=f: {"rate": f()} for name, f in contenders.items()}, rounds
+    )
     rates = {name: [result["rate"] for result in rows] for name, rows in results.items()}
     for name, own in rates.items():
         ratios = [a / b for a, b in zip(own, next(iter(rates.values())), strict=True)]
         spread = f"{min(own):,.0f} to {max(own):,.0f}"
-        print(f"| {name} | {statistics.median(own):,.0f} | {spread} | {statistics.median(ratios):.0%} |")
+        print(
+            f"| {name} | {statistics.median(own):,.0f} | {spread} | {statistics.median(ratios):.0%} |"
+        )
 
 
 def latency(folder, options):

@@ -15,19 +15,22 @@ BUILD = Path(os.environ.get("SHARDLINE_BUILD", ROOT / "build"))
 SHARDLINE = BUILD / "bin" / "shardline"
 MPIEXEC = os.environ.get("SHARDLINE_MPIEXEC", "mpirun")
 
+# On Python 3.11, the torchrun of Debian's PyTorch 1.13 fails with its defaults for these.
+os.environ.update(PET_REDIRECTS="1", PET_TEE="1")
 
-def execute(command, status=0, env=None, **options):
+
+def execute(command, status=0, env=None, timeout=120, **options):
     result = subprocess.run(
         [str(word) for word in command],
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=120,
+        timeout=timeout,
         env={**os.environ, **(env or {})},
         check=False,
         **options,
     )
-    assert status is None or result.returncode == status, result.stderr
+    assert status is None or result.returncode == status, result.stderr or result.stdout
     return result
 
 

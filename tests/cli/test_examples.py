@@ -14,11 +14,40 @@ def test_the_training_loop_sees_three_epochs(shards):
     assert "missing: No such file" in result.stderr
 
 
-def test_a_stopped_loop_ends_with_the_same_model(shards, tmp_path):
-    job, program = [shards, tmp_path / "checkpoint"], {"program": BUILD / "bin/example_resume"}
-    whole = f"the model is {3 * sum(range(26))}"
-    assert whole not in shardline(*job, 6, ranks=3, status=75, **program).stdout
-    assert whole in shardline(*job, ranks=2, **program).stdout
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    shardline("sample", folder / "pictures", "--count", 160)
+    shardline("pack", folder / "pictures", folder / "shards")
+    return folder / "shards"
+
+
+def test_the_classifier_learns_the_same_on_any_ranks_and_across_a_stop(classes, tmp_path):
+    def train(checkpoint, *steps, **options):
+        program = BUILD / "bin/example_classifier"
+        return shardline(classes, tmp_path / checkpoint, *steps, program=program, **options).stdout
+
+    def losses(output):
+        return [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+
+    alone, before = train("alone"), train("stopped", 6, ranks=3, status=75)
+    assert float(re.search(r"accuracy: (\S+)% of 40", alone)[1]) >= 90
+    assert 0 < len(losses(before)) < len(losses(alone)) == 32
+    for other in (train("four", ranks=4), before + train("stopped", ranks=2)):
+        assert losses(other) == pytest.approx(losses(alone), abs=1e-10)
+        assert other.splitlines()[-1] == alone.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "name", ["bin/example_own_stream", "tests/gpu/simulated/simulated_example"]
+)
+def test_a_kernel_learns_on_its_own_stream(classes, name):
+    if not (BUILD / name).exists():
+        pytest.skip("this build has no such program")
+    result = shardline(classes, program=BUILD / name, status=None)
+    if "no NVIDIA driver" in result.stderr or "no GPU" in result.stderr:
+        pytest.skip("there is no GPU")
+    assert int(re.fullmatch(r"(\d+) of 160 right\n", result.stdout)[1]) >= 144
 
 
 def test_time_steps_are_read_from_files(tmp_path):

@@ -82,7 +82,7 @@ def unlike_ranks(shards, first, second, **options):
 def test_text_comes_once_and_names_the_slowest_rank(shards):
     result = unlike_ranks(shards, ["--fields", "label"], ["--fields", "label", "--step-ms", 1000])
     lines = result.stdout.splitlines()
-    assert len(lines) == 4
+    assert result.stdout.count("samples/s") == 1
     assert lines[2].endswith("slowest rank")
     assert lines[3].split()[-1] == "1"
 
@@ -177,7 +177,9 @@ def test_ranks_speak_once(tmp_path):
     assert shardline("run", tmp_path, ranks=3, status=1).stderr.count("not a dataset") == 1
 
 
-@pytest.mark.parametrize("command", ["sample", "pack", "info", "verify", "run", "order"])
+@pytest.mark.parametrize(
+    "command", ["sample", "pack", "info", "verify", "stage", "run", "preview", "tune", "order"]
+)
 def test_every_command_has_help_with_an_example(command):
     assert f"shardline {command}" in shardline(command, "--help").stdout.split("Example:")[1]
     assert f"  {command}" in shardline("--help").stdout

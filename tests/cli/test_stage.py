@@ -12,7 +12,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from commands import BUILD, assert_same_rows, dump, pretending, report, shardline, take_counts, wait_until
+from commands import (
+    BUILD,
+    assert_same_rows,
+    dump,
+    pretending,
+    report,
+    shardline,
+    take_counts,
+    wait_until,
+)
 
 
 @pytest.fixture(autouse=True)

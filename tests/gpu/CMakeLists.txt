@@ -28,6 +28,16 @@ target_link_libraries(simulated_shardline PRIVATE shl_cli shl_comm standins)
 set_target_properties(simulated_shardline PROPERTIES OUTPUT_NAME shardline
                       RUNTIME_OUTPUT_DIRECTORY simulated)
 
+set(example "${PROJECT_SOURCE_DIR}/docs/examples/own_stream.cu")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${example})
+file(READ ${example} text)
+string(REPLACE "look<<<1, ROWS, 0, stream>>>(" "launch(stream, " text "${text}")
+file(CONFIGURE OUTPUT own_stream.inc CONTENT "${text}" @ONLY)
+add_executable(simulated_example simulated_example.c)
+target_include_directories(simulated_example PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(simulated_example PRIVATE shl_core standins)
+set_target_properties(simulated_example PROPERTIES RUNTIME_OUTPUT_DIRECTORY simulated)
+
 gpu_test(copies)
 gpu_program(bench_copy)
 

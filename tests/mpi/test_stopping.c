@@ -1,6 +1,7 @@
 /* Stopping together, and going on with other ranks. */
 #include <signal.h>
 
+#include "base/clock.h"
 #include "ranks.h"
 
 typedef struct job {
@@ -138,7 +139,25 @@ START_TEST(ranks_at_different_steps_confirm_nothing) {
 }
 END_TEST
 
+START_TEST(statistics_show_the_rank_that_others_wait_for) {
+    write_numbers();
+    job j = start(MPI_COMM_WORLD, 5);
+    take_steps(j.loader, NULL, 3, NULL);
+    if (rank == world - 1)
+        shl_sleep(1);
+    OK(shl_group_end_epoch(j.group, j.loader, NULL, &error));
+    const shl_spread *s;
+    OK(shl_group_take_statistics(j.group, j.loader, &s, &error));
+    ck_assert(s->slowest_rank == world - 1 && s->slowest->barrier == s->least->barrier);
+    ck_assert(s->least->steps == 3 && s->most->steps == 3 && s->most->seconds >= 1);
+    ck_assert(world == 1 ||
+              (s->least->barrier < s->mean->barrier && s->mean->barrier < s->most->barrier));
+    finish(j);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, statistics_show_the_rank_that_others_wait_for);
     tcase_add_loop_test(tests, one_rank_stops_all_and_fewer_go_on, 0, 2);
     tcase_add_test(tests, training_and_validation_are_open_at_once);
     tcase_add_test(tests, a_step_waits_for_no_rank_within_the_lag);

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 from commands import (
+    BUILD,
     ROOT,
     SHARDLINE,
     assert_same_rows,
@@ -114,6 +116,30 @@ def test_a_signalled_job_requeues_and_delivers_each_sample_once(home, tmp_path):
     rows = read_dumps(tmp_path / "0", tmp_path / "1")
     assert_same_rows(rows, dump(home / "my shards", tmp_path / "unbroken", *options))
     assert (np.sort(rows["id"].reshape(40, 26)) == np.arange(26)).all()
+
+
+@pytest.mark.skipif(
+    not find_spec("torch") or not (BUILD / "python").exists(),
+    reason="it needs torch, and the package",
+)
+def test_torchrun_requeues_and_goes_on(home, monkeypatch):
+    monkeypatch.setenv("SHARDLINE_PYTHON", sys.executable)
+    monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    script = home / "endless at first"
+    script.write_text(
+        "import os, runpy, sys\n"
+        "sys.argv += ['--epochs', '1' if os.getenv('SLURM_RESTART_COUNT') else '999999']\n"
+        f"runpy.run_path('{ROOT}/docs/examples/ddp.py', run_name='__main__')\n"
+    )
+    job = submit(home, "torchrun", script, "my shards", "my model", "--batch", 8)
+    wait_until((home / "my model").exists)
+    execute(["scancel", "--batch", "--signal=USR1", job])
+    output = finish(home, job)
+    assert output.count("Requeueing") == output.count("validation:") == 1
+    assert not [*home.glob(".shardline-stop-*")]
+    assert "Requeueing" not in finish(home, submit(home, "torchrun", "no script"), "FAILED")
 
 
 def test_a_failed_job_is_not_requeued(home):

@@ -82,6 +82,34 @@ START_TEST(no_buffer_is_reused_too_early) {
 }
 END_TEST
 
+START_TEST(one_stream_can_follow_another) {
+    setup s;
+    setup_init(&s, ROWS, 1);
+    shl_loader *loader = open_in_order(&s);
+    cudaStream_t first, second;
+    cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking);
+    cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking);
+    const shl_batch *batch;
+    atomic_bool released = false;
+    OK(shl_loader_next(loader, first, &batch, &error));
+    standin_stall(first, &released);
+    OK(shl_batch_order_streams(batch, first, second, &error));
+    cudaEvent_t passed;
+    cudaEventCreateWithFlags(&passed, cudaEventDisableTiming);
+    cudaEventRecord(passed, second);
+    shl_sleep(0.1);
+    ck_assert_int_eq(cudaEventQuery(passed), cudaErrorNotReady);
+    released = true;
+    cudaStreamSynchronize(second);
+    OK(shl_batch_release(batch, second, &error));
+    FAILS(shl_batch_order_streams(batch, first, second, &error), SHL_ERR_ARGUMENT, "released");
+    shl_loader_close(loader);
+    cudaEventDestroy(passed);
+    cudaStreamDestroy(first);
+    cudaStreamDestroy(second);
+}
+END_TEST
+
 START_TEST(pinning_can_be_turned_off) {
     setup s;
     setup_init(&s, ROWS, 1);
@@ -206,6 +234,7 @@ START_TEST(a_stuck_stream_does_not_stop_a_change_of_epoch) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, one_stream_can_follow_another);
     tcase_add_loop_test(tests, no_buffer_is_reused_too_early, 0, 12);
     tcase_add_loop_test(tests, pinning_can_be_turned_off, 0, 3);
     tcase_add_loop_test(tests, a_capture_on_another_thread_is_not_broken, 0, 2);

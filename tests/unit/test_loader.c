@@ -319,7 +319,33 @@ START_TEST(wrong_options_are_named) {
 }
 END_TEST
 
+START_TEST(invalid_rows_hold_the_label_to_ignore) {
+    setup s;
+    setup_init(&s, 4, 1);
+    s.loader.label_fields = (const char *[]){"label", "x", "nothing"};
+    s.loader.label_field_count = 2;
+    shl_dataset *dataset = make_numbers("d", 3, 2000);
+    shl_loader *loader = open_loader(dataset, &s);
+    const shl_batch *batch;
+    int64_t labels[4];
+    uint32_t x[4][5];
+    OK(shl_loader_next(loader, NULL, &batch, &error));
+    OK(shl_batch_copy(batch, shl_batch_field(batch, "label"), NULL, labels, &error));
+    OK(shl_batch_copy(batch, shl_batch_field(batch, "x"), NULL, x, &error));
+    ck_assert(labels[2] == numbers_of(batch->ids[2]).label && labels[3] == -100);
+    ck_assert(x[3][0] == UINT32_MAX && x[3][4] == UINT32_MAX);
+    OK(shl_batch_release(batch, NULL, &error));
+    shl_loader_close(loader);
+    s.loader.label_field_count = 3;
+    FAILS(shl_loader_open(dataset, &s.loader, &loader, &error), SHL_ERR_ARGUMENT, "label nothing");
+    s.loader.ignore_label = INT64_MAX;
+    FAILS(shl_loader_open(dataset, &s.loader, &loader, &error), SHL_ERR_ARGUMENT, "x cannot hold");
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, invalid_rows_hold_the_label_to_ignore);
     tcase_add_loop_test(tests, batches_follow_the_sampler, 0, 40);
     tcase_add_loop_test(tests, epochs_can_be_set_and_ended_in_every_way, 0, 4);
     tcase_add_loop_test(tests, lent_batches_stay_whatever_happens, 0, 3);

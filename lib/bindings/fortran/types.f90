@@ -1,0 +1,174 @@
+! The constants and structs of shardline.h, under their own names; that header describes them.
+! Unsigned numbers are signed here, and pointers are c_ptr. A test compares them with the header.
+module shardline_types
+    use, intrinsic :: iso_c_binding
+    implicit none
+
+    enum, bind(c)
+        enumerator :: SHL_OK, SHL_END, SHL_ERR_ARGUMENT, SHL_ERR_IO, SHL_ERR_DATA
+        enumerator :: SHL_ERR_UNSUPPORTED, SHL_ERR_MEMORY, SHL_ERR_DEVICE, SHL_ERR_ALL_LENT
+        enumerator :: SHL_ERR_CANCELLED, SHL_ERR_TRANSFORM, SHL_ERR_MISMATCH, SHL_ERR_TIMEOUT
+        enumerator :: SHL_ERR_COMM
+        enumerator :: SHL_SHUFFLE_GLOBAL = 0, SHL_SHUFFLE_NONE, SHL_SHUFFLE_BLOCK, SHL_SHUFFLE_LOCAL
+        enumerator :: SHL_TAIL_PAD = 0, SHL_TAIL_DROP
+        enumerator :: SHL_SPLIT_NONE = 0, SHL_SPLIT_TRAINING, SHL_SPLIT_VALIDATION
+        enumerator :: SHL_U8 = 0, SHL_I8, SHL_U16, SHL_I16, SHL_U32, SHL_I32, SHL_U64, SHL_I64
+        enumerator :: SHL_F16, SHL_BF16, SHL_F32, SHL_F64, SHL_BOOL, SHL_C64, SHL_C128
+        enumerator :: SHL_RECIPE_TRAIN = 0, SHL_RECIPE_EVAL, SHL_RECIPE_RESIZE, SHL_RECIPE_PAD_CROP
+        enumerator :: SHL_LAYOUT_CHW = 0, SHL_LAYOUT_HWC
+        enumerator :: SHL_BILINEAR = 0, SHL_BICUBIC
+        enumerator :: SHL_POLICY_NONE = 0, SHL_POLICY_RAND, SHL_POLICY_TRIVIAL
+        enumerator :: SHL_DEVICE_AUTO = 0, SHL_DEVICE_CPU, SHL_DEVICE_CUDA
+        enumerator :: SHL_PIN_AUTO = 0, SHL_PIN_ON, SHL_PIN_OFF
+        enumerator :: SHL_DECODE_CPU = 0, SHL_DECODE_GPU, SHL_DECODE_AUTO
+        enumerator :: SHL_ON_BAD_FAIL = 0, SHL_ON_BAD_SKIP
+        enumerator :: SHL_NUMA_AUTO = 0, SHL_NUMA_OFF
+        enumerator :: SHL_AUTO = -1
+    end enum
+
+    type, bind(c) :: shl_error
+        integer(c_int32_t) :: status = SHL_OK
+        character(kind=c_char) :: message(1020) = c_null_char
+    end type
+
+    type, bind(c) :: shl_sampler_options
+        integer(c_size_t) :: struct_size = 0
+        integer(c_int64_t) :: batch = 0, global_batch = 0, seed = 0
+        integer(c_int32_t) :: rank = 0, world = 0, shuffle = 0, tail = 0, replicas = 0, repeats = 0
+        integer(c_int64_t) :: epoch_length = 0
+        type(c_ptr) :: subset = c_null_ptr
+        integer(c_size_t) :: subset_count = 0
+        real(c_double) :: validation_share = 0
+        integer(c_int64_t) :: split_seed = 0
+        integer(c_int32_t) :: split = 0, nodes = 0
+        type(c_ptr) :: weights = c_null_ptr
+        integer(c_size_t) :: weight_count = 0
+        type(c_ptr) :: labels = c_null_ptr
+        integer(c_size_t) :: label_count = 0
+        type(c_ptr) :: shares = c_null_ptr
+        integer(c_size_t) :: share_count = 0
+        type(c_ptr) :: part_sizes = c_null_ptr
+        integer(c_size_t) :: part_count = 0
+        integer(c_int64_t) :: block = 0, window = 0
+    end type
+
+    type, bind(c) :: shl_state
+        integer(c_int8_t) :: bytes(256)
+    end type
+
+    type, bind(c) :: shl_progress
+        integer(c_int64_t) :: epoch, position, steps, steps_left
+    end type
+
+    type, bind(c) :: shl_field
+        integer(c_size_t) :: struct_size
+        type(c_ptr) :: name
+        integer(c_int32_t) :: kind, dtype, ndim
+        integer(c_int64_t) :: shape(8)
+    end type
+
+    type, bind(c) :: shl_value
+        type(c_ptr) :: data
+        integer(c_size_t) :: size
+    end type
+
+    type, bind(c) :: shl_writer_options
+        integer(c_size_t) :: struct_size
+        type(c_ptr) :: fields
+        integer(c_size_t) :: field_count
+        type(c_ptr) :: classes
+        integer(c_size_t) :: class_count
+        integer(c_int64_t) :: shard_size
+        integer(c_int32_t) :: overwrite, part, parts, tiles, max_side, quality, compression
+        integer(c_int32_t) :: reserved
+    end type
+
+    type, bind(c) :: shl_files_options
+        integer(c_size_t) :: struct_size
+        type(c_ptr) :: paths
+        integer(c_size_t) :: path_count
+        type(c_ptr) :: description
+        integer(c_int64_t) :: chunk_cache
+        integer(c_int32_t) :: slab, part, parts, reserved
+        type(c_funptr) :: exchange
+        type(c_ptr) :: exchange_context
+    end type
+
+    type, bind(c) :: shl_storage_options
+        integer(c_size_t) :: struct_size
+        type(c_ptr) :: cache
+        integer(c_int64_t) :: cache_size
+        integer(c_int32_t) :: direct, retries
+    end type
+
+    type, bind(c) :: shl_image_options
+        integer(c_size_t) :: struct_size
+        integer(c_int32_t) :: recipe, width, height, max_size, resize, padding
+        real(c_double) :: scale(2), ratio(2)
+        integer(c_int32_t) :: interpolation, exact_decode
+        real(c_double) :: flip, vertical_flip, jitter(4), jitter_chance, grey
+        integer(c_int32_t) :: policy, rand_operations, rand_magnitude, reserved
+        real(c_double) :: mixup, cutmix, mix_chance, mean(3), std(3)
+        real(c_double) :: erase, erase_scale(2), erase_ratio(2)
+        integer(c_int32_t) :: dtype, layout
+    end type
+
+    type, bind(c) :: shl_loader_options
+        integer(c_size_t) :: struct_size
+        type(c_ptr) :: sampler, image, fields
+        integer(c_size_t) :: field_count
+        type(c_ptr) :: picture_fields
+        integer(c_size_t) :: picture_field_count
+        type(c_ptr) :: mask_fields
+        integer(c_size_t) :: mask_field_count
+        integer(c_int64_t) :: mask_fill
+        type(c_funptr) :: transform
+        type(c_ptr) :: transform_context, extra_fields
+        integer(c_size_t) :: extra_field_count
+        integer(c_int32_t) :: workers, prefetch, device, device_index, local_rank, pin, decode
+        integer(c_int32_t) :: gpu_max_side
+        real(c_double) :: gpu_share, bad_share
+        integer(c_int32_t) :: on_bad, numa, reads, reserved
+        integer(c_int64_t) :: read_ahead, memory_cache, epochs
+        type(c_funptr) :: sum
+        type(c_ptr) :: sum_context, label_fields
+        integer(c_size_t) :: label_field_count
+        integer(c_int64_t) :: ignore_label
+        type(c_funptr) :: tracer
+        type(c_ptr) :: tracer_context
+    end type
+
+    type, bind(c) :: shl_tensor
+        type(c_ptr) :: name, data
+        integer(c_size_t) :: size
+        integer(c_int32_t) :: dtype, ndim
+        integer(c_int64_t) :: shape(9)
+        type(c_ptr) :: lengths, crops, flips, device_lengths, device_crops, device_flips
+    end type
+
+    type, bind(c) :: shl_batch
+        integer(c_int64_t) :: epoch, step, position, rows, count, global_count, stored_bytes
+        type(c_ptr) :: ids, valid, device_ids, device_valid
+        integer(c_int32_t) :: device, device_index
+        integer(c_size_t) :: field_count
+        type(c_ptr) :: fields
+        integer(c_int64_t) :: skipped
+        type(c_ptr) :: skip_reason
+        integer(c_int64_t) :: gpu_decoded
+        type(c_ptr) :: traffic
+        integer(c_int32_t) :: lent
+    end type
+
+    type, bind(c) :: shl_statistics
+        real(c_double) :: seconds, steps, storage, read, decompress, decode, transform, copy
+        real(c_double) :: waiting, barrier, wait_median, wait_p95, wait_p99, wait_longest
+        real(c_double) :: queue_depth
+    end type
+
+    type, bind(c) :: shl_group_options
+        integer(c_size_t) :: struct_size
+        real(c_double) :: timeout
+        type(c_ptr) :: nccl_comm
+        integer(c_int32_t) :: barrier, stop_lag
+    end type
+end module

@@ -1,0 +1,155 @@
+"""Shards, or your own HDF5 files."""
+
+import ctypes as c
+import json
+import operator
+import os
+import warnings
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ArgumentError
+from ._fields import DTYPES, Field, read_field
+from ._library import assign, assign_texts, call, check, choose, defaults, encode, open_handle
+from ._ranks import Ranks
+from ._structs import shl_dataset_info, shl_files_options, shl_storage_options, shl_value
+
+StrPath = str | os.PathLike[str]
+
+_Exchange = c.CFUNCTYPE(c.c_int, c.c_void_p, shl_value, c.POINTER(shl_value), c.c_void_p)
+_FAILED_TO_MEET = 13
+
+
+def _info_of(handle: c.c_void_p) -> Any:
+    return shl_dataset_info.from_address(call("dataset_get_info", handle, returns=c.c_void_p))
+
+
+def _open_shards(path: StrPath, ranks: Ranks) -> c.c_void_p:
+    """Only rank 0 reads the manifest."""
+    handle, manifest = None, b""
+    with ranks.agreeing("open the dataset"):
+        if ranks.rank == 0 or not ranks.meet:
+            handle = open_handle("dataset_open", encode(path))
+            manifest = c.string_at(_info_of(handle).manifest, _info_of(handle).manifest_size)
+    manifest = ranks.gather(manifest, "open the dataset")[0]
+    size = c.c_size_t(len(manifest))
+    return handle or open_handle("dataset_open_manifest", encode(path), manifest, size)
+
+
+def _open_files(paths: tuple[StrPath, ...], options: Any, ranks: Ranks) -> c.c_void_p:
+    """The ranks share the scanning."""
+    kept: list[Any] = []
+
+    def exchange(context: int, mine: Any, joined: Any, error: int) -> int:
+        try:
+            parts = ranks.gather(c.string_at(mine.data, mine.size), "open the files")
+        except BaseException as failure:
+            kept[:] = [failure]
+            return _FAILED_TO_MEET
+        kept[:] = [np.frombuffer(b"".join(parts), np.uint8)]
+        joined[0] = shl_value(kept[0].ctypes.data, kept[0].size)
+        return 0
+
+    assign_texts(options, "paths", "path_count", paths)
+    callback = _Exchange(exchange)
+    if ranks.meet:
+        options.part, options.parts = ranks.rank, ranks.world
+        options.exchange = c.cast(callback, c.c_void_p)
+    try:
+        return open_handle("dataset_open_files", c.byref(options))
+    finally:
+        if kept and isinstance(kept[0], BaseException):
+            raise kept[0]
+
+
+def _join(handles: list[c.c_void_p]) -> c.c_void_p:
+    array = (c.c_void_p * len(handles))(*handles)
+    return open_handle("dataset_join", array, c.c_size_t(len(handles)))
+
+
+class Dataset:
+    """Folders of shards, which are joined; or HDF5 files, with `fields` or a `description`.
+
+    Those are as in docs/hdf5.md, and the options of storage as in docs/storage.md. With `ranks`,
+    opening is collective, the ranks share its work, and each reads its own slab.
+    """
+
+    def __init__(
+        self,
+        *paths: StrPath,
+        fields: Mapping[str, Any] | None = None,
+        description: Mapping[str, Any] | None = None,
+        join: bool = False,
+        chunk_cache: int | None = None,
+        cache: StrPath | None = None,
+        cache_size: int | None = None,
+        direct: bool = False,
+        retries: int | None = None,
+        ranks: Ranks | None = None,
+    ) -> None:
+        if not paths:
+            raise ArgumentError("name a folder of shards, or HDF5 files")
+        storage, files = defaults(shl_storage_options), defaults(shl_files_options)
+        assign(storage, cache=cache and encode(cache), cache_size=cache_size)
+        assign(storage, direct=direct, retries=retries)
+        assign(files, chunk_cache=chunk_cache, slab=ranks.rank if ranks else -1)
+        described = {**(description or {}), **({"fields": fields} if fields else {})}
+        files.description = json.dumps(described, default=os.fspath).encode()
+        ranks = ranks or Ranks()
+        parts: list[c.c_void_p] = []
+        weakref.finalize(self, lambda: [call("dataset_close", part) for part in parts])
+        for group in [paths] if described and not join else [(path,) for path in paths]:
+            parts.append(
+                _open_files(group, files, ranks) if described else _open_shards(group[0], ranks)
+            )
+        with ranks.agreeing("open the dataset"):
+            if len(parts) > 1:
+                parts.append(_join(parts))
+            check("dataset_set_storage", parts[-1], c.byref(storage))
+        self._handle, self._info = parts[-1], _info_of(parts[-1])
+        info = self._info
+        self.fields: dict[str, Field] = dict(map(read_field, info.fields[: info.field_count]))
+        self.classes: list[str] = [*map(os.fsdecode, info.classes[: info.class_count])]
+        self.fingerprint: int = info.fingerprint
+        for line in info.warnings[: info.warning_count] if ranks.rank == 0 else ():
+            warnings.warn(os.fsdecode(line), stacklevel=2)
+
+    def __len__(self) -> int:
+        return int(self._info.samples)
+
+    def _read(self, index: int, field: str | None, capacity: int) -> NDArray[np.uint8]:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"there is no sample {index} among {len(self)}")
+        buffer, size = np.empty(capacity, np.uint8), c.c_size_t()
+        where = c.c_uint64(index % len(self)), None if field is None else encode(field)
+        room = buffer.ctypes.data_as(c.c_void_p), c.c_size_t(capacity)
+        check("dataset_read", self._handle, *where, *room, c.byref(size))
+        return buffer[: size.value]
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        """One sample as it is stored: NumPy arrays, and bytes for pictures and bytes."""
+        sample: dict[str, Any] = {}
+        for number, (name, field) in enumerate(self.fields.items()):
+            value = self._read(index, name, self._info.max_sizes[number])
+            if field.kind in ("bytes", "image"):
+                sample[name] = value.tobytes()
+            else:
+                shape = (-1, *field.shape[1:]) if field.kind == "ragged" else field.shape
+                sample[name] = value.view(field.dtype).reshape(shape)
+        return sample
+
+    def name(self, index: int) -> str:
+        """Where a sample came from, such as its picture's path."""
+        return os.fsdecode(self._read(index, None, 4096).tobytes())
+
+    def scalars(self, field: str, dtype: str = "int64") -> NDArray[Any]:
+        """A field of one number, such as a label, for all samples."""
+        number, values = choose("dtype", dtype, DTYPES), np.empty(len(self), dtype)
+        span = c.c_uint64(0), c.c_uint64(len(self))
+        to = values.ctypes.data_as(c.c_void_p)
+        check("dataset_read_scalars", self._handle, encode(field), *span, number, to)
+        return values

@@ -1,0 +1,331 @@
+"""Batches, in order, on the device."""
+
+import ctypes as c
+import os
+import threading
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _native
+from ._batch import Batch, Framework, Layout, Tensors
+from ._dataset import Dataset, StrPath
+from ._errors import ArgumentError, MismatchError, error_of
+from ._fields import Field, write_fields
+from ._image import Image, Recipe, image_options, sides_of
+from ._library import (
+    END,
+    FAILED_TRANSFORM,
+    NOT_YET,
+    OK,
+    assign,
+    assign_texts,
+    call,
+    check,
+    choose,
+    defaults,
+    open_handle,
+)
+from ._ranks import Ranks, find_ranks
+from ._sampler import Sampling, Shuffle, sampler_options
+from ._structs import (
+    shl_batch,
+    shl_loader_info,
+    shl_loader_options,
+    shl_progress,
+    shl_statistics,
+    shl_tally,
+)
+from ._transform import Hook, Transform
+
+_CUDA = 2
+_STATE_BYTES = 256
+_SECONDS_DEAF = 0.1  # to Ctrl-C
+
+
+def _close(handle: c.c_void_p, process: int, thread: int, hook: Hook | None) -> None:
+    if os.getpid() != process:  # a fork has none of its threads
+        return
+    if hook and threading.get_ident() not in (thread, threading.main_thread().ident):
+        # The garbage collector may be running on a worker, which cannot wait for itself.
+        threading.Thread(target=lambda: (call("loader_close", handle), hook)).start()
+    else:
+        call("loader_close", handle)
+
+
+def _choose_device(options: Any, device: object, framework: Framework) -> None:
+    kind, _, index = str(device).partition(":")
+    options.device = choose("device", kind, ("auto", "cpu", "cuda"))
+    if kind == "cuda" and framework.name == "numpy":
+        raise ArgumentError("NumPy has no arrays on a GPU; use tensors='torch' or 'cupy'")
+    if kind == "auto" and not framework.has_gpu():
+        options.device = 1
+    elif kind != "cpu":
+        assign(options, device_index=int(index) if index else framework.chosen_gpu())
+
+
+class Loader:
+    """Iterate it for an epoch. docs/python.md describes the options.
+
+    Opening it, ending an epoch and `load_state_dict` are collective over `ranks`: by default those
+    of torch.distributed if that is running, or else mpi4py's if that is imported.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset | StrPath,
+        batch_size: int | None = None,
+        shuffle: Shuffle = True,
+        *,
+        global_batch_size: int | None = None,
+        drop_last: bool | None = None,
+        seed: int = 0,
+        sampling: Sampling | None = None,
+        fields: Iterable[str] | None = None,
+        image: Image | Recipe | None = None,
+        pictures: Iterable[str] | None = None,
+        masks: Iterable[str] | None = None,
+        mask_fill: int | None = None,
+        labels: Iterable[str] | None = None,
+        ignore_label: int = -100,
+        transform: Transform | None = None,
+        extra_fields: Mapping[str, Field] | None = None,
+        tensors: Tensors | None = None,
+        device: object = "auto",
+        pin: bool | None = None,
+        decode: Literal["cpu", "gpu", "auto"] = "cpu",
+        gpu_share: float | None = None,
+        gpu_max_side: int | None = None,
+        workers: int | None = None,
+        prefetch: int | None = None,
+        numa: bool = True,
+        reads: int | None = None,
+        read_ahead: int | None = None,
+        memory_cache: int | None = None,
+        on_bad: Literal["fail", "skip"] = "fail",
+        bad_share: float | None = None,
+        ranks: Ranks | None = None,
+    ) -> None:
+        self.ranks = ranks = ranks or find_ranks()
+        self.dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
+        place = ranks.place
+        with ranks.agreeing("open the loader"):
+            order, _tables = sampler_options(
+                shuffle,
+                drop_last,
+                sampling,
+                batch=batch_size,
+                global_batch=global_batch_size,
+                seed=seed,
+                rank=ranks.rank,
+                world=ranks.world,
+            )
+            if shuffle == "local" and not order.nodes:
+                order.nodes = min(place.nodes, global_batch_size or place.nodes)
+            if workers is None and place.sharers > 1:
+                workers = max(len(os.sched_getaffinity(0)) // place.sharers, 1)
+            recipe = image and image_options(Image(image) if isinstance(image, str) else image)
+            extras = write_fields(extra_fields or {})
+            self._hook = Hook(transform) if transform else None
+            self._framework = Framework(tensors)
+            options = defaults(shl_loader_options)
+            _choose_device(options, device, self._framework)
+            assign(
+                options,
+                sampler=c.addressof(order),
+                image=c.addressof(recipe) if recipe else None,
+                mask_fill=mask_fill,
+                ignore_label=ignore_label,
+                transform=self._hook and c.cast(self._hook.callback, c.c_void_p).value,
+                extra_fields=c.addressof(extras),
+                extra_field_count=len(extras),
+                local_rank=place.local_rank,
+                pin=choose("pin", pin, (None, True, False)),
+                decode=choose("decode", decode, ("cpu", "gpu", "auto")),
+                gpu_share=gpu_share,
+                gpu_max_side=gpu_max_side,
+                workers=workers,
+                # A loop holds one batch while it asks for the next, and a third must stay free.
+                prefetch=2 if prefetch in (0, 1) else prefetch,
+                numa=not numa,
+                reads=reads,
+                read_ahead=read_ahead,
+                memory_cache=memory_cache,
+                on_bad=choose("on_bad", on_bad, ("fail", "skip")),
+                bad_share=bad_share,
+            )
+            self._name_fields(options, fields, pictures, masks, labels)
+            self._open(options)
+        self._compare_with_others()
+        self._warn()
+
+    def _name_fields(
+        self,
+        options: Any,
+        fields: Iterable[str] | None,
+        pictures: Iterable[str] | None,
+        masks: Iterable[str] | None,
+        labels: Iterable[str] | None,
+    ) -> None:
+        assign_texts(options, "fields", "field_count", fields)
+        assign_texts(options, "picture_fields", "picture_field_count", pictures)
+        assign_texts(options, "mask_fields", "mask_field_count", masks)
+        if labels is None:
+            label = self.dataset.fields.get("label", Field("bool"))
+            is_delivered = fields is None or b"label" in options.fields[: options.field_count]
+            labels = [*map(os.fsdecode, options.mask_fields[: options.mask_field_count])]
+            labels += ["label"] * (is_delivered and label.kind == "tensor" and "int" in label.dtype)
+        assign_texts(options, "label_fields", "label_field_count", labels)
+
+    def _open(self, options: Any) -> None:
+        self._handle = open_handle("loader_open", self.dataset._handle, c.byref(options))
+        owner = os.getpid(), threading.get_ident()
+        self._process = owner[0]
+        self._closer = weakref.finalize(self, _close, self._handle, *owner, self._hook)
+        address = call("loader_get_info", self._handle, returns=c.c_void_p)
+        self._info = shl_loader_info.from_address(address)
+        self._gpu: int | None = self._info.device_index if self._info.device == _CUDA else None
+        self.device = "cpu" if self._gpu is None else f"cuda:{self._gpu}"
+        self._steps: int = self._info.steps
+        self._most_lent = max(self._info.prefetch - 1, 2)
+        self._layout: Layout | None = None
+        self._pass: object = None  # the iteration that is under way
+        self._barrier = 0.0
+
+    def _compare_with_others(self) -> None:
+        info = self._info
+        settings = {
+            "the dataset's fingerprint": info.fingerprint,
+            "the global batch": info.global_batch,
+            "the replicas": info.replicas,
+            "the seed": info.seed,
+            "the shuffle": info.shuffle,
+            "drop_last": bool(info.tail),
+            "the sampling (by its hash)": info.order_hash,
+            "the fields or image options (by their hash)": info.output_hash,
+            "the share that the GPU decodes": info.gpu_share,
+        }
+        self.ranks.compare(settings, "open the loader")
+
+    def _warn(self) -> None:
+        if self._info.warning and self.ranks.rank == 0:
+            warnings.warn(os.fsdecode(self._info.warning), stacklevel=3)
+
+    def _live(self) -> c.c_void_p:
+        if not self._closer.alive:
+            raise ArgumentError("the loader is closed")
+        if os.getpid() != self._process:
+            raise ArgumentError("a loader cannot be used after a fork; open one in this process")
+        return self._handle
+
+    def _take(self) -> Batch | None:
+        status, gpu = NOT_YET, self._gpu
+        stream = 0 if gpu is None else self._framework.current_stream(gpu)
+        while status == NOT_YET:
+            status, result, arrays = _native.take(self._live().value or 0, _SECONDS_DEAF, stream)
+        if status == END:
+            return None
+        if status != OK:
+            cause = self._hook.failure if self._hook and status == FAILED_TRANSFORM else None
+            if cause and not isinstance(cause, Exception):
+                raise cause
+            raise error_of(status, result) from cause
+        batch = shl_batch.from_address(result)
+        self._layout = self._layout or Layout.of(batch, self._framework, gpu is not None)
+        return Batch(batch, arrays, self._layout, copies=batch.lent > self._most_lent)
+
+    def _check_epoch(self) -> None:
+        tally, info, waited = shl_tally(), self._info, self.ranks.seconds_waited
+        check("loader_end_epoch", self._live(), c.byref(tally))
+        if self.ranks.world > 1 and not self.ranks.meet:
+            return
+        progress = {
+            "which epoch is ending": tally.epoch,
+            "the steps taken in the epoch": tally.steps,
+            "the size of pictures": (info.height, info.width),
+        }
+        self.ranks.compare(progress, "end the epoch")
+        mine = np.array([tally.count, tally.checksum], np.uint64).view(np.int64)
+        sums = self.ranks.start_reducing(mine, "end the epoch")().view(np.uint64).tolist()
+        self._barrier += self.ranks.seconds_waited - waited
+        if sums != [
+            owed * info.replicas % 2**64 for owed in (tally.owed_count, tally.owed_checksum)
+        ]:
+            raise MismatchError(
+                f"epoch {tally.epoch} owed {tally.owed_count} samples once each, but the {sums[0]} "
+                "that arrived are not those"
+            )
+
+    def __iter__(self) -> Iterator[Batch]:
+        """The rest of a restored epoch, or else a whole one: after a `break`, the next."""
+        if self._pass is not None:
+            check("loader_end_epoch", self._live(), None)
+        self._pass = own = object()
+        while (batch := self._take()) is not None:
+            yield batch
+            del batch  # so that its slot is free as soon as the caller lets go
+            if self._pass is not own:
+                raise ArgumentError("the loader was moved, or iterated anew, during this iteration")
+        self._pass = None
+        self._check_epoch()
+
+    def __len__(self) -> int:
+        """Steps in a whole epoch: the same on every rank."""
+        return self._steps
+
+    def _progress(self) -> Any:
+        return call("loader_get_progress", self._live(), returns=shl_progress)
+
+    @property
+    def epoch(self) -> int:
+        return int(self._progress().epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Optional. Right after `load_state_dict`, naming the state's epoch changes nothing."""
+        if not 0 <= epoch < 2**64:
+            raise ArgumentError(f"there is no epoch {epoch}")
+        check("loader_set_epoch", self._live(), c.c_uint64(epoch))
+        self._pass = None
+
+    def set_size(self, size: int | tuple[int, int]) -> None:
+        """Of pictures, between epochs, up to the recipe's `max_size`."""
+        height, width = sides_of(size)
+        check("loader_set_size", self._live(), c.c_int32(width), c.c_int32(height))
+
+    def state_dict(self) -> dict[str, Any]:
+        """What has been received so far. It is the same on all ranks, and involves no other."""
+        state, progress = c.create_string_buffer(_STATE_BYTES), self._progress()
+        check("loader_save", self._live(), state)
+        return {"state": state.raw.hex(), "epoch": progress.epoch, "steps": progress.steps}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Goes on at the very next sample, with any number of ranks."""
+        with self.ranks.agreeing("restore the loader"):
+            try:
+                state = bytes.fromhex(state_dict["state"])
+            except (KeyError, TypeError, ValueError) as cause:
+                raise ArgumentError("this is no state_dict of a shardline.Loader") from cause
+            check("loader_restore", self._live(), state, c.c_size_t(len(state)))
+        self._pass = None
+        self.ranks.compare({"the state": state.hex()}, "restore the loader")
+        self._warn()
+
+    def statistics(self) -> dict[str, float]:
+        """Where this rank's time has gone since the last call; docs/tuning.md has the keys."""
+        address = call("loader_take_statistics", self._live(), returns=c.c_void_p)
+        taken = shl_statistics.from_address(address)
+        barrier, self._barrier = self._barrier, 0.0
+        return {name: getattr(taken, name) for name, _ in taken._fields_} | {"barrier": barrier}
+
+    def close(self) -> None:
+        """Optional. Batches stay valid."""
+        self._closer()
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()

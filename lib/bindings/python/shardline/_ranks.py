@@ -1,0 +1,213 @@
+"""Which rank this is, and how ranks meet. All meetings are made of one non-blocking all-reduce."""
+
+import hashlib
+import os
+import pickle
+import socket
+import sys
+import time
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ArgumentError, Error, MismatchError, Timeout
+
+# Starts the sum or the maximum of an array, in place, and returns a test of whether that is done.
+Reducer = Callable[[NDArray[Any], bool], Callable[[], bool]]
+
+_LAUNCHERS = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+
+# MPI may still write to the arrays of a wait that was given up.
+_abandoned: list[object] = []
+
+
+def _mpi_reducer(comm: Any) -> Reducer:
+    mpi = sys.modules["mpi4py.MPI"]
+
+    def start(values: NDArray[Any], is_sum: bool) -> Callable[[], bool]:
+        request = comm.Iallreduce(mpi.IN_PLACE, values, mpi.SUM if is_sum else mpi.MAX)
+        # Each test may advance it by only one step. The array must last as long as the request.
+        return lambda array=values: any(request.Test() for _ in range(16))
+
+    return start
+
+
+def _torch_reducer(group: Any) -> Reducer:
+    torch = sys.modules["torch"]
+    operations = torch.distributed.ReduceOp
+
+    def start(values: NDArray[Any], is_sum: bool) -> Callable[[], bool]:
+        operation = operations.SUM if is_sum else operations.MAX
+        work = torch.distributed.all_reduce(torch.from_numpy(values), operation, group, True)
+
+        def test() -> bool:
+            if is_done := bool(work.is_completed()):
+                work.wait()  # for its exception
+            return is_done
+
+        return test
+
+    return start
+
+
+class Place(NamedTuple):
+    local_rank: int
+    sharers: int  # ranks that may use some of this one's CPUs, with itself
+    nodes: int
+
+
+class Ranks:
+    """The processes that share an epoch. Given only numbers, they never meet, or check anything."""
+
+    def __init__(self, rank: int = 0, world: int = 1, local_rank: int = 0) -> None:
+        self.rank, self.world = rank, world
+        self.timeout = 600.0
+        self.seconds_waited = 0.0
+        self._local_rank = local_rank
+        self._reducer: Reducer | None = None
+
+    @classmethod
+    def of_mpi(cls, comm: Any, timeout: float = 600) -> "Ranks":
+        """Collective over a communicator of mpi4py's, which is duplicated."""
+        ranks = cls(comm.rank, comm.size)
+        ranks.timeout = timeout
+        own, request = comm.Idup()
+        ranks._wait(request.Test, "start")
+        ranks._reducer = _mpi_reducer(own)
+        return ranks
+
+    @classmethod
+    def of_torch(cls, group: Any = None, timeout: float = 600) -> "Ranks":
+        """Of a gloo group that nothing else uses; or collectively, of a new one over all ranks."""
+        distributed = sys.modules["torch"].distributed
+        if group is None:
+            group = distributed.new_group(backend="gloo", timeout=timedelta(seconds=2 * timeout))
+        ranks = cls(distributed.get_rank(group), distributed.get_world_size(group))
+        ranks.timeout = timeout
+        ranks._reducer = _torch_reducer(group)
+        return ranks
+
+    def _wait(self, is_done: Callable[[], bool], purpose: str) -> None:
+        start = time.monotonic()
+        _abandoned.append(is_done)
+        while not is_done():
+            if (waited := time.monotonic() - start) > self.timeout:
+                raise Timeout(
+                    f"waited {self.timeout:g} s for the other ranks to {purpose}; one has stalled "
+                    "or died, or the timeout is too short"
+                )
+            time.sleep(min(waited / 16, 1e-3))
+        _abandoned.remove(is_done)
+        self.seconds_waited += time.monotonic() - start
+
+    @property
+    def meet(self) -> bool:
+        return self._reducer is not None and self.world > 1
+
+    def start_reducing(
+        self, values: NDArray[Any], purpose: str, is_sum: bool = True
+    ) -> Callable[[], NDArray[Any]]:
+        """Collective. Returns a function that waits for the sums, or else the maxima."""
+        test = self._reducer(values, is_sum) if self._reducer and self.meet else lambda: True
+
+        def finish() -> NDArray[Any]:
+            self._wait(test, purpose)
+            return values
+
+        return finish
+
+    def gather(self, mine: bytes, purpose: str) -> list[bytes]:
+        """Collective. Each rank's bytes."""
+        if not self.meet:
+            return [mine]
+        sizes = np.zeros(self.world + 1, np.int64)
+        sizes[self.rank + 1] = len(mine)
+        edges = self.start_reducing(sizes, purpose)().cumsum()
+        joined = np.zeros(edges[-1] + 1, np.uint8)
+        joined[edges[self.rank] : edges[self.rank + 1]] = np.frombuffer(mine, np.uint8)
+        if edges[-1]:
+            self.start_reducing(joined, purpose)()
+        return [joined[edges[r] : edges[r + 1]].tobytes() for r in range(self.world)]
+
+    @contextmanager
+    def agreeing(self, purpose: str) -> Iterator[None]:
+        """Collective. If the body fails on one rank, it fails on all."""
+        try:
+            yield
+        except Timeout:
+            raise
+        except Exception as failure:
+            kind = type(failure) if isinstance(failure, Error) else Error
+            self.gather(pickle.dumps(kind(f"rank {self.rank}: {failure}")), purpose)
+            raise
+        for theirs in filter(None, self.gather(b"", purpose)):
+            raise pickle.loads(theirs)
+
+    def compare(self, settings: Mapping[str, object], purpose: str) -> None:
+        """Collective. Fails, naming the first that differs, unless all ranks have the same."""
+        digests = b"".join(hashlib.sha256(repr(v).encode()).digest()[:8] for v in settings.values())
+        mine = np.frombuffer(digests, np.int64)
+        # The greatest complement gives the least.
+        both = self.start_reducing(np.stack([mine, ~mine]), purpose, is_sum=False)()
+        for (name, value), differs in zip(settings.items(), both[0] != ~both[1], strict=True):
+            if differs:
+                raise MismatchError(f"ranks disagree on {name}: rank {self.rank} has {value}")
+
+    @cached_property
+    def place(self) -> Place:
+        """Collective, the first time."""
+        if not self.meet:
+            return Place(self._local_rank, 1, 1)
+        host, cpus = socket.gethostname(), os.sched_getaffinity(0)
+        seats = [pickle.loads(seat) for seat in self.gather(pickle.dumps((host, cpus)), "start")]
+        return Place(
+            Counter(name for name, _ in seats[: self.rank])[host],
+            sum(name == host and not cpus.isdisjoint(theirs) for name, theirs in seats),
+            len({name for name, _ in seats}),
+        )
+
+
+_of_torch: "weakref.WeakKeyDictionary[Any, Ranks]" = weakref.WeakKeyDictionary()
+_of_mpi: list[Ranks] = []
+
+
+def _running_torch() -> Any:
+    distributed = sys.modules.get("torch.distributed")
+    is_running = distributed and distributed.is_available() and distributed.is_initialized()
+    return distributed if is_running else None
+
+
+def count_ranks() -> tuple[int, int]:
+    """This rank and the number of all, without a meeting."""
+    if distributed := _running_torch():
+        return distributed.get_rank(), distributed.get_world_size()
+    if (mpi := sys.modules.get("mpi4py.MPI")) and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1:
+        return mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
+    for variable in _LAUNCHERS:
+        if os.environ.get(variable, "1") not in ("", "1") and os.getenv("SHARDLINE_ALONE") != "1":
+            raise ArgumentError(
+                f"{variable} is {os.environ[variable]}, but each process would take all samples; "
+                "first call torch.distributed.init_process_group or import mpi4py.MPI, or pass "
+                "ranks=shardline.Ranks(rank, world)"
+            )
+    return 0, 1
+
+
+def find_ranks() -> Ranks:
+    """Those of torch.distributed if it is running, or else MPI's. Collective, the first time."""
+    if count_ranks()[1] == 1:
+        return Ranks()
+    if distributed := _running_torch():
+        if distributed.group.WORLD not in _of_torch:
+            _of_torch[distributed.group.WORLD] = Ranks.of_torch()
+        return _of_torch[distributed.group.WORLD]
+    if not _of_mpi:
+        _of_mpi.append(Ranks.of_mpi(sys.modules["mpi4py.MPI"].COMM_WORLD))
+    return _of_mpi[0]

@@ -1,0 +1,221 @@
+/* shardline preview: the first batch, drawn from the very tensors that a model would get. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/convert.h"
+#include "base/file.h"
+#include "base/size.h"
+#include "cli/job.h"
+#include "cli/run_options.h"
+#include "cli/sheet.h"
+#include "image/jpeg.h"
+
+enum {
+    MOST_CELLS = 256,
+    MOST_CHANNELS = 8, /* of a field; a last axis no longer than this is taken for the channels */
+    MOST_TILES = 24
+};
+
+typedef struct preview {
+    run_options options;
+    uint64_t epoch, side;
+    shl_dataset *dataset;
+    shl_loader *loader;
+    const shl_batch *batch;
+    int cells, tiles; /* the latter so far */
+    sheet sheet;
+    shl_bytes stored, values;
+    shl_error *captions;
+} preview;
+
+/* How a row of a field is shown. */
+typedef struct view {
+    sheet_planes planes;
+    int64_t size, offset;     /* values in a row; the first that is shown */
+    int64_t channels, stride; /* a tile for each */
+} view;
+
+/* Of three or more axes, the first or a short last one has the channels. Of further leading axes
+ * the middle is shown. */
+static view view_of(const preview *p, const shl_tensor *t) {
+    int64_t shape[SHL_MAX_DIMS], strides[SHL_MAX_DIMS];
+    view v = {{.width = 1, .height = 1}, .size = 1, .channels = 1};
+    int rank = 0;
+    for (int axis = t->ndim - 1; axis > 0; v.size *= t->shape[axis--])
+        if (t->shape[axis] != 1 || t->crops) { /* innermost first */
+            shape[rank] = t->shape[axis];
+            strides[rank++] = v.size;
+        }
+    bool is_last = t->crops ? p->options.images.options.layout == SHL_LAYOUT_HWC
+                            : rank > 2 && shape[0] <= MOST_CHANNELS && shape[0] < shape[rank - 1];
+    if (rank > 2) {
+        v.channels = SHL_MIN(shape[is_last ? 0 : rank - 1], MOST_CHANNELS);
+        v.stride = strides[is_last ? 0 : rank - 1];
+    }
+    if (rank > 0)
+        v.planes = (sheet_planes){NULL, shape[is_last], rank > 1 ? shape[is_last + 1] : 1,
+                                  strides[is_last], rank > 1 ? strides[is_last + 1] : 0};
+    for (int axis = is_last + 2; axis < rank - !is_last; axis++)
+        v.offset += shape[axis] / 2 * strides[axis];
+    if (t->crops) {
+        v.planes.between = v.stride;
+        v.channels = 1;
+    }
+    bool is_bytes = t->lengths && t->dtype == SHL_U8 && t->ndim == 2;
+    v.channels = v.size <= 1 || is_bytes ? 0 : v.channels;
+    return v;
+}
+
+/* Complex numbers become their magnitudes. */
+static shl_status fetch(preview *p, const shl_tensor *t, shl_error *error) {
+    bool is_complex = t->dtype >= SHL_C64;
+    shl_dtype from = t->dtype == SHL_BOOL  ? SHL_U8
+                     : !is_complex         ? t->dtype
+                     : t->dtype == SHL_C64 ? SHL_F32
+                                           : SHL_F64;
+    size_t width = shl_dtype_size(from), count = t->size / width;
+    float *values = shl_bytes_resize(&p->values, count * sizeof *values);
+    if (!shl_bytes_resize(&p->stored, t->size) || !values)
+        return SHL_FAIL_MEMORY(error);
+    SHL_TRY(shl_batch_copy(p->batch, t, NULL, p->stored.data, error));
+    shl_box box = {
+        p->stored.data, p->values.data, 0, 1, {{count, (ptrdiff_t)width, sizeof *values}}};
+    shl_convert(&box, &(shl_conversion){from, .to = SHL_F32});
+    for (size_t i = 0; is_complex && i < count / 2; i++)
+        values[i] = hypotf(values[2 * i], values[2 * i + 1]);
+    return SHL_OK;
+}
+
+static void undo_normalising(sheet_planes *planes, const shl_image_options *o) {
+    for (int c = 0; c < 3; c++) {
+        planes->black[c] = o->dtype == SHL_U8 ? 0 : (float)(-o->mean[c] / o->std[c]);
+        planes->white[c] = o->dtype == SHL_U8 ? 255 : (float)((1 - o->mean[c]) / o->std[c]);
+    }
+}
+
+/* One range for all rows, so that they can be compared. */
+static void find_range(const preview *p, view *v, const float *first) {
+    sheet_planes *planes = &v->planes;
+    planes->black[0] = INFINITY;
+    planes->white[0] = -INFINITY;
+    for (int row = 0; row < p->cells; row++)
+        for (int64_t i = 0; p->batch->valid[row] && i < planes->width * planes->height; i++) {
+            float value = first[row * v->size + i / planes->width * planes->down +
+                                i % planes->width * planes->across];
+            planes->black[0] = isfinite(value) ? fminf(planes->black[0], value) : planes->black[0];
+            planes->white[0] = isfinite(value) ? fmaxf(planes->white[0], value) : planes->white[0];
+        }
+}
+
+static shl_status draw_field(preview *p, const shl_tensor *t, shl_error *error) {
+    view v = view_of(p, t);
+    if (v.channels == 0 && v.size != 1)
+        return SHL_OK;
+    SHL_TRY(fetch(p, t, error));
+    const float *values = (const float *)p->values.data;
+    for (int row = 0; v.channels == 0 && row < p->cells; row++)
+        shl_error_append(&p->captions[row], " %.*g", values[row] == rintf(values[row]) ? 7 : 3,
+                         (double)values[row]);
+    for (int64_t c = 0; c < v.channels && p->tiles < MOST_TILES; c++, p->tiles++) {
+        const float *first = values + v.offset + c * v.stride;
+        printf("tile %d: %s", p->tiles + 1, t->name);
+        if (t->crops) {
+            undo_normalising(&v.planes, &p->options.images.options);
+        } else {
+            find_range(p, &v, first);
+            printf(", channel %d, from %g (blue) to %g (yellow)", (int)c, (double)v.planes.black[0],
+                   (double)v.planes.white[0]);
+        }
+        putchar('\n');
+        for (int row = 0; row < p->cells; row++) {
+            v.planes.values = first + row * v.size;
+            sheet_draw(&p->sheet, row, p->tiles, &v.planes);
+        }
+    }
+    return SHL_OK;
+}
+
+static shl_status draw(preview *p, shl_error *error) {
+    const shl_batch *batch = p->batch;
+    int tiles = 0;
+    shl_error legend = {.message = "caption: id"};
+    for (size_t i = 0; i < batch->field_count; i++) {
+        view v = view_of(p, batch->fields[i]);
+        tiles += (int)v.channels;
+        if (v.size == 1)
+            shl_error_append(&legend, ", %s", batch->fields[i]->name);
+    }
+    p->cells = (int)SHL_MIN(batch->count, MOST_CELLS);
+    if (tiles == 0 || p->cells == 0)
+        return SHL_FAIL(
+            error, SHL_ERR_ARGUMENT,
+            "the batch holds no array to draw; for pictures, add --image train or eval");
+    p->captions = calloc((size_t)p->cells, sizeof *p->captions);
+    if (!p->captions || !sheet_init(&p->sheet, p->cells, SHL_MIN(tiles, MOST_TILES), (int)p->side))
+        return SHL_FAIL_MEMORY(error);
+    for (int row = 0; row < p->cells; row++)
+        shl_error_append(&p->captions[row], "%" PRIu64 ":", batch->ids[row]);
+    for (size_t i = 0; i < batch->field_count; i++)
+        SHL_TRY(draw_field(p, batch->fields[i], error));
+    for (int row = 0; row < p->cells; row++)
+        sheet_write(&p->sheet, row, p->captions[row].message);
+    puts(legend.message);
+    SHL_TRY(shl_jpeg_encode(p->sheet.pixels.data, p->sheet.extent, (shl_jpeg_style){95, 1, 1},
+                            &p->stored, error));
+    return shl_file_write(p->options.out, p->stored.data, p->stored.size, false, error);
+}
+
+static shl_status draw_first_batch(preview *p, shl_error *error) {
+    SHL_TRY(shl_loader_set_epoch(p->loader, p->epoch, error));
+    int size = run_images_size(&p->options.images, p->epoch);
+    if (size)
+        SHL_TRY(shl_loader_set_size(p->loader, size, size, error));
+    SHL_TRY(shl_loader_next(p->loader, NULL, &p->batch, error));
+    shl_status status = draw(p, error);
+    shl_batch_release(p->batch, NULL, NULL);
+    return status;
+}
+
+static shl_status work(shl_group *group, void *context, shl_error *error) {
+    preview *p = context;
+    shl_status status = run_options_open_data(&p->options, group, &p->dataset, error);
+    if (status == SHL_OK)
+        status = shl_group_open_loader(group, p->dataset, &p->options.loader, &p->loader, error);
+    if (status == SHL_OK)
+        status = shl_group_agree(group, group->info.rank ? SHL_OK : draw_first_batch(p, error),
+                                 "draw", error);
+    shl_loader_close(p->loader);
+    shl_dataset_close(p->dataset);
+    return status;
+}
+
+int cmd_preview(char **arguments) {
+    preview p = {.side = 160};
+    arg_option own[] = {
+        {"epoch", "N", ARG_COUNT, &p.epoch, "whose first batch to draw (default 0)"},
+        {"tile", "N", ARG_COUNT, &p.side, "pixels a side of each picture or channel (default 160)",
+         16, 512},
+        {0},
+    };
+    arg_command command = {
+        "preview", "DATA... OUT.jpg",
+        "Draws rank 0's first batch as a model would get it: pictures after their augmentation, "
+        "and\n"
+        "the channels of arrays as heat maps. It takes the options of `run`.",
+        "shardline preview photos.shards batch.jpg --image train --policy trivial", own};
+    run_options_parse(&p.options, command, arguments);
+    const char *ending = strrchr(p.options.out, '.');
+    if (!ending || (strcasecmp(ending, ".jpg") != 0 && strcasecmp(ending, ".jpeg") != 0))
+        args_refuse(&command, "the last argument, %s, must name a .jpg file to write",
+                    p.options.out);
+    int status = job_run(p.options.timeout, SHL_BARRIER_MPI, work, &p);
+    run_options_free(&p.options);
+    shl_bytes_free(&p.sheet.pixels);
+    shl_bytes_free(&p.stored);
+    shl_bytes_free(&p.values);
+    free(p.captions);
+    return status;
+}

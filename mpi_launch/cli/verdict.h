@@ -1,0 +1,21 @@
+/* What limits a job, and what to change: a pure function of its statistics. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "shardline_mpi.h"
+
+typedef struct verdict_facts {
+    const shl_spread *spread;
+    const shl_loader_info *loader;
+    int cpus;
+    bool has_step, has_cache;
+} verdict_facts;
+
+typedef struct verdict {
+    const char *limit; /* one word, which docs/tuning.md lists */
+    shl_error text;
+} verdict;
+
+verdict verdict_reach(const verdict_facts *facts);

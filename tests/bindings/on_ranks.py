@@ -1,0 +1,79 @@
+"""What test_ranks.py runs on three ranks: on_ranks.py mpi4py|torch SHARDS"""
+
+import os
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+import shardline as sl
+
+if sys.argv[1] == "torch":
+    import torch.distributed
+
+    torch.distributed.init_process_group("gloo")
+else:
+    import mpi4py.MPI  # noqa: F401
+
+shards = sys.argv[2]
+loader = sl.Loader(shards, global_batch_size=5, drop_last=False)
+ranks = loader.ranks
+rank = ranks.rank
+assert (ranks.world, ranks.place.local_rank) == (3, rank)
+
+
+def all_of(ids):
+    parts = ranks.gather(np.array(ids, "i8").tobytes(), "test")
+    return sorted(np.frombuffer(b"".join(parts), "i8"))
+
+
+def ids_of(batches):
+    return [i for batch in batches for i in batch.ids[: batch.count].tolist()]
+
+
+assert all_of(ids_of(loader)) == [*range(52)]
+assert all_of(list(sl.Sampler(52, shuffle=False))) == [*range(52)]
+
+with pytest.raises(sl.MismatchError, match="the seed"):
+    sl.Loader(shards, 2, seed=rank // 2)
+with pytest.raises(sl.ArgumentError, match="nothing"):
+    sl.Loader(shards, 2, fields=["nothing" if rank == 1 else "label"])
+with pytest.raises(sl.StorageError, match="missing"):
+    sl.Loader("missing", 2)
+loader.set_epoch(rank // 2)
+with pytest.raises(sl.MismatchError, match="which epoch"):
+    list(loader)
+
+loader.set_epoch(7)
+seen = []
+with sl.Stopper() as stopper:
+    for step, batch in enumerate(loader):
+        seen += ids_of([batch])
+        if (step, rank) == (2, 1):
+            os.kill(os.getpid(), signal.SIGUSR1)
+        if stopper.is_due():
+            break
+assert step == 6
+resumed = sl.Loader(shards, 1, drop_last=False)
+resumed.load_state_dict(loader.state_dict())
+assert all_of(seen + ids_of(resumed)) == [*range(52)]
+
+with sl.Writer("written", {"x": sl.Field("int32")}, ranks=ranks) as writer:
+    for _ in range(rank):
+        writer.append({"x": rank})
+assert sl.Dataset("written", ranks=ranks).scalars("x").tolist() == [1, 2, 2]
+files = sl.Dataset("*.h5", fields={"x": "x"}, ranks=ranks)
+assert files.scalars("x").tolist() == [*range(4)]
+with pytest.raises(sl.Error, match="nowhere"):
+    sl.Dataset("*.h5", fields={"x": "nowhere"}, ranks=ranks)
+
+ranks.timeout = 0.5
+if rank > 0:
+    with pytest.raises(TimeoutError, match="end the epoch"):
+        list(resumed)
+with open(f"passed-{rank}", "w"):
+    pass
+while not all(os.path.exists(f"passed-{other}") for other in range(3)):
+    time.sleep(0.05)
+os._exit(0)  # a wait that was given up cannot be finished

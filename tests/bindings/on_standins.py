@@ -1,0 +1,88 @@
+"""What test_streams.py runs on the CUDA stand-in, with a pretended CuPy: on_standins.py LIBRARY SHARDS"""
+
+import ctypes as c
+import sys
+import time
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+
+import pytest
+import shardline as sl
+
+cuda = c.CDLL(sys.argv[1])
+NOT_READY = 600
+c.pythonapi.PyCapsule_GetPointer.argtypes = c.py_object, c.c_char_p
+c.pythonapi.PyCapsule_GetPointer.restype = c.c_void_p
+
+
+class Versioned(c.Structure):
+    _fields_ = (
+        ("version", c.c_uint32 * 2),
+        ("rest", c.c_uint64 * 3),
+        ("data", c.c_void_p),
+        ("device", c.c_int32 * 2),
+    )
+
+
+def make_stream():
+    stream = c.c_void_p()
+    assert cuda.cudaStreamCreateWithFlags(c.byref(stream), 1) == 0
+    return stream
+
+
+@contextmanager
+def stalled(stream):
+    released = c.c_bool()
+    cuda.standin_stall(stream, c.byref(released))
+    yield
+    released.value = True
+    cuda.cudaStreamSynchronize(stream)
+
+
+def waits(stream):
+    """It says so only after a second, since the stand-in's streams always run late."""
+    event, deadline = c.c_void_p(), time.monotonic() + 1
+    cuda.cudaEventCreateWithFlags(c.byref(event), 2)
+    cuda.cudaEventRecord(event, stream)
+    while cuda.cudaEventQuery(event) == NOT_READY and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return cuda.cudaEventQuery(event) == NOT_READY
+
+
+cuda.cudaSetDevice(1)
+main, side = make_stream(), make_stream()
+sys.modules["cupy"] = SimpleNamespace(
+    bool_=bool,
+    from_dlpack=lambda array: array,
+    cuda=SimpleNamespace(
+        runtime=SimpleNamespace(getDevice=lambda: 1),
+        Device=lambda index: nullcontext(),
+        get_current_stream=lambda: SimpleNamespace(ptr=main.value),
+    ),
+)
+loader = sl.Loader(sys.argv[2], 4, False, fields=["label"], tensors="cupy")
+batches = iter(loader)
+array = next(batches)["label"]
+assert (loader.device, array.__dlpack_device__()) == ("cuda:1", (2, 1))
+for wrong in ({"stream": 0}, {"copy": True}, {"dl_device": (1, 0)}):
+    with pytest.raises(BufferError):
+        array.__dlpack__(**wrong)
+
+with stalled(main):
+    array.__dlpack__(stream=-1)
+    capsule = array.__dlpack__(stream=side.value, max_version=(1, 1), dl_device=(2, 1), copy=False)
+    assert waits(side)
+tensor = Versioned.from_address(c.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned"))
+assert (tensor.version[0], *tensor.device) == (1, 2, 1)
+labels = (c.c_int64 * 4)()
+cuda.cudaMemcpyAsync(labels, c.c_void_p(tensor.data), c.c_size_t(32), 4, side)
+cuda.cudaStreamSynchronize(side)
+assert list(labels) == sl.Dataset(sys.argv[2]).scalars("label")[:4].tolist()
+
+second = next(batches)
+cuda.cudaStreamSynchronize(main)
+with stalled(side):
+    del array
+    assert not waits(main)
+    del capsule
+    assert waits(main)

@@ -1,0 +1,128 @@
+! The Fortran module on any ranks, in a folder with the files that test_fortran.py makes.
+program test_module
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    use shardline
+    implicit none
+    type(shl_group) :: group, other
+    type(shl_dataset) :: dataset
+    type(shl_loader) :: loader
+    type(shl_batch), pointer :: batch
+    type(shl_error) :: error
+
+    call shl_open_group(group, MPI_COMM_WORLD, error=error)
+    call expect('MPI_Init')
+    call MPI_Init()
+    call shl_open_group(other, MPI_COMM_WORLD%MPI_VAL, timeout=30d0)
+    call shl_open_group(group, MPI_COMM_WORLD)
+    call shl_open_dataset(dataset, other, 'missing', error=error)
+    call expect('missing: No such file')
+    call shl_close(other)
+    call arrays_arrive_in_fortrans_order()
+    call a_stop_and_a_state_go_on()
+    call pictures_arrive()
+    if (command_argument_count() > 0) call shl_open_dataset(dataset, group, 'also missing')
+    call shl_close(group)
+    call MPI_Finalize()
+
+contains
+
+    subroutine check(holds, what)
+        logical, intent(in) :: holds
+        character(*), intent(in) :: what
+        if (holds) return
+        print *, 'failed: ', what
+        error stop 3
+    end subroutine
+
+    subroutine expect(words)
+        character(*), intent(in) :: words
+        call check(error%status /= SHL_OK .and. index(shl_message(error), words) > 0, words)
+    end subroutine
+
+    subroutine arrays_arrive_in_fortrans_order()
+        real(c_double), pointer, contiguous :: x(:, :, :), flat(:)
+        integer(c_int32_t), pointer, contiguous :: y(:), wrong(:, :, :)
+        integer(c_int16_t), pointer, contiguous :: list(:, :)
+        integer(c_int64_t), pointer :: ids(:), lengths(:)
+        integer :: seen(0:10), row
+        call shl_open_dataset(dataset, group, 'a.h5  ', cache='cache', &
+                              description='{"fields": {"x": "x", "y": "y", "list": "list"}}')
+        call shl_open_loader(loader, group, dataset, shl_sampler_options(batch=2), labels=['y'])
+        call check(shl_samples(dataset) == 11, 'samples')
+        seen = 0
+        do while (shl_next(loader, batch, error=error))
+            call shl_get(batch, 'x', x)
+            call shl_get(batch, 'y', y)
+            call shl_get(batch, 'list', list)
+            ids => shl_get_ids(batch)
+            lengths => shl_get_lengths(batch, 'list')
+            call check(all(shape(x) == [3, 2, 2]), 'shape')
+            do row = 1, size(ids)
+                call check(nint(x(3, 1, row)) == 6*ids(row) + 2 .and. y(row) == ids(row), 'values')
+                call check(lengths(row) == ids(row) .and. sum(list(:, row)) == ids(row), 'lists')
+                seen(ids(row)) = seen(ids(row)) + 1
+            end do
+            call check(all(y(size(ids) + 1:) == -100), 'padding')
+            call shl_get(batch, 'x', wrong, error)
+            call expect('field x needs an array of f64 with rank 3')
+            call shl_get(batch, 'x', flat, error)
+            call expect('with rank 3')
+            call shl_release(batch)
+            call shl_get(batch, 'x', x, error)
+            call expect('was released')
+            call check(.not. associated(x), 'no array after a failure')
+        end do
+        call check(error%status == SHL_OK, 'the end is no failure')
+        call shl_end_epoch(loader)
+        call MPI_Allreduce(MPI_IN_PLACE, seen, 11, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
+        call check(all(seen == 1), 'each sample once')
+        call shl_close(loader)
+    end subroutine
+
+    subroutine a_stop_and_a_state_go_on()
+        type(shl_state) :: state
+        type(shl_progress) :: before, after
+        type(shl_statistics), pointer :: statistics
+        call shl_open_loader(loader, group, dataset, shl_sampler_options(global_batch=1), fields=['y'])
+        call shl_watch_signals(group)
+        call shl_set_epoch(loader, 4)
+        call shl_request_stop(group)
+        do while (shl_next(loader, batch))
+            call check(batch%field_count == 1, 'fields')
+            call shl_release(batch)
+            if (shl_should_stop(loader)) exit
+        end do
+        before = shl_get_progress(loader)
+        statistics => shl_take_statistics(loader)
+        call check(before%epoch == 4 .and. before%steps < shl_steps(loader), 'the stop')
+        call check(nint(statistics%steps) == before%steps, 'statistics')
+        call shl_save(loader, state)
+        call shl_close(loader)
+        call shl_open_loader(loader, group, dataset, shl_sampler_options(global_batch=2))
+        call shl_restore(loader, state)
+        after = shl_get_progress(loader)
+        call check(after%epoch == 4 .and. after%position == before%position, 'the state')
+        call shl_close(loader)
+        call shl_close(dataset)
+    end subroutine
+
+    subroutine pictures_arrive()
+        type(shl_image_options) :: image
+        type(shl_loader_options) :: options
+        real(c_float), pointer, contiguous :: pixels(:, :, :, :)
+        image = shl_default_image(SHL_RECIPE_EVAL)
+        image%width = 20
+        image%height = 10
+        options = shl_default_options()
+        options%workers = 0
+        call shl_open_dataset(dataset, group, 'pictures')
+        call shl_open_loader(loader, group, dataset, shl_sampler_options(batch=3), options, image)
+        call check(shl_next(loader, batch), 'a batch')
+        call shl_get(batch, 'image', pixels)
+        call check(all(shape(pixels) == [20, 10, 3, 3]) .and. maxval(pixels) > 0, 'pixels')
+        call shl_release(batch)
+        call shl_close(loader)
+        call shl_close(dataset)
+    end subroutine
+end program

@@ -1,0 +1,94 @@
+"""Several ranks, under mpirun and torchrun; and PyTorch's tensors."""
+
+import os
+import re
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import h5py
+import pytest
+import shardline as sl
+from commands import MPIEXEC, ROOT, execute
+
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
+needs_mpi4py = pytest.mark.skipif(
+    not find_spec("mpi4py") or "mpich" in MPIEXEC, reason="there is no mpi4py for this MPI"
+)
+
+
+def torchrun(ranks):
+    return [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--nproc_per_node",
+        ranks,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "launcher"),
+    [
+        pytest.param("mpi4py", [MPIEXEC, "-np", 3, sys.executable], marks=needs_mpi4py),
+        pytest.param("torch", torchrun(3), marks=needs_torch),
+    ],
+)
+def test_ranks_agree_check_and_stop_together(shards, kind, launcher):
+    for i in range(4):
+        with h5py.File(f"{i}.h5", "w") as file:
+            file["x"] = [i]
+    result = execute(
+        [*launcher, Path(__file__).with_name("on_ranks.py"), kind, shards], status=None
+    )
+    assert len([*Path().glob("passed-*")]) == 3, result.stderr
+
+
+@needs_torch
+def test_ddp_validates_exactly_as_one_process(shards):
+    def train(ranks, *flags):
+        job = [ROOT / "docs/examples/ddp.py", shards, "checkpoint", "--batch", 6, *flags]
+        output = execute([*torchrun(ranks), *job]).stdout
+        return int(re.search(r"validation: (\d+) of 13 right", output)[1])
+
+    # Of 13 samples in batches of 6, the last leaves rank 1 none. The second launch only validates.
+    assert train(2, "--epochs", 0) == train(1, "--epochs", 0) < 13
+    assert train(2, "--epochs", 20) == train(1, "--epochs", 20) >= 11
+    assert os.path.exists("checkpoint")
+
+
+@needs_torch
+def test_torch_gets_tensors_that_show_the_slot_and_stay(shards):
+    import torch
+
+    options = {
+        "image": sl.Image("train", 16, dtype="bfloat16"),
+        "drop_last": False,
+        "device": "cpu",
+    }
+    loader, places = sl.Loader(shards, 5, prefetch=2, **options), set()
+    copies = []
+    for images, _ in loader:
+        places.add(images.data_ptr())
+        copies.append(images.clone())
+    assert len(places) <= 3
+    loader.set_epoch(0)
+    batches = list(loader)
+    assert all(torch.equal(batch[0], copy) for batch, copy in zip(batches, copies, strict=True))
+    last = batches[-1]
+    assert (last["image"].dtype, last.valid.dtype) == (torch.bfloat16, torch.bool)
+    scores = torch.randn(5, 4)
+    loss = torch.nn.functional.cross_entropy
+    assert torch.isclose(loss(scores, last["label"]), loss(scores[:2], last["label"][:2]))
+
+
+@needs_torch
+def test_the_sampler_serves_a_data_loader():
+    from torch.utils.data import DataLoader
+
+    sampler = sl.Sampler(20, 2, 1)
+    loader = DataLoader(range(20), 5, sampler=sampler, num_workers=1)
+    epochs = [[i for batch in loader for i in batch.tolist()] for _ in range(2)]
+    sampler.set_epoch(0)
+    assert (len(loader), epochs) == (2, [list(sampler), list(sampler)])

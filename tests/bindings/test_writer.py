@@ -1,0 +1,72 @@
+"""Writing from Python, and reading single samples."""
+
+import os
+
+import numpy as np
+import pytest
+import shardline as sl
+from commands import shardline
+from numpy.testing import assert_array_equal
+
+
+def test_what_is_written_comes_back(shards):
+    pictures = sl.Dataset(shards)
+    samples = [
+        {
+            "image": pictures[i]["image"],
+            "x": np.arange(12, dtype=">f4").reshape(3, 4).T * i,
+            "tokens": np.arange(i, dtype="u2"),
+            "text": "é" * i,
+            "label": i % 2,
+        }
+        for i in range(7)
+    ]
+    with sl.Writer("d", ragged=["tokens"], classes=["even", "odd"], compression=3) as writer:
+        for i, sample in enumerate(samples):
+            writer.append(sample, f"row {i}")
+    shardline("verify", "d")
+    dataset = sl.Dataset("d", "d")
+    assert (len(dataset), dataset.classes, dataset.name(-1)) == (14, ["even", "odd"], "row 6")
+    assert dataset.fields["image"].kind == "image"
+    assert dataset.fields["tokens"] == sl.Field("uint16", (0,), "ragged")
+    assert dataset.scalars("label").tolist() == [0, 1, 0, 1, 0, 1, 0] * 2
+    for ours, theirs in zip(dataset, samples * 2, strict=True):
+        assert ours["text"].decode() == theirs["text"]
+        for name in ("x", "tokens", "label"):
+            assert_array_equal(ours[name], theirs[name])
+    (batch,) = sl.Loader("d", 7, False, image=sl.Image("eval", 8))
+    assert batch.lengths("tokens").tolist() == [*range(7)]
+    assert batch.lengths("x") is None
+
+
+@pytest.mark.parametrize(
+    ("sample", "words"),
+    [
+        ({"x": [1, 2, 3]}, "name it in `ragged`"),
+        ({"x": [1, 300]}, "cannot hold"),
+        ({"x": [1, 0.5]}, "cannot hold"),
+        ({"x": ["a", "b"]}, "takes uint8"),
+        ({"y": [1, 2]}, "has the fields"),
+    ],
+)
+def test_a_wrong_sample_is_refused_and_others_follow(sample, words):
+    with sl.Writer("d", {"x": sl.Field("uint8", (2,))}) as writer:
+        with pytest.raises(sl.ArgumentError, match=words):
+            writer.append(sample)
+        writer.append({"x": [1.0, 255]})
+    assert [sample["x"].tolist() for sample in sl.Dataset("d")] == [[1, 255]]
+
+
+def test_an_exception_leaves_the_old_dataset():
+    def write(value, **options):
+        with sl.Writer("d", **options) as writer:
+            writer.append({"x": value})
+            writer.append({"x": 1 / value})
+
+    write(2.0)
+    files = sorted(os.listdir("d"))
+    with pytest.raises(sl.Error, match="d: "):
+        write(4.0)
+    with pytest.raises(ZeroDivisionError):
+        write(0.0, overwrite=True)
+    assert (sl.Dataset("d")[1]["x"], sorted(os.listdir("d"))) == (0.5, files)

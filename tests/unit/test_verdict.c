@@ -1,0 +1,51 @@
+/* Each kind of limit is told from its statistics. */
+#include "base/size.h"
+#include "cli/verdict.h"
+#include "support.h"
+
+/* Ten seconds of a hundred steps, on four CPUs. */
+#define TIMES(...) \
+    { 10, 100, __VA_ARGS__ }
+
+static const struct {
+    shl_statistics statistics;
+    shl_loader_info loader;
+    const char *limit, *advice;
+} cases[] = {
+    {TIMES(.storage = 30, .waiting = 0.2), {.workers = 4}, "step", "No setting"},
+    {TIMES(.storage = 30, .waiting = 8), {.workers = 4}, "storage", "--reads 32"},
+    {TIMES(.storage = 9, .waiting = 8), {.workers = 1, .reads = 32}, "storage", "--reads 128"},
+    {TIMES(.decode = 19, .waiting = 8), {.workers = 2}, "workers", "--workers to 4"},
+    {TIMES(.decode = 4, .waiting = 4), {.workers = 0}, "workers", "--workers to 4"},
+    {TIMES(.decode = 10, .waiting = 3), {.workers = 4, .prefetch = 1}, "prefetch", "to 3"},
+    {TIMES(.copy = 20, .waiting = 8), {.workers = 4}, "device", "--pin on"},
+    {TIMES(.decompress = 30, .read = 9, .waiting = 8), {.workers = 4}, "cpus", "decompressing"},
+    {TIMES(.decode = 39, .waiting = 8),
+     {.workers = 4, .device = SHL_DEVICE_CUDA},
+     "cpus",
+     "--decode auto"},
+    {TIMES(.decode = 39, .waiting = 8), {.workers = 4, .prefetch = 60}, "unknown", "few steps"},
+};
+
+START_TEST(the_limit_and_its_cure_are_named) {
+    const shl_statistics *s = &cases[_i].statistics;
+    verdict v = verdict_reach(&(verdict_facts){&(shl_spread){s, s, s, s}, &cases[_i].loader, 4});
+    ck_assert_str_eq(v.limit, cases[_i].limit);
+    ck_assert_msg(strstr(v.text.message, cases[_i].advice), "%s", v.text.message);
+    ck_assert(!strstr(v.text.message, "on rank"));
+}
+END_TEST
+
+START_TEST(it_is_about_the_rank_that_others_wait_for) {
+    const shl_statistics slow = TIMES(.storage = 35, .waiting = 9), mean = TIMES(.barrier = 6);
+    shl_spread spread = {&slow, &mean, &mean, &slow, 7};
+    verdict v = verdict_reach(&(verdict_facts){&spread, &(shl_loader_info){.workers = 4}, 4});
+    ck_assert_str_eq(v.limit, "storage");
+    ck_assert(strstr(v.text.message, "on rank 7, for which the ranks waited 60%"));
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_limit_and_its_cure_are_named, 0, SHL_COUNT(cases));
+    tcase_add_test(tests, it_is_about_the_rank_that_others_wait_for);
+}
