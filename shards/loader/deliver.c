@@ -27,7 +27,7 @@ shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error) 
 }
 
 static void await_change(shl_loader *loader, double deadline) {
-    double start = shl_now();
+    double start = isinf(deadline) && loader->thread_count > 0 ? 0 : shl_now();
     if (isinf(deadline)) {
         pthread_cond_wait(&loader->changed, &loader->lock);
     } else {
@@ -51,7 +51,7 @@ static shl_status await_first(shl_loader *loader, double deadline, shl_error *er
             return SHL_FAIL(error, SHL_ERR_ALL_LENT,
                             "all %d batches are lent; release one, or raise prefetch",
                             loader->lent);
-        if (has_tried && shl_now() >= deadline)
+        if (has_tried && !isinf(deadline) && shl_now() >= deadline)
             return SHL_FAIL(error, SHL_NOT_YET, "the next batch is not ready yet");
         if (loader->queue.first && loader->queue.first->state == SHL_SLOT_LATE)
             shl_slot_finish_late(loader, loader->queue.first);

@@ -48,10 +48,11 @@ static void complete(shl_worker *worker, shl_slot *slot) {
     bool is_late = loader->plan.has_late && slot->state != SHL_SLOT_LATE;
     if (!is_late && !shl_outcome_failed(&slot->outcome) && !loader->halted) {
         shl_loader_leave_lock(loader);
-        double start = shl_now();
+        bool is_timed = loader->device.kind == SHL_DEVICE_CUDA;
+        double start = is_timed ? shl_now() : 0;
         shl_slot_send(worker, slot);
         shl_loader_retake_lock(loader);
-        if (loader->device.kind == SHL_DEVICE_CUDA)
+        if (is_timed)
             note(worker, &loader->timing.sums.copy, "send", start);
     }
     account(worker, slot);
@@ -102,9 +103,11 @@ static void start_slot(shl_worker *worker) {
     shl_slots_push(&loader->queue, slot);
 
     shl_loader_leave_lock(loader);
-    double start = shl_now();
+    bool is_timed =
+        loader->device.pinned || loader->device.kind == SHL_DEVICE_CUDA || loader->stream;
+    double start = is_timed ? shl_now() : 0;
     shl_status status = await_writable(loader, slot, &slot->outcome.failure.error);
-    double writable = shl_now();
+    double writable = is_timed ? shl_now() : 0;
     if (status == SHL_OK && loader->stream)
         status = shl_slot_take_from_stream(slot, &slot->outcome.failure.error);
     if (status == SHL_OK)
@@ -113,8 +116,7 @@ static void start_slot(shl_worker *worker) {
         slot->progress[row] = 0;
     shl_loader_retake_lock(loader);
 
-    if (loader->device.pinned)
-        loader->timing.sums.copy += writable - start;
+    loader->timing.sums.copy += writable - start;
     if (loader->stream)
         note(worker, &loader->timing.sums.read, "take from the stream", writable);
     slot->state = SHL_SLOT_FILLING;
@@ -217,7 +219,7 @@ void *shl_worker_run(void *argument) {
     pthread_mutex_lock(&loader->lock);
     while (!loader->cancelled)
         if (!shl_worker_step(worker)) {
-            double start = shl_now();
+            double start = worker->is_starved ? shl_now() : 0;
             pthread_cond_wait(&loader->work, &loader->lock);
             shl_worker_note_rest(worker, start);
         }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares a loop in Python with `shardline run`, on the same data. Needs h5py and the tests' build."""
+"""Compares a loop in Python with `shardline run`. Needs h5py and the tests' build."""
 
 import argparse
 import json
@@ -48,21 +48,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="JPEG files, a folder per class")
     parser.add_argument("--tensors", default="torch,numpy")
+    parser.add_argument("--workloads", default="images,fields,rows", help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     os.environ["PYTHONPATH"] = str(BUILD / "python")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        repeat_photos(options.photos, folder / "photos", 3200)
-        output_of(BUILD / "bin/shardline", "pack", folder / "photos", folder / "shards")
-        print("\nimages:")
-        settings = {"batch_size": 64, "image": "train"}
-        compare(options, folder / "shards", ["--image", "train"], None, 3, settings)
-        for kind, epochs in (("fields", 12), ("rows", 6)):
-            WORKLOADS[kind].write(folder / "a.h5")
+        for kind in options.workloads.split(","):
             print(f"\n{kind}:")
-            settings = {"batch_size": WORKLOADS[kind].batch}
-            compare(options, folder / "a.h5", ["--field", "x=/x"], {"x": "/x"}, epochs, settings)
+            if kind == "images":
+                repeat_photos(options.photos, folder / "photos", 3200)
+                output_of(BUILD / "bin/shardline", "pack", folder / "photos", folder / "shards")
+                settings = {"batch_size": 64, "image": "train"}
+                compare(options, folder / "shards", ["--image", "train"], None, 3, settings)
+            else:
+                WORKLOADS[kind].write(folder / "a.h5")
+                settings = {"batch_size": WORKLOADS[kind].batch}
+                compare(options, folder / "a.h5", ["--field", "x=/x"], {"x": "/x"}, 6, settings)
 
 
 if __name__ == "__main__":

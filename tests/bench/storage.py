@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the figures of docs/storage.md. Needs h5py, the tests' build, and 15 GB of memory and disk.
+"""Prints the figures of docs/storage.md. Needs h5py, the tests' build, and 15 GB of memory.
 
 The files lie in a warm page cache, and tests/slow_fs makes them slow where a workload says so.
 """
@@ -59,9 +59,8 @@ def compare(contenders, rounds):
     for name, own in rates.items():
         ratios = [a / b for a, b in zip(own, next(iter(rates.values())), strict=True)]
         spread = f"{min(own):,.0f} to {max(own):,.0f}"
-        print(
-            f"| {name} | {statistics.median(own):,.0f} | {spread} | {statistics.median(ratios):.0%} |"
-        )
+        rate, ratio = statistics.median(own), statistics.median(ratios)
+        print(f"| {name} | {rate:,.0f} | {spread} | {ratio:.0%} |")
 
 
 def latency(folder, options):

@@ -1,4 +1,4 @@
-"""What test_streams.py runs on the CUDA stand-in, with a pretended CuPy: on_standins.py LIBRARY SHARDS"""
+"""The CUDA stand-in, with a pretended CuPy: on_standins.py LIBRARY SHARDS"""
 
 import ctypes as c
 import sys

@@ -136,10 +136,11 @@ static PyObject *take(PyObject *module, PyObject *arguments) {
     lease *l = lease_make(batch, stream);
     if (!l)
         return PyErr_NoMemory();
-    PyObject *type = PyObject_GetAttrString(module, "Array");
-    PyObject *result = Py_BuildValue("iNN", SHL_OK, PyLong_FromVoidPtr((void *)batch),
-                                     type ? wrap_all(type, l) : NULL);
-    Py_XDECREF(type);
+    PyObject *result = Py_BuildValue(
+        "i(KKKKKyiK)N", SHL_OK, (unsigned long long)batch->epoch, (unsigned long long)batch->step,
+        (unsigned long long)batch->count, (unsigned long long)batch->global_count,
+        (unsigned long long)batch->skipped, batch->skip_reason, batch->lent,
+        (unsigned long long)(uintptr_t)batch, wrap_all(*(PyObject **)PyModule_GetState(module), l));
     lease_drop(l);
     return result;
 }
@@ -152,7 +153,8 @@ PyMODINIT_FUNC PyInit__native(void) { /* NOLINT(bugprone-reserved-identifier) */
         {"__dlpack_device__", device_of, METH_NOARGS},
         {0}};
     static PyMethodDef functions[] = {{"take", take, METH_VARARGS}, {0}};
-    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", .m_methods = functions};
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", .m_size = sizeof(PyObject *),
+                                     .m_methods = functions};
     PyType_Slot slots[] = {
         {Py_tp_dealloc, __extension__(void *) free_array}, {Py_tp_methods, methods}, {0}};
     PyType_Spec spec = {"shardline._native.Array", sizeof(array), 0,
@@ -160,6 +162,9 @@ PyMODINIT_FUNC PyInit__native(void) { /* NOLINT(bugprone-reserved-identifier) */
     PyObject *module = PyModule_Create(&definition), *type = PyType_FromSpec(&spec);
     if (module && PyModule_AddObjectRef(module, "Array", type) != 0)
         Py_CLEAR(module);
-    Py_XDECREF(type);
+    if (module) /* it keeps the reference */
+        *(PyObject **)PyModule_GetState(module) = type;
+    else
+        Py_XDECREF(type);
     return module;
 }

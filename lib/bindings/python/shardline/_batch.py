@@ -2,14 +2,13 @@
 
 import os
 import sys
-from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, KeysView
 from importlib import import_module
 from typing import Any, Literal, get_args
 
 from ._fields import DTYPES
 from ._library import choose
-from ._structs import shl_tensor
+from ._structs import shl_batch, shl_tensor
 
 Tensors = Literal["torch", "numpy", "cupy"]
 
@@ -49,52 +48,62 @@ class Framework:
         return tensor.clone() if self.name == "torch" else tensor.copy()
 
 
-@dataclass(frozen=True)
 class Layout:
     """What all batches of a loader share. Places are those of _native.take's arrays."""
 
-    places: dict[str, int]
-    booleans: frozenset[int]
-    framework: Framework
-    take: Callable[[Any], Any]
-
-    @classmethod
-    def of(cls, batch: Any, framework: Framework, is_on_gpu: bool) -> "Layout":
+    def __init__(self, address: int, framework: Framework, is_on_gpu: bool) -> None:
+        batch = shl_batch.from_address(address)
         tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
-        places = {os.fsdecode(tensor.name): 2 + 4 * i for i, tensor in enumerate(tensors)}
-        booleans = [2 + 4 * i for i, t in enumerate(tensors) if DTYPES[t.dtype] == "bool"]
-        return cls(places, frozenset([1, *booleans]), framework, framework.importer(is_on_gpu))
-
-    def tensor(self, arrays: tuple[Any, ...], place: int) -> Any:
-        tensor = self.take(arrays[place])
-        return tensor.view(self.framework.boolean) if place in self.booleans else tensor
+        self.framework = framework
+        self.numbers = {os.fsdecode(tensor.name): i for i, tensor in enumerate(tensors)}
+        self.places = range(2, 2 + 4 * len(tensors), 4)
+        take = framework.importer(is_on_gpu)
+        self.importers = [take] * self.places.stop
+        for place in (1, *(2 + 4 * i for i, t in enumerate(tensors) if DTYPES[t.dtype] == "bool")):
+            self.importers[place] = lambda array: take(array).view(framework.boolean)
 
 
 class Batch:
-    """Its fields by name or number; it unpacks like a tuple. All stay valid for as long as you like.
+    """Its fields by name or number; it unpacks like a tuple. All stay valid while you keep them.
 
     Only the first `count` rows hold samples. `global_count` is their sum over all ranks.
     """
 
-    def __init__(self, batch: Any, arrays: tuple[Any, ...], layout: Layout, copies: bool) -> None:
-        self.epoch: int = batch.epoch
-        self.step: int = batch.step
-        self.count: int = batch.count
-        self.global_count: int = batch.global_count
-        self.skipped: int = batch.skipped
-        self.skip_reason: str | None = os.fsdecode(batch.skip_reason) if self.skipped else None
-        self._layout, self._arrays = layout, arrays
-        self._tensors: dict[int, Any] = {}
+    __slots__ = (
+        *("epoch", "step", "count", "global_count", "skipped"),
+        *("_reason", "_layout", "_arrays", "_copies", "_values"),
+    )
+    epoch: int
+    step: int
+    count: int
+    global_count: int
+    skipped: int
+
+    def __init__(self, facts: Any, arrays: tuple[Any, ...], layout: Layout, copies: bool) -> None:
+        self.epoch, self.step, self.count, self.global_count, self.skipped, self._reason, _, _ = (
+            facts
+        )
+        self._layout, self._copies = layout, copies
+        importers = layout.importers
         if copies:
-            for place in (place for place, array in enumerate(arrays) if array is not None):
-                self._tensors[place] = layout.framework.copy(layout.tensor(arrays, place))
-            self._arrays = (None,) * len(arrays)
-        self._fields = {name: self._at(place) for name, place in layout.places.items()}
+            pairs = zip(importers, arrays, strict=True)
+            arrays = tuple(array and layout.framework.copy(take(array)) for take, array in pairs)
+            self._values = arrays[2::4]
+        else:
+            self._values = tuple([importers[place](arrays[place]) for place in layout.places])
+        self._arrays = arrays
 
     def _at(self, place: int) -> Any:
-        if place not in self._tensors and self._arrays[place] is not None:
-            self._tensors[place] = self._layout.tensor(self._arrays, place)
-        return self._tensors.get(place)
+        array = self._arrays[place]
+        return array if self._copies or array is None else self._layout.importers[place](array)
+
+    def _beside(self, field: str, distance: int) -> Any:
+        return self._at(self._layout.places[self._layout.numbers[field]] + distance)
+
+    @property
+    def skip_reason(self) -> str | None:
+        """Why the first skipped row is."""
+        return os.fsdecode(self._reason) if self.skipped else None
 
     @property
     def ids(self) -> Any:
@@ -108,36 +117,36 @@ class Batch:
 
     def lengths(self, field: str) -> Any:
         """How much of each row's first axis is filled; None unless the field varies in size."""
-        return self._at(self._layout.places[field] + 1)
+        return self._beside(field, 1)
 
     def crops(self, field: str) -> Any:
         """The x, y, width and height of each row in its source; None but for decoded pictures."""
-        return self._at(self._layout.places[field] + 2)
+        return self._beside(field, 2)
 
     def flips(self, field: str) -> Any:
         """1 for a mirrored picture, plus 2 if it is upside down."""
-        return self._at(self._layout.places[field] + 3)
+        return self._beside(field, 3)
 
     def __getitem__(self, key: str | int) -> Any:
-        return self._fields[key] if isinstance(key, str) else tuple(self)[key]
+        return self._values[self._layout.numbers[key] if isinstance(key, str) else key]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._fields
+        return name in self._layout.numbers
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._fields.values())
+        return iter(self._values)
 
     def __len__(self) -> int:
-        return len(self._fields)
+        return len(self._values)
 
     def keys(self) -> KeysView[str]:
-        return self._fields.keys()
+        return self._layout.numbers.keys()
 
-    def values(self) -> ValuesView[Any]:
-        return self._fields.values()
+    def values(self) -> tuple[Any, ...]:
+        return self._values
 
-    def items(self) -> ItemsView[str, Any]:
-        return self._fields.items()
+    def items(self) -> list[tuple[str, Any]]:
+        return list(zip(self.keys(), self._values, strict=True))
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {tuple(value.shape)}" for name, value in self.items())

@@ -32,7 +32,6 @@ from ._library import (
 from ._ranks import Ranks, find_ranks
 from ._sampler import Sampling, Shuffle, sampler_options
 from ._structs import (
-    shl_batch,
     shl_loader_info,
     shl_loader_options,
     shl_progress,
@@ -47,13 +46,14 @@ _SECONDS_DEAF = 0.1  # to Ctrl-C
 
 
 def _close(handle: c.c_void_p, process: int, thread: int, hook: Hook | None) -> None:
+    own, handle.value = c.c_void_p(handle.value), None  # a daemon thread may still be iterating
     if os.getpid() != process:  # a fork has none of its threads
         return
     if hook and threading.get_ident() not in (thread, threading.main_thread().ident):
         # The garbage collector may be running on a worker, which cannot wait for itself.
-        threading.Thread(target=lambda: (call("loader_close", handle), hook)).start()
+        threading.Thread(target=lambda: (call("loader_close", own), hook)).start()
     else:
-        call("loader_close", handle)
+        call("loader_close", own)
 
 
 def _choose_device(options: Any, device: object, framework: Framework) -> None:
@@ -221,21 +221,13 @@ class Loader:
             raise ArgumentError("a loader cannot be used after a fork; open one in this process")
         return self._handle
 
-    def _take(self) -> Batch | None:
-        status, gpu = NOT_YET, self._gpu
-        stream = 0 if gpu is None else self._framework.current_stream(gpu)
-        while status == NOT_YET:
-            status, result, arrays = _native.take(self._live().value or 0, _SECONDS_DEAF, stream)
-        if status == END:
-            return None
-        if status != OK:
-            cause = self._hook.failure if self._hook and status == FAILED_TRANSFORM else None
-            if cause and not isinstance(cause, Exception):
-                raise cause
-            raise error_of(status, result) from cause
-        batch = shl_batch.from_address(result)
-        self._layout = self._layout or Layout.of(batch, self._framework, gpu is not None)
-        return Batch(batch, arrays, self._layout, copies=batch.lent > self._most_lent)
+    def _failure(self, status: int, message: bytes) -> BaseException:
+        cause = self._hook.failure if self._hook and status == FAILED_TRANSFORM else None
+        if cause and not isinstance(cause, Exception):
+            return cause
+        failure = error_of(status, message)
+        failure.__cause__ = cause
+        return failure
 
     def _check_epoch(self) -> None:
         tally, info, waited = shl_tally(), self._info, self.ranks.seconds_waited
@@ -264,11 +256,22 @@ class Loader:
         if self._pass is not None:
             check("loader_end_epoch", self._live(), None)
         self._pass = own = object()
-        while (batch := self._take()) is not None:
-            yield batch
-            del batch  # so that its slot is free as soon as the caller lets go
-            if self._pass is not own:
-                raise ArgumentError("the loader was moved, or iterated anew, during this iteration")
+        handle, gpu, framework = self._live(), self._gpu, self._framework
+        while self._pass is own:  # kept lean, since it runs with cold caches at each step
+            stream = 0 if gpu is None else framework.current_stream(gpu)
+            status, facts, arrays = _native.take(handle.value or 0, _SECONDS_DEAF, stream)
+            if status == OK:
+                self._layout = self._layout or Layout(facts[7], framework, gpu is not None)
+                batch = [Batch(facts, arrays, self._layout, facts[6] > self._most_lent)]
+                del arrays  # only the caller may keep the slot
+                yield batch.pop()
+            elif status == END:
+                break
+            elif status != NOT_YET:
+                raise self._failure(status, facts)
+        else:
+            self._live()
+            raise ArgumentError("the loader was moved, or iterated anew, during this iteration")
         self._pass = None
         self._check_epoch()
 
@@ -322,6 +325,7 @@ class Loader:
 
     def close(self) -> None:
         """Optional. Batches stay valid."""
+        self._pass = None
         self._closer()
 
     def __enter__(self) -> "Loader":

@@ -33,8 +33,7 @@ def _mpi_reducer(comm: Any) -> Reducer:
 
     def start(values: NDArray[Any], is_sum: bool) -> Callable[[], bool]:
         request = comm.Iallreduce(mpi.IN_PLACE, values, mpi.SUM if is_sum else mpi.MAX)
-        # Each test may advance it by only one step. The array must last as long as the request.
-        return lambda array=values: any(request.Test() for _ in range(16))
+        return lambda: any(request.Test() for _ in range(16))  # each may advance it by one step
 
     return start
 

@@ -49,8 +49,8 @@ def _convert(name: str, field: Field, value: Any) -> NDArray[Any]:
 class Writer:
     """Writes a folder of shards. In a `with`, it commits unless there is an exception.
 
-    Without `fields`, they are those of the first sample: JPEG files' bytes are pictures, other bytes
-    and texts are bytes, and the rest are arrays of a fixed shape, but for those named in `ragged`.
+    Without `fields`, they are those of the first sample: a JPEG file's bytes are a picture, other
+    bytes and texts are bytes, and the rest are arrays, of one shape unless named in `ragged`.
     With `ranks`, which needs `fields`, each appends its own samples to one dataset.
     """
 
