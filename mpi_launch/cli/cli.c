@@ -1,11 +1,14 @@
 /* Speaking to the user. */
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/size.h"
@@ -88,6 +91,22 @@ json_t *cli_json_text(const char *text) {
 
 double cli_number(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
+}
+
+shl_status cli_open_results(const char *path, const char *start, FILE **file, shl_error *error) {
+    struct stat about;
+    if (!(*file = fopen(path, "a+e")) || fstat(fileno(*file), &about) != 0)
+        return SHL_FAIL_ERRNO(error, "%s", path);
+    char head[32] = "";
+    if (about.st_size == 0 || (pread(fileno(*file), head, sizeof head, 0) > 0 &&
+                               strncmp(head, start, strlen(start)) == 0))
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_IO, "%s holds something else; name a new file", path);
+}
+
+void cli_empty_file(FILE *file) {
+    if (ftruncate(fileno(file), 0) != 0) /* as of a pipe, which has nothing to lose */
+        errno = 0;
 }
 
 shl_status cli_close_file(FILE *file, const char *path, shl_error *error) {

@@ -52,6 +52,11 @@ json_t *cli_json_text(const char *text);
 /* The number under this key, or 0. */
 double cli_number(const json_t *object, const char *key);
 
+/* Opens a file for results, and leaves what it holds until cli_empty_file. Refuses one that holds
+ * something else than such results, which begin with `start`. */
+shl_status cli_open_results(const char *path, const char *start, FILE **file, shl_error *error);
+void cli_empty_file(FILE *file);
+
 /* Closes a file that was written, and tells of any failure to write it. */
 shl_status cli_close_file(FILE *file, const char *path, shl_error *error);
 

@@ -34,8 +34,9 @@ typedef struct preview {
 /* How a row of a field is shown. */
 typedef struct view {
     sheet_planes planes;
-    int64_t size, offset;     /* values in a row; the first that is shown */
-    int64_t channels, stride; /* a tile for each */
+    int64_t size, offset; /* values in a row; the first that is shown */
+    int64_t channels, stride;
+    int64_t shown; /* of those, evenly spread; a tile for each */
 } view;
 
 /* Of three or more axes, the first or a short last one has the channels. Of further leading axes
@@ -52,7 +53,7 @@ static view view_of(const preview *p, const shl_tensor *t) {
     bool is_last = t->crops ? p->options.images.options.layout == SHL_LAYOUT_HWC
                             : rank > 2 && shape[0] <= MOST_CHANNELS && shape[0] < shape[rank - 1];
     if (rank > 2) {
-        v.channels = SHL_MIN(shape[is_last ? 0 : rank - 1], MOST_CHANNELS);
+        v.channels = shape[is_last ? 0 : rank - 1];
         v.stride = strides[is_last ? 0 : rank - 1];
     }
     if (rank > 0)
@@ -65,7 +66,7 @@ static view view_of(const preview *p, const shl_tensor *t) {
         v.channels = 1;
     }
     bool is_bytes = t->lengths && t->dtype == SHL_U8 && t->ndim == 2;
-    v.channels = v.size <= 1 || is_bytes ? 0 : v.channels;
+    v.shown = v.size <= 1 || is_bytes ? 0 : SHL_MIN(v.channels, MOST_CHANNELS);
     return v;
 }
 
@@ -96,42 +97,63 @@ static void undo_normalising(sheet_planes *planes, const shl_image_options *o) {
     }
 }
 
-/* One range for all rows, so that they can be compared. */
-static void find_range(const preview *p, view *v, const float *first) {
+/* One range for all rows, so that they can be compared. Padding has no part in it. */
+static void find_range(const preview *p, const shl_tensor *t, view *v, int64_t first) {
     sheet_planes *planes = &v->planes;
-    planes->black[0] = INFINITY;
-    planes->white[0] = -INFINITY;
-    for (int row = 0; row < p->cells; row++)
+    float low = INFINITY, high = -INFINITY;
+    for (int row = 0; row < p->cells; row++) {
+        const float *values = (const float *)p->values.data + row * v->size;
+        int64_t filled = t->lengths ? v->size / t->shape[1] * (int64_t)t->lengths[row] : v->size;
         for (int64_t i = 0; p->batch->valid[row] && i < planes->width * planes->height; i++) {
-            float value = first[row * v->size + i / planes->width * planes->down +
-                                i % planes->width * planes->across];
-            planes->black[0] = isfinite(value) ? fminf(planes->black[0], value) : planes->black[0];
-            planes->white[0] = isfinite(value) ? fmaxf(planes->white[0], value) : planes->white[0];
+            int64_t at =
+                first + i / planes->width * planes->down + i % planes->width * planes->across;
+            if (at < filled && isfinite(values[at])) {
+                low = fminf(low, values[at]);
+                high = fmaxf(high, values[at]);
+            }
         }
+    }
+    planes->black[0] = low;
+    planes->white[0] = high;
+}
+
+/* Whole numbers keep all their digits. */
+static void add_captions(preview *p, const shl_tensor *t) {
+    for (int row = 0; row < p->cells; row++) {
+        double value = ((const float *)p->values.data)[row];
+        if (t->dtype <= SHL_F64)
+            shl_convert(&(shl_box){p->stored.data + (size_t)row * shl_dtype_size(t->dtype),
+                                   (uint8_t *)&value},
+                        &(shl_conversion){t->dtype, .to = SHL_F64});
+        shl_error_append(&p->captions[row], " %.*g", value == rint(value) ? 15 : 3, value);
+    }
 }
 
 static shl_status draw_field(preview *p, const shl_tensor *t, shl_error *error) {
     view v = view_of(p, t);
-    if (v.channels == 0 && v.size != 1)
+    if (v.shown == 0 && v.size != 1)
         return SHL_OK;
     SHL_TRY(fetch(p, t, error));
-    const float *values = (const float *)p->values.data;
-    for (int row = 0; v.channels == 0 && row < p->cells; row++)
-        shl_error_append(&p->captions[row], " %.*g", values[row] == rintf(values[row]) ? 7 : 3,
-                         (double)values[row]);
-    for (int64_t c = 0; c < v.channels && p->tiles < MOST_TILES; c++, p->tiles++) {
-        const float *first = values + v.offset + c * v.stride;
+    if (v.size == 1)
+        add_captions(p, t);
+    for (int64_t i = 0; i < v.shown && p->tiles < MOST_TILES; i++, p->tiles++) {
+        int64_t channel = (2 * i + 1) * v.channels / (2 * v.shown),
+                first = v.offset + channel * v.stride;
         printf("tile %d: %s", p->tiles + 1, t->name);
         if (t->crops) {
             undo_normalising(&v.planes, &p->options.images.options);
         } else {
-            find_range(p, &v, first);
-            printf(", channel %d, from %g (blue) to %g (yellow)", (int)c, (double)v.planes.black[0],
-                   (double)v.planes.white[0]);
+            find_range(p, t, &v, first);
+            double low = v.planes.black[0], high = v.planes.white[0];
+            printf(", channel %" PRId64, channel);
+            if (low <= high)
+                printf(", from %g (blue) to %g (yellow)", low, high);
+            else
+                printf(", without a finite f32");
         }
         putchar('\n');
         for (int row = 0; row < p->cells; row++) {
-            v.planes.values = first + row * v.size;
+            v.planes.values = (const float *)p->values.data + row * v.size + first;
             sheet_draw(&p->sheet, row, p->tiles, &v.planes);
         }
     }
@@ -144,7 +166,7 @@ static shl_status draw(preview *p, shl_error *error) {
     shl_error legend = {.message = "caption: id"};
     for (size_t i = 0; i < batch->field_count; i++) {
         view v = view_of(p, batch->fields[i]);
-        tiles += (int)v.channels;
+        tiles += (int)v.shown;
         if (v.size == 1)
             shl_error_append(&legend, ", %s", batch->fields[i]->name);
     }

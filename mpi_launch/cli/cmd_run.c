@@ -69,6 +69,7 @@ static shl_status open_all(run *r, shl_error *error) {
     SHL_TRY(shl_group_open_loader(r->group, r->dataset, &o->loader, &r->loader, error));
     sampling_free(&o->sampling);
     SHL_TRY(run_state_open(&r->state, r->group, r->loader, error));
+    shl_group_take_own_statistics(r->group, r->loader); /* they start with the epoch's clock */
     r->start = r->epoch_start = shl_now();
     SHL_TRY(
         shl_group_agree(r->group, r->dump_folder ? open_dump(r, error) : SHL_OK, "start", error));

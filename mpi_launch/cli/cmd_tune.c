@@ -84,11 +84,16 @@ static shl_status run_trial(tune *t, uint64_t *rate, shl_loader_info *info, shl_
     return status == SHL_OK ? shl_group_sum(t->group, rate, 1, "end a trial", error) : status;
 }
 
+/* Of sorted rates, in samples a second. */
+static double median_of(const tune *t, const uint64_t *rates) {
+    return (double)(rates[(t->rounds - 1) >> 1] + rates[t->rounds >> 1]) / 2000;
+}
+
 static void report_value(tune *t, const knob *k, size_t i, const uint64_t *rates, bool is_best) {
     char value[32] = "auto";
     if (k->values[i] >= 0)
         snprintf(value, sizeof value, "%g", k->values[i]);
-    double median = (double)rates[t->rounds / 2] / 1000;
+    double median = median_of(t, rates);
     double least = (double)rates[0] / 1000, most = (double)rates[t->rounds - 1] / 1000;
     if (is_best && i > 0)
         shl_error_append(&t->flags, "%s--%s %s", *t->flags.message ? " " : "", k->name, value);
@@ -112,7 +117,7 @@ static shl_status try_knob(tune *t, const knob *k, shl_error *error) {
     size_t best = 0;
     for (size_t i = 0; i < k->value_count; i++) {
         qsort(rates[i], t->rounds, sizeof **rates, shl_compare_u64);
-        if ((double)rates[i][t->rounds / 2] > worthwhile * (double)rates[best][t->rounds / 2])
+        if (median_of(t, rates[i]) > worthwhile * median_of(t, rates[best]))
             best = i;
     }
     for (size_t i = 0; i < k->value_count; i++)
@@ -173,6 +178,8 @@ static shl_status work(shl_group *group, void *context, shl_error *error) {
                               error);
     if (*t->flags.message)
         printf("\nAdd: %s\n", t->flags.message);
+    else if (json_array_size(t->rows) == 0)
+        printf("\nEvery option was given, so nothing was left to try.\n");
     else
         printf("\nAdd nothing: no other value was %.0f%% faster.\n", 100 * (worthwhile - 1));
     return SHL_OK;

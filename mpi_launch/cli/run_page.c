@@ -21,29 +21,31 @@ enum {
     HEIGHT = 200
 };
 
+#define START "<!doctype html><!--shardline-->"
+
 /* Okabe and Ito's colours, which stay apart for the colour-blind. */
 static const char head[] =
-    "<!doctype html>\n<html lang=en><meta charset=utf-8><title>Shardline report</title>\n"
-    "<meta name=viewport content='width=device-width'><style>\n"
-    ":root{color-scheme:light dark}\n"
-    "body{font:15px/1.5 system-ui,sans-serif;max-width:900px;margin:2em auto;padding:0 1em}\n"
-    "h2{font-size:1.1em;margin:2em 0 .5em}table{border-collapse:collapse;width:100%}\n"
-    "td,th{text-align:left;padding:.15em .8em .15em 0;vertical-align:top}\n"
-    "th{font-weight:400;opacity:.7;white-space:nowrap}.facts th{width:11em}\n"
-    ".facts td{overflow-wrap:anywhere}.ranks td{white-space:nowrap}.ranks .wide{width:45%}\n"
-    ".verdict{border-left:4px solid #0072b2;padding:.6em 1em;background:#8882}\n"
-    ".bar{display:flex;height:1.3em;background:#8883;overflow:hidden}\n"
-    ".key{display:inline-block;margin-right:1.2em}\n"
-    ".key i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}\n"
-    "pre{white-space:pre-wrap;overflow-wrap:anywhere;background:#8882;padding:.6em 1em}\n"
-    "svg{width:100%;font-size:12px}text{fill:currentColor}line{stroke:#8885}\n"
-    ".storage{background:#d55e00}.read{background:#e69f00}.decompress{background:#f0e442}\n"
-    ".decode{background:#0072b2}.transform{background:#56b4e9}.copy{background:#009e73}\n"
-    ".waiting{background:#cc79a7}.barrier{background:#777}\n</style>\n";
+    START "\n<html lang=en><meta charset=utf-8><title>Shardline report</title>\n"
+          "<meta name=viewport content='width=device-width'><style>\n"
+          ":root{color-scheme:light dark}\n"
+          "body{font:15px/1.5 system-ui,sans-serif;max-width:900px;margin:2em auto;padding:0 1em}\n"
+          "h2{font-size:1.1em;margin:2em 0 .5em}table{border-collapse:collapse;width:100%}\n"
+          "td,th{text-align:left;padding:.15em .8em .15em 0;vertical-align:top}\n"
+          "th{font-weight:400;opacity:.7;white-space:nowrap}.facts th{width:11em}\n"
+          ".facts td{overflow-wrap:anywhere}.ranks td{white-space:nowrap}.ranks .wide{width:45%}\n"
+          ".verdict{border-left:4px solid #0072b2;padding:.6em 1em;background:#8882}\n"
+          ".bar{display:flex;height:1.3em;background:#8883;overflow:hidden}\n"
+          ".key{display:inline-block;margin-right:1.2em}\n"
+          ".key i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}\n"
+          "pre{white-space:pre-wrap;overflow-wrap:anywhere;background:#8882;padding:.6em 1em}\n"
+          "svg{width:100%;font-size:12px}text{fill:currentColor}line{stroke:#8885}\n"
+          ".storage{background:#d55e00}.read{background:#e69f00}.decompress{background:#f0e442}\n"
+          ".decode{background:#0072b2}.transform{background:#56b4e9}.copy{background:#009e73}\n"
+          ".waiting{background:#cc79a7}.barrier{background:#777}\n</style>\n";
 
 shl_status run_page_open(run_page *page, const char *path, shl_error *error) {
-    *page = (run_page){fopen(path, "we"), path, .bin_seconds = 1e-3};
-    return page->file ? SHL_OK : SHL_FAIL_ERRNO(error, "%s", path);
+    *page = (run_page){.path = path, .bin_seconds = 1e-3};
+    return cli_open_results(path, START, &page->file, error);
 }
 
 static void widen_bins(run_page *page) {
@@ -235,6 +237,7 @@ shl_status run_page_write(run_page *page, const run_page_facts *f, shl_error *er
     const char *verdict =
         json_string_value(json_object_get(json_object_get(f->report, "verdict"), "text"));
     int workers = (int)cli_number(f->report, "workers");
+    cli_empty_file(out);
     fputs(head, out);
     fprintf(out,
             "<h1>%.0f samples a second</h1>\n<p>%.0f samples in %.2f s, on %s.\n<p class=verdict>",
@@ -242,11 +245,9 @@ shl_status run_page_write(run_page *page, const run_page_facts *f, shl_error *er
             cli_number(total, "seconds"), cli_count((uint64_t)f->group->info.world, "rank").text);
     put_text(out, verdict ? verdict : "");
     fputs("</p>\n", out);
-    if (f->spread) {
-        put_chart(out, page);
-        put_stages(out, f, workers);
-        put_ranks(out, f, workers);
-    }
+    put_chart(out, page);
+    put_stages(out, f, workers);
+    put_ranks(out, f, workers);
     put_setting(out, page, f);
     page->file = NULL;
     return cli_close_file(out, page->path, error);

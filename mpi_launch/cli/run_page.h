@@ -23,9 +23,9 @@ typedef struct run_page_facts {
     const json_t *report;
     char **arguments;
     const shl_group *group;
-    const shl_spread *spread; /* NULL if no step was taken */
-    uint64_t epoch;           /* that it is of, */
-    shl_bytes ranks;          /* as are these shl_statistics */
+    const shl_spread *spread;
+    uint64_t epoch;  /* that it is of, */
+    shl_bytes ranks; /* as are these shl_statistics */
 } run_page_facts;
 
 /* At the start, so that a wrong path costs no run. */

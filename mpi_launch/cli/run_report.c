@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "cli/stages.h"
 #include "cli/verdict.h"
+#include "read/dataset.h"
 
 static const char *device_word(const shl_loader_info *loader) {
     return loader->device == SHL_DEVICE_CUDA ? "cuda" : "cpu";
@@ -58,6 +59,9 @@ shl_status run_report_start(run_report *report, const run_options *options, shl_
     report->group = group;
     report->speaks = group->info.rank == 0;
     report->has_cache = options->storage.cache != NULL;
+    for (size_t i = 0; i < dataset->info.field_count; i++)
+        report->needs_hdf5 |=
+            dataset->traits[i].library_reason && *dataset->traits[i].library_reason;
     SHL_TRY(shl_group_agree(group,
                             report->speaks && report->page_path
                                 ? run_page_open(&report->page, report->page_path, error)
@@ -129,7 +133,7 @@ static void print_epoch(const run_report *report, const json_t *row, const run_m
 
 static void add_epoch(run_report *report, uint64_t epoch, bool complete,
                       const run_measures *ranks) {
-    shl_summary summary;
+    shl_summary summary = {0};
     run_measures all = combine(ranks, report->group->info.world, &summary);
     double steps = ranks->statistics.steps;
     report->samples += all.samples;
@@ -174,10 +178,11 @@ shl_status run_report_epoch(run_report *report, uint64_t epoch, bool complete,
 
 static shl_status speak(run_report *report, int signal, shl_error *error) {
     const shl_spread *spread = &report->summary.spread;
-    verdict v = {"unknown", {.message = "No step was taken."}};
+    verdict v = {"unknown", {.message = "No step was taken: the job was finished already."}};
     if (report->steps)
         v = verdict_reach(&(verdict_facts){spread, report->loader, report->group->info.cpus,
-                                           report->step_ms > 0, report->has_cache});
+                                           report->step_ms > 0, report->has_cache,
+                                           report->needs_hdf5});
     json_object_update_new(
         report->json,
         json_pack("{s:{s:I, s:I, s:f, s:f}, s:i, s:{s:s, s:s}}", "total", "steps",
@@ -187,14 +192,15 @@ static shl_status speak(run_report *report, int signal, shl_error *error) {
                   "verdict", "limit", v.limit, "text", v.text.message));
     if (report->is_json) {
         SHL_TRY(cli_print_json(json_incref(report->json), error));
-    } else if (report->steps) {
-        stages_print(spread, report->loader->workers, report->judged_epoch);
+    } else {
+        if (report->steps)
+            stages_print(spread, report->loader->workers, report->judged_epoch);
         cli_print_wrapped(v.text.message);
     }
-    run_page_facts facts = {report->json,         report->arguments,
-                            report->group,        report->steps ? spread : NULL,
-                            report->judged_epoch, report->ranks};
-    return report->page_path ? run_page_write(&report->page, &facts, error) : SHL_OK;
+    run_page_facts facts = {report->json, report->arguments,    report->group,
+                            spread,       report->judged_epoch, report->ranks};
+    return report->page_path && report->steps ? run_page_write(&report->page, &facts, error)
+                                              : SHL_OK;
 }
 
 shl_status run_report_finish(run_report *report, int signal, shl_error *error) {

@@ -22,7 +22,7 @@ typedef struct run_report {
 
     shl_group *group;
     const shl_loader_info *loader;
-    bool speaks, has_cache;
+    bool speaks, has_cache, needs_hdf5;
     json_t *json;
     run_page page;
     uint64_t samples, steps;

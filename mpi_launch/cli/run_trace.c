@@ -13,6 +13,7 @@ enum {
     FEWEST_EVENTS = 1 << 10 /* but of each, at least these */
 };
 
+static const char start_text[] = "{\"traceEvents\":[\n";
 static const char tracing[] = "write the trace";
 static const char *const threads[] = {"caller", "worker", "fetcher"};
 
@@ -30,9 +31,9 @@ shl_status run_trace_start(run_trace *t, shl_group *group, shl_loader_options *o
                            shl_error *error) {
     if (!t->path)
         return SHL_OK;
-    bool has_failed = group->info.rank == 0 && !(t->file = fopen(t->path, "we"));
-    SHL_TRY(shl_group_agree(group, has_failed ? SHL_FAIL_ERRNO(error, "%s", t->path) : SHL_OK,
-                            "start", error));
+    shl_status status =
+        group->info.rank ? SHL_OK : cli_open_results(t->path, start_text, &t->file, error);
+    SHL_TRY(shl_group_agree(group, status, "start", error));
     t->origin = shl_now();
     t->capacity = (size_t)SHL_MAX(MOST_EVENTS / group->info.world, FEWEST_EVENTS);
     options->tracer = note;
@@ -80,8 +81,8 @@ static void print_rank(FILE *out, const run_trace *t, const shl_group *group) {
     json_t *name = cli_json_text(shl_group_seat(group, rank)->host);
     json_t *process = json_pack(
         "{s:s, s:s, s:i, s:{s:o}}", "ph", "M", "name", "process_name", "pid", rank + 1, "args",
-        "name", json_sprintf("rank %d on %s", rank, name ? json_string_value(name) : ""));
-    fputs(rank ? ",\n" : "{\"traceEvents\":[\n", out);
+        "name", json_sprintf("rank %d (%s)", rank, name ? json_string_value(name) : ""));
+    fputs(rank ? ",\n" : start_text, out);
     json_dumpf(process, out, JSON_COMPACT);
     json_decref(process);
     json_decref(name);
@@ -99,6 +100,7 @@ static shl_status collect(run_trace *t, shl_group *group, const uint64_t *sizes,
     if (!t->file)
         return shl_group_pass(group, 0, (shl_value){text->data, text->size}, 0, NULL, 0, tracing,
                               error);
+    cli_empty_file(t->file);
     print_rank(t->file, t, group);
     for (int rank = 1; rank < group->info.world; rank++) {
         SHL_TRY(shl_group_pass(group, 0, (shl_value){0}, rank, text->data, sizes[rank], tracing,
@@ -119,7 +121,7 @@ static shl_status print_to_memory(const run_trace *t, const shl_group *group, sh
 }
 
 shl_status run_trace_write(run_trace *t, shl_group *group, shl_error *error) {
-    if (!t->path)
+    if (t->own.size == 0) /* nothing was traced, or no step taken */
         return SHL_OK;
     uint64_t cut = is_full(t, &t->loaders) || t->loaders.failed;
     SHL_TRY(shl_group_sum(group, &cut, 1, tracing, error));

@@ -72,6 +72,11 @@ static void diagnose(verdict *v, const verdict_facts *f) {
         blame_step(v, f, busy);
     } else if (s->storage > much * capacity) {
         blame_storage(v, f, fmin(s->storage / capacity, 1));
+    } else if (f->needs_hdf5 && s->read > work_of(s) / 2) {
+        v->limit = "hdf5";
+        shl_error_append(&v->text,
+                         "The HDF5 library limits this job: it reads a field one sample at a time, "
+                         "and `shardline info` says why. Pack the data, or use more ranks.");
     } else if (s->copy > much * capacity) {
         v->limit = "device";
         shl_error_append(&v->text, "The way to the GPU limits this job. %s",

@@ -11,6 +11,7 @@ typedef struct verdict_facts {
     const shl_loader_info *loader;
     int cpus;
     bool has_step, has_cache;
+    bool needs_hdf5; /* to read some field */
 } verdict_facts;
 
 typedef struct verdict {

@@ -9,14 +9,13 @@ enum {
     SHORTEST_RUN = 4096 /* of those that go straight into the tensor, if there are several */
 };
 
-shl_status shl_boxes_convert(const shl_array_read *read, const shl_conversion *conversion,
-                             const shl_span *spans, shl_held_bytes from, shl_error *error) {
+/* NOLINTBEGIN(clang-analyzer-core.*): it forgets that a form's rank stays as it is */
+static bool convert_pieces(const shl_array_read *read, const shl_conversion *conversion,
+                           const shl_span *spans, shl_held_bytes from) {
     int rank = read->array->form->rank;
     const shl_piece *at[SHL_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         at[axis] = spans[axis].begin;
-    shl_activity before = shl_input_switch(&read->input, SHL_TRANSFORMING);
-    bool fits;
     do {
         shl_box box;
         ptrdiff_t offset = -from.offset;
@@ -33,8 +32,17 @@ shl_status shl_boxes_convert(const shl_array_read *read, const shl_conversion *c
                                             p->direction * a->stride, p->direction * a->is_channel};
         }
         box.from = from.memory + offset;
-        fits = shl_convert(&box, conversion);
-    } while (fits && shl_pieces_next(at, spans, rank));
+        if (!shl_convert(&box, conversion))
+            return false;
+    } while (shl_pieces_next(at, spans, rank));
+    return true;
+}
+/* NOLINTEND(clang-analyzer-core.*) */
+
+shl_status shl_boxes_convert(const shl_array_read *read, const shl_conversion *conversion,
+                             const shl_span *spans, shl_held_bytes from, shl_error *error) {
+    shl_activity before = shl_input_switch(&read->input, SHL_TRANSFORMING);
+    bool fits = convert_pieces(read, conversion, spans, from);
     shl_input_switch(&read->input, before);
     return fits ? SHL_OK
                 : SHL_FAIL(error, SHL_ERR_DATA, "it holds a value that %s cannot hold exactly",

@@ -152,8 +152,9 @@ static shl_status make_cells(shl_stream *s, shl_error *error) {
 shl_status shl_stream_start(shl_dataset *dataset, shl_stream_setup setup, shl_stream **stream,
                             shl_error *error) {
     shl_stream *s = (shl_stream *)dataset;
-    *stream = atomic_exchange(&s->is_started, true) ? NULL : s;
-    if (!*stream)
+    bool is_taken = atomic_exchange(&s->is_started, true);
+    *stream = is_taken ? NULL : s;
+    if (is_taken)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: a stream serves only one loader",
                         dataset->name);
     s->setup = setup;

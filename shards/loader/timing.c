@@ -17,13 +17,21 @@ void shl_shift_begin(shl_shift *shift, shl_stopwatch *watch) {
     *watch = (shl_stopwatch){shift->to_skip == 0, .since = shift->start};
 }
 
-void shl_shift_end(shl_shift *shift, shl_stopwatch *watch) {
+void shl_shift_end(shl_shift *shift, shl_stopwatch *watch, bool reads_waited) {
     double now = shl_now();
     shift->seconds = now - shift->start;
-    if (!watch->is_on) {
+    if (!watch->is_on && !reads_waited) {
         shift->to_skip--;
         return;
     }
+    if (!watch->is_on) { /* what it took longer than the last timed one was the wait */
+        double usual = fmin(shift->timed_seconds / shift->seconds, 1);
+        for (int i = 0; i < SHL_ACTIVITIES; i++)
+            shift->shares[i] = shift->shares[i] * usual + (i == SHL_READING ? 1 - usual : 0);
+        shift->to_skip = 0;
+        return;
+    }
+    shift->timed_seconds = shift->seconds;
     watch->is_on = false;
     watch->seconds[watch->activity] += now - watch->since;
     for (int i = 0; i < SHL_ACTIVITIES; i++)

@@ -23,13 +23,13 @@ typedef struct shl_timing {
  * small samples, so there only some shifts do that, and the others are taken to be alike. */
 typedef struct shl_shift {
     double start, seconds;
-    double shares[SHL_ACTIVITIES];
+    double timed_seconds, shares[SHL_ACTIVITIES];
     unsigned to_skip;
 } shl_shift;
 
 /* These two need no lock. */
 void shl_shift_begin(shl_shift *shift, shl_stopwatch *watch);
-void shl_shift_end(shl_shift *shift, shl_stopwatch *watch);
+void shl_shift_end(shl_shift *shift, shl_stopwatch *watch, bool reads_waited);
 
 void shl_timing_add_shift(shl_timing *timing, const shl_shift *shift, bool reads_waited,
                           const char *thread, int number);

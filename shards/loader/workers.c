@@ -27,7 +27,7 @@ static void begin_shift(shl_worker *worker) {
 
 static void end_shift(shl_worker *worker) {
     shl_access *access = worker->filler.reader->access;
-    shl_shift_end(&worker->shift, &access->watch);
+    shl_shift_end(&worker->shift, &access->watch, access->meter.waits > 0);
     shl_range_end();
     shl_loader_retake_lock(worker->loader);
     shl_timing_add_shift(&worker->loader->timing, &worker->shift, access->meter.waits > 0,

@@ -20,11 +20,11 @@ shards = sys.argv[2]
 loader = sl.Loader(shards, global_batch_size=5, drop_last=False)
 ranks = loader.ranks
 rank = ranks.rank
-assert (ranks.world, ranks.place.local_rank) == (3, rank)
+assert (ranks.world, ranks._place.local_rank) == (3, rank)
 
 
 def all_of(ids):
-    parts = ranks.gather(np.array(ids, "i8").tobytes(), "test")
+    parts = ranks._gather(np.array(ids, "i8").tobytes(), "test")
     return sorted(np.frombuffer(b"".join(parts), "i8"))
 
 
@@ -45,6 +45,12 @@ loader.set_epoch(rank // 2)
 with pytest.raises(sl.MismatchError, match="which epoch"):
     list(loader)
 
+other = sl.Loader(shards, 2)
+with pytest.raises(sl.MismatchError, match="a loader of only one rank"):
+    list(other) if rank else sl.Loader(shards, 2)
+with pytest.raises(sl.MismatchError, match="the state's"):
+    other.load_state_dict(other.state_dict())
+
 loader.set_epoch(7)
 seen = []
 with sl.Stopper() as stopper:
@@ -63,6 +69,9 @@ with sl.Writer("written", {"x": sl.Field("int32")}, ranks=ranks) as writer:
     for _ in range(rank):
         writer.append({"x": rank})
 assert sl.Dataset("written", ranks=ranks).scalars("x").tolist() == [1, 2, 2]
+with pytest.raises(sl.Error, match="cannot hold"):  # noqa: SIM117
+    with sl.Writer("refused", {"x": sl.Field("int8")}, ranks=ranks) as writer:
+        writer.append({"x": 100 * rank})
 files = sl.Dataset("*.h5", fields={"x": "x"}, ranks=ranks)
 assert files.scalars("x").tolist() == [*range(4)]
 with pytest.raises(sl.Error, match="nowhere"):

@@ -1,11 +1,14 @@
 """The loader, with NumPy's arrays on one rank."""
 
+import copy
 import gc
 import json
 import os
+import pickle
 import signal
 import threading
 import time
+import weakref
 
 import h5py
 import numpy as np
@@ -47,8 +50,8 @@ def test_a_loop_copies_nothing_and_a_kept_slice_holds_its_slot(shards):
     kept = [(batch["image"][1, 0], batch["image"][1, 0].copy()) for batch in loader]
     del loader
     gc.collect()
-    for view, copy in kept:
-        assert_array_equal(view, copy)
+    for view, values in kept:
+        assert_array_equal(view, values)
 
 
 def test_only_a_loader_that_shuffles_drops_its_tail(shards):
@@ -64,10 +67,24 @@ def test_epochs_advance_and_can_be_set(shards):
     assert first != second
     loader.set_epoch(0)
     stale = iter(loader)
-    assert ids_of([next(stale)]) == first[:4]
+    assert ids_of([next(stale), next(stale)]) == first[:8]
     assert ids_of(loader) == second
     with pytest.raises(sl.ArgumentError, match="iterated anew"):
         next(stale)
+
+
+def test_one_look_is_taken_back_but_not_a_habit_of_them(shards):
+    loader = sl.Loader(shards, 4, fields="label")
+    ids = ids_of(loader)
+    loader.set_epoch(0)
+    state = [loader.state_dict() for _ in loader][2]
+    for sets_epoch in (False, True):
+        loader.load_state_dict(state)
+        next(iter(loader))
+        if sets_epoch:
+            loader.set_epoch(loader.epoch)
+        assert ids_of(loader) == ids[12:]
+    assert [next(iter(loader)).epoch for _ in range(4)] == [1, 1, 2, 3]
 
 
 @pytest.mark.parametrize("steps", [3, 13])
@@ -128,6 +145,7 @@ def test_a_transform_gives_the_same_on_any_workers(shards):
     [
         (lambda sample: 1 / 0, "ZeroDivisionError", ZeroDivisionError),
         (lambda sample: {"label": [1, 2]}, "declare a field", sl.ArgumentError),
+        (lambda sample: {"image": sample["image"] + np.float32(300)}, "hold", sl.ArgumentError),
         (lambda sample: {"other": 1}, "no field other", sl.ArgumentError),
     ],
 )
@@ -135,6 +153,37 @@ def test_a_failing_transform_is_the_cause(shards, transform, words, cause):
     with pytest.raises(sl.Error, match=rf"sample \d+ .*{words}") as failure:
         list(sl.Loader(shards, 4, transform=transform))
     assert isinstance(failure.value.__cause__, cause)
+
+
+def test_a_transform_has_arrays_of_its_own(shards):
+    kept, extra = [], {"before": sl.Field("int64")}
+
+    def swap(sample):
+        kept.append((sample["label"], int(sample["label"])))
+        return {"label": sample["label"] + 9, "before": sample["label"]}
+
+    with sl.Loader(shards, 4, fields="label", transform=swap, extra_fields=extra) as loader:
+        assert all((label == before + 9).all() for label, before in loader)
+    assert all(array == value for array, value in kept)
+
+
+def test_a_loader_whose_transform_refers_to_it_is_collected(shards):
+    class Owner:
+        def __init__(self):
+            self.loader = sl.Loader(shards, 4, workers=0, transform=self.transform)
+
+        def transform(self, sample):
+            pass
+
+    reference = weakref.ref(Owner().loader)
+    gc.collect()
+    assert reference() is None
+
+
+def test_a_dataset_and_a_sampler_can_be_copied(shards):
+    dataset, sampler = pickle.loads(pickle.dumps(sl.Dataset(shards))), copy.copy(sl.Sampler(5))
+    gc.collect()
+    assert (copy.copy(dataset).name(3), sorted(sampler)) == (dataset.name(3), [*range(5)])
 
 
 def test_ctrl_c_ends_a_wait_and_other_threads_run_meanwhile(shards):

@@ -57,6 +57,14 @@ def test_a_wrong_sample_is_refused_and_others_follow(sample, words):
     assert [sample["x"].tolist() for sample in sl.Dataset("d")] == [[1, 255]]
 
 
+@pytest.mark.parametrize(
+    ("sample", "words"), [({"x": []}, "has no type"), ({"y": [1]}, "names x, which")]
+)
+def test_fields_are_not_guessed(sample, words):
+    with pytest.raises(sl.ArgumentError, match=words):
+        sl.Writer("d", ragged="x").append(sample)
+
+
 def test_an_exception_leaves_the_old_dataset():
     def write(value, **options):
         with sl.Writer("d", **options) as writer:

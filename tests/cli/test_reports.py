@@ -23,7 +23,7 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 def test_each_kind_of_data_shows_its_own_stages(shards):
     def stages(*job):
-        statistics = report("run", *job)["epochs"][0]["statistics"]
+        statistics = report("run", *job, *LONG)["epochs"][0]["statistics"]
         return {name for name in ("decompress", "decode", "transform") if statistics[name]["mean"]}
 
     with h5py.File("a.h5", "w") as file:
@@ -52,6 +52,15 @@ def test_the_verdict_on_too_few_workers(shards):
     verdict = report("run", shards, *LONG, "--image", "eval", "--workers", 0)["verdict"]
     assert verdict["limit"] == "workers"
     assert f"--workers to {cpus}" in verdict["text"]
+
+
+def test_the_verdict_on_what_only_hdf5_can_read():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset(
+            "x", data=np.arange(2000000).reshape(40, -1), chunks=(8, 50000), scaleoffset=0
+        )
+    job = ["run", "a.h5", "--field", "x=/x", "--batch", 2, "--chunk-cache", 1]
+    assert report(*job)["verdict"]["limit"] == "hdf5"
 
 
 def test_the_verdict_on_a_slow_step(shards):
@@ -112,6 +121,32 @@ def test_a_file_that_cannot_be_written_is_named(shards, option):
     early = shardline("run", shards, option, "missing/x", ranks=2, status=1)
     assert (early.stderr.count("missing/x: No such file"), early.stdout) == (1, "")
     assert "No space left" in shardline("run", shards, option, "/dev/full", status=1).stderr
+
+
+@pytest.mark.parametrize("option", ["--trace", "--report"])
+def test_results_replace_only_their_like_and_only_after_steps(shards, tmp_path, option):
+    (tmp_path / "mine").write_text("my data")
+    assert "holds something else" in shardline("run", shards, option, "mine", status=1).stderr
+    assert (tmp_path / "mine").read_text() == "my data"
+    job = ["run", shards, option, "out"]
+    shardline(*job)
+    shardline(*job, "--state", "state")
+    written = (tmp_path / "out").read_text()
+    assert written.count(written[:15]) == 1
+    assert "finished already" in shardline(*job, "--state", "state").stdout
+    shardline(*job, "--fields", "wrong", status=2)
+    assert (tmp_path / "out").read_text() == written
+
+
+def test_a_preview_spreads_over_slices_and_leaves_padding_out():
+    with h5py.File("a.h5", "w") as file:
+        file["volume"] = np.full((2, 32, 32, 32), np.nan)
+        lists = file.create_dataset("list", (2,), h5py.vlen_dtype("f4"))
+        lists[0], lists[1] = [100], [101, 102, 103]
+    fields = ["--field", "volume=/volume", "--field", "list=/list"]
+    text = shardline("preview", "a.h5", "a.jpg", *fields).stdout
+    assert "tile 8: volume, channel 30, without a finite" in text
+    assert "list, channel 0, from 100 (blue) to 103" in text
 
 
 @pytest.mark.parametrize("flags", [[], ["--dtype", "bf16", "--layout", "hwc"], ["--dtype", "u8"]])

@@ -136,7 +136,9 @@ def test_libraries_have_versions_and_only_their_own_names(prefix, name):
     for listing in (["-D", shared], ["-g", static]):
         names = re.findall(r"^\w+ \w (\S+)", slowly("nm", "--defined-only", *listing), re.M)
         assert names
-        assert [name for name in names if not name.startswith("shl_")] == []
+        # NVTX's hidden, weak ones are meant to merge with those of the program.
+        others = [name for name in names if not name.startswith("shl_")]
+        assert [name for name in others if listing[0] == "-D" or "nvtx" not in name.lower()] == []
 
 
 def test_the_packages_hold_it_all(prefix):

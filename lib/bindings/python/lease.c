@@ -3,10 +3,12 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct lease {
     const shl_batch *batch;
     atomic_size_t references;
+    pid_t process;
     void *stream; /* that it was lent to */
     void **others;
     size_t other_count;
@@ -15,7 +17,7 @@ struct lease {
 lease *lease_make(const shl_batch *batch, void *stream) {
     lease *l = malloc(sizeof *l);
     if (l)
-        *l = (lease){batch, 1, stream};
+        *l = (lease){batch, 1, getpid(), stream};
     else
         shl_batch_release(batch, stream, NULL);
     return l;
@@ -30,7 +32,8 @@ lease *lease_retain(lease *l) {
 void lease_drop(lease *l) {
     if (--l->references > 0)
         return;
-    shl_status status = SHL_OK;
+    /* A fork may have copied the loader's lock while a worker held it. */
+    shl_status status = getpid() == l->process ? SHL_OK : SHL_ERR_ARGUMENT;
     for (size_t i = 0; status == SHL_OK && i < l->other_count; i++)
         status = shl_batch_order_streams(l->batch, l->others[i], l->stream, NULL);
     if (status == SHL_OK)

@@ -26,11 +26,11 @@ class Framework:
         return self.name == "cupy" or (self.name == "torch" and self.module.cuda.is_available())
 
     def chosen_gpu(self) -> int | None:
-        """The one that the program has made current, if it has used any."""
+        """The one that the program has made current, unless that is 0, as it is by default."""
         if self.name == "cupy":
-            return int(self.module.cuda.runtime.getDevice())
+            return int(self.module.cuda.runtime.getDevice()) or None
         cuda = self.module.cuda
-        return int(cuda.current_device()) if cuda.is_initialized() else None
+        return int(cuda.current_device()) or None if cuda.is_initialized() else None
 
     def current_stream(self, gpu: int) -> int:
         if self.name == "torch":
@@ -129,6 +129,9 @@ class Batch:
 
     def __getitem__(self, key: str | int) -> Any:
         return self._values[self._layout.numbers[key] if isinstance(key, str) else key]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._layout.numbers else default
 
     def __contains__(self, name: str) -> bool:
         return name in self._layout.numbers

@@ -5,8 +5,8 @@ import json
 import operator
 import os
 import warnings
-import weakref
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,17 @@ from numpy.typing import NDArray
 
 from ._errors import ArgumentError
 from ._fields import DTYPES, Field, read_field
-from ._library import assign, assign_texts, call, check, choose, defaults, encode, open_handle
+from ._library import (
+    assign,
+    assign_texts,
+    call,
+    check,
+    choose,
+    closing,
+    defaults,
+    encode,
+    open_handle,
+)
 from ._ranks import Ranks
 from ._structs import shl_dataset_info, shl_files_options, shl_storage_options, shl_value
 
@@ -31,11 +41,11 @@ def _info_of(handle: c.c_void_p) -> Any:
 def _open_shards(path: StrPath, ranks: Ranks) -> c.c_void_p:
     """Only rank 0 reads the manifest."""
     handle, manifest = None, b""
-    with ranks.agreeing("open the dataset"):
-        if ranks.rank == 0 or not ranks.meet:
+    with ranks._agreeing("open the dataset"):
+        if ranks.rank == 0 or not ranks._meet:
             handle = open_handle("dataset_open", encode(path))
             manifest = c.string_at(_info_of(handle).manifest, _info_of(handle).manifest_size)
-    manifest = ranks.gather(manifest, "open the dataset")[0]
+    manifest = ranks._gather(manifest, "open the dataset")[0]
     size = c.c_size_t(len(manifest))
     return handle or open_handle("dataset_open_manifest", encode(path), manifest, size)
 
@@ -46,7 +56,7 @@ def _open_files(paths: tuple[StrPath, ...], options: Any, ranks: Ranks) -> c.c_v
 
     def exchange(context: int, mine: Any, joined: Any, error: int) -> int:
         try:
-            parts = ranks.gather(c.string_at(mine.data, mine.size), "open the files")
+            parts = ranks._gather(c.string_at(mine.data, mine.size), "open the files")
         except BaseException as failure:
             kept[:] = [failure]
             return _FAILED_TO_MEET
@@ -56,7 +66,7 @@ def _open_files(paths: tuple[StrPath, ...], options: Any, ranks: Ranks) -> c.c_v
 
     assign_texts(options, "paths", "path_count", paths)
     callback = _Exchange(exchange)
-    if ranks.meet:
+    if ranks._meet:
         options.part, options.parts = ranks.rank, ranks.world
         options.exchange = c.cast(callback, c.c_void_p)
     try:
@@ -101,22 +111,37 @@ class Dataset:
         files.description = json.dumps(described, default=os.fspath).encode()
         ranks = ranks or Ranks()
         parts: list[c.c_void_p] = []
-        weakref.finalize(self, lambda: [call("dataset_close", part) for part in parts])
         for group in [paths] if described and not join else [(path,) for path in paths]:
             parts.append(
                 _open_files(group, files, ranks) if described else _open_shards(group[0], ranks)
             )
-        with ranks.agreeing("open the dataset"):
+            closing(parts[-1], "dataset_close").atexit = False
+        with ranks._agreeing("open the dataset"):
             if len(parts) > 1:
                 parts.append(_join(parts))
+                closing(parts[-1], "dataset_close").atexit = False
             check("dataset_set_storage", parts[-1], c.byref(storage))
         self._handle, self._info = parts[-1], _info_of(parts[-1])
         info = self._info
+        kept: dict[str, Any] = {
+            "cache": cache,
+            "cache_size": cache_size,
+            "direct": direct,
+            "retries": retries,
+        }
+        kept |= {"description": described, "join": join, "chunk_cache": chunk_cache}
+        self._reopen: Any = partial(Dataset, *map(os.path.abspath, paths), **kept)
         self.fields: dict[str, Field] = dict(map(read_field, info.fields[: info.field_count]))
         self.classes: list[str] = [*map(os.fsdecode, info.classes[: info.class_count])]
         self.fingerprint: int = info.fingerprint
         for line in info.warnings[: info.warning_count] if ranks.rank == 0 else ():
             warnings.warn(os.fsdecode(line), stacklevel=2)
+
+    def __reduce__(self) -> tuple[Any, tuple[()]]:
+        """A copy opens the data anew, by itself."""
+        if self._info.slabs > 1:
+            raise TypeError("a rank's slab of a dataset cannot be copied")
+        return self._reopen, ()
 
     def __len__(self) -> int:
         return int(self._info.samples)

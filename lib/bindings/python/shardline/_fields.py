@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._errors import ArgumentError
 from ._library import choose, encode
 from ._structs import shl_field
@@ -26,6 +29,19 @@ class Field:
     dtype: str = "uint8"
     shape: tuple[int, ...] = ()
     kind: Kind = "tensor"
+
+
+def convert_exactly(name: str, array: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """In C order. Floats may be rounded, but no value may wrap or overflow."""
+    if array.dtype.kind not in ("biufc" if "complex" in dtype else "biuf"):
+        raise ArgumentError(f"field {name} takes {dtype}, not {array.dtype}")
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = np.asarray(array, dtype, order="C")
+    if converted.dtype != array.dtype:
+        is_whole = converted.dtype.kind in "biu"
+        if (converted != array if is_whole else np.isinf(converted) != np.isinf(array)).any():
+            raise ArgumentError(f"field {name} is {dtype}, which cannot hold this value")
+    return converted
 
 
 def read_field(address: int) -> tuple[str, Field]:

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import os
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -34,6 +35,16 @@ def open_handle(name: str, *arguments: Any) -> c.c_void_p:
     handle = c.c_void_p()
     check(name, *arguments, c.byref(handle))
     return handle
+
+
+def closing(handle: c.c_void_p, closer: str) -> "weakref.finalize[..., c.c_void_p]":
+    """Closes the handle once nothing refers to it; but not in a fork, which only has a copy."""
+
+    def close(address: int | None, process: int) -> None:
+        if os.getpid() == process:
+            call(closer, c.c_void_p(address))
+
+    return weakref.finalize(handle, close, handle.value, os.getpid())
 
 
 def defaults(struct: Any, *arguments: Any) -> Any:

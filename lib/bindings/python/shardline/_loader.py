@@ -8,8 +8,6 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
-import numpy as np
-
 from . import _native
 from ._batch import Batch, Framework, Layout, Tensors
 from ._dataset import Dataset, StrPath
@@ -38,26 +36,26 @@ from ._structs import (
     shl_statistics,
     shl_tally,
 )
-from ._transform import Hook, Transform
+from ._transform import Hook, Transform, callback_for
 
 _CUDA = 2
 _STATE_BYTES = 256
 _SECONDS_DEAF = 0.1  # to Ctrl-C
 
 
-def _close(handle: c.c_void_p, process: int, thread: int, hook: Hook | None) -> None:
+def _close(handle: c.c_void_p, process: int, thread: int, callback: object) -> None:
     own, handle.value = c.c_void_p(handle.value), None  # a daemon thread may still be iterating
     if os.getpid() != process:  # a fork has none of its threads
         return
-    if hook and threading.get_ident() not in (thread, threading.main_thread().ident):
+    if callback and threading.get_ident() not in (thread, threading.main_thread().ident):
         # The garbage collector may be running on a worker, which cannot wait for itself.
-        threading.Thread(target=lambda: (call("loader_close", own), hook)).start()
+        threading.Thread(target=lambda: (call("loader_close", own), callback)).start()
     else:
         call("loader_close", own)
 
 
 def _choose_device(options: Any, device: object, framework: Framework) -> None:
-    kind, _, index = str(device).partition(":")
+    kind, _, index = (f"cuda:{device}" if isinstance(device, int) else str(device)).partition(":")
     options.device = choose("device", kind, ("auto", "cpu", "cuda"))
     if kind == "cuda" and framework.name == "numpy":
         raise ArgumentError("NumPy has no arrays on a GPU; use tensors='torch' or 'cupy'")
@@ -111,8 +109,8 @@ class Loader:
     ) -> None:
         self.ranks = ranks = ranks or find_ranks()
         self.dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
-        place = ranks.place
-        with ranks.agreeing("open the loader"):
+        place = ranks._place
+        with ranks._agreeing("open the loader"):
             order, _tables = sampler_options(
                 shuffle,
                 drop_last,
@@ -130,6 +128,9 @@ class Loader:
             recipe = image and image_options(Image(image) if isinstance(image, str) else image)
             extras = write_fields(extra_fields or {})
             self._hook = Hook(transform) if transform else None
+            self._callback = self._hook and callback_for(self._hook)
+            if transform and isinstance(image, Image) and image.dtype == "bfloat16":
+                raise ArgumentError("a transform gets NumPy's arrays, which have no bfloat16")
             self._framework = Framework(tensors)
             options = defaults(shl_loader_options)
             _choose_device(options, device, self._framework)
@@ -139,7 +140,7 @@ class Loader:
                 image=c.addressof(recipe) if recipe else None,
                 mask_fill=mask_fill,
                 ignore_label=ignore_label,
-                transform=self._hook and c.cast(self._hook.callback, c.c_void_p).value,
+                transform=self._callback and c.cast(self._callback, c.c_void_p).value,
                 extra_fields=c.addressof(extras),
                 extra_field_count=len(extras),
                 local_rank=place.local_rank,
@@ -184,15 +185,18 @@ class Loader:
         self._handle = open_handle("loader_open", self.dataset._handle, c.byref(options))
         owner = os.getpid(), threading.get_ident()
         self._process = owner[0]
-        self._closer = weakref.finalize(self, _close, self._handle, *owner, self._hook)
+        self._closer = weakref.finalize(self, _close, self._handle, *owner, self._callback)
         address = call("loader_get_info", self._handle, returns=c.c_void_p)
         self._info = shl_loader_info.from_address(address)
         self._gpu: int | None = self._info.device_index if self._info.device == _CUDA else None
         self.device = "cpu" if self._gpu is None else f"cuda:{self._gpu}"
         self._steps: int = self._info.steps
+        self.batch_size: int = self._info.rows
         self._most_lent = max(self._info.prefetch - 1, 2)
         self._layout: Layout | None = None
-        self._pass: object = None  # the iteration that is under way
+        self._pass: object = None  # the iteration that is under way,
+        self._start = self.state_dict()  # and where it began
+        self._has_peeked = False
         self._barrier = 0.0
 
     def _compare_with_others(self) -> None:
@@ -208,7 +212,7 @@ class Loader:
             "the fields or image options (by their hash)": info.output_hash,
             "the share that the GPU decodes": info.gpu_share,
         }
-        self.ranks.compare(settings, "open the loader")
+        self.ranks._compare(settings, "open the loader")
 
     def _warn(self) -> None:
         if self._info.warning and self.ranks.rank == 0:
@@ -230,19 +234,18 @@ class Loader:
         return failure
 
     def _check_epoch(self) -> None:
-        tally, info, waited = shl_tally(), self._info, self.ranks.seconds_waited
+        tally, info, waited = shl_tally(), self._info, self.ranks._seconds_waited
         check("loader_end_epoch", self._live(), c.byref(tally))
-        if self.ranks.world > 1 and not self.ranks.meet:
+        if self.ranks.world > 1 and not self.ranks._meet:
             return
         progress = {
             "which epoch is ending": tally.epoch,
             "the steps taken in the epoch": tally.steps,
             "the size of pictures": (info.height, info.width),
         }
-        self.ranks.compare(progress, "end the epoch")
-        mine = np.array([tally.count, tally.checksum], np.uint64).view(np.int64)
-        sums = self.ranks.start_reducing(mine, "end the epoch")().view(np.uint64).tolist()
-        self._barrier += self.ranks.seconds_waited - waited
+        self.ranks._compare(progress, "end the epoch")
+        sums = self.ranks._start_meeting([tally.count, tally.checksum], "end the epoch")()
+        self._barrier += self.ranks._seconds_waited - waited
         if sums != [
             owed * info.replicas % 2**64 for owed in (tally.owed_count, tally.owed_checksum)
         ]:
@@ -251,10 +254,22 @@ class Loader:
                 "that arrived are not those"
             )
 
-    def __iter__(self) -> Iterator[Batch]:
-        """The rest of a restored epoch, or else a whole one: after a `break`, the next."""
-        if self._pass is not None:
+    def _leave_pass(self) -> None:
+        """After a `break`. A look at one batch is taken back, but not two in a row."""
+        if self._pass is None:
+            return
+        self._pass, is_peek = None, self._progress().steps <= self._start["steps"] + 1
+        if is_peek and not self._has_peeked:
+            state = bytes.fromhex(self._start["state"])
+            check("loader_restore", self._live(), state, c.c_size_t(len(state)))
+        else:
             check("loader_end_epoch", self._live(), None)
+        self._has_peeked = is_peek
+
+    def __iter__(self) -> Iterator[Batch]:
+        """The rest of a restored epoch, or else a whole one."""
+        self._leave_pass()
+        self._start = self.state_dict()
         self._pass = own = object()
         handle, gpu, framework = self._live(), self._gpu, self._framework
         while self._pass is own:  # kept lean, since it runs with cold caches at each step
@@ -272,7 +287,7 @@ class Loader:
         else:
             self._live()
             raise ArgumentError("the loader was moved, or iterated anew, during this iteration")
-        self._pass = None
+        self._pass, self._has_peeked = None, False
         self._check_epoch()
 
     def __len__(self) -> int:
@@ -290,12 +305,13 @@ class Loader:
         """Optional. Right after `load_state_dict`, naming the state's epoch changes nothing."""
         if not 0 <= epoch < 2**64:
             raise ArgumentError(f"there is no epoch {epoch}")
+        self._leave_pass()
         check("loader_set_epoch", self._live(), c.c_uint64(epoch))
-        self._pass = None
 
     def set_size(self, size: int | tuple[int, int]) -> None:
         """Of pictures, between epochs, up to the recipe's `max_size`."""
-        height, width = sides_of(size)
+        height, width = (min(max(side, 0), 2**31 - 1) for side in sides_of(size))
+        self._leave_pass()
         check("loader_set_size", self._live(), c.c_int32(width), c.c_int32(height))
 
     def state_dict(self) -> dict[str, Any]:
@@ -306,14 +322,16 @@ class Loader:
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on at the very next sample, with any number of ranks."""
-        with self.ranks.agreeing("restore the loader"):
+        with self.ranks._agreeing("restore the loader"):
             try:
                 state = bytes.fromhex(state_dict["state"])
             except (KeyError, TypeError, ValueError) as cause:
                 raise ArgumentError("this is no state_dict of a shardline.Loader") from cause
             check("loader_restore", self._live(), state, c.c_size_t(len(state)))
-        self._pass = None
-        self.ranks.compare({"the state": state.hex()}, "restore the loader")
+        self._pass, self._has_peeked = None, False
+        now = self._progress()
+        place = {"the state's epoch, position and steps": (now.epoch, now.position, now.steps)}
+        self.ranks._compare(place, "restore the loader")
         self._warn()
 
     def statistics(self) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Which rank this is, and how ranks meet. All meetings are made of one non-blocking all-reduce."""
+"""Which rank this is, and how ranks meet. All meetings are made of non-blocking sums."""
 
 import hashlib
 import os
@@ -19,20 +19,26 @@ from numpy.typing import NDArray
 
 from ._errors import ArgumentError, Error, MismatchError, Timeout
 
-# Starts the sum or the maximum of an array, in place, and returns a test of whether that is done.
-Reducer = Callable[[NDArray[Any], bool], Callable[[], bool]]
+# Starts the sum of an array, in place, and returns a test of whether that is done.
+Reducer = Callable[[NDArray[Any]], Callable[[], bool]]
 
 _LAUNCHERS = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+_LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
+_WORDS = 16
 
 # MPI may still write to the arrays of a wait that was given up.
 _abandoned: list[object] = []
 
 
+def _hash(value: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:8], "little")
+
+
 def _mpi_reducer(comm: Any) -> Reducer:
     mpi = sys.modules["mpi4py.MPI"]
 
-    def start(values: NDArray[Any], is_sum: bool) -> Callable[[], bool]:
-        request = comm.Iallreduce(mpi.IN_PLACE, values, mpi.SUM if is_sum else mpi.MAX)
+    def start(values: NDArray[Any]) -> Callable[[], bool]:
+        request = comm.Iallreduce(mpi.IN_PLACE, values, mpi.SUM)
         return lambda: any(request.Test() for _ in range(16))  # each may advance it by one step
 
     return start
@@ -40,15 +46,16 @@ def _mpi_reducer(comm: Any) -> Reducer:
 
 def _torch_reducer(group: Any) -> Reducer:
     torch = sys.modules["torch"]
-    operations = torch.distributed.ReduceOp
 
-    def start(values: NDArray[Any], is_sum: bool) -> Callable[[], bool]:
-        operation = operations.SUM if is_sum else operations.MAX
-        work = torch.distributed.all_reduce(torch.from_numpy(values), operation, group, True)
+    def start(values: NDArray[Any]) -> Callable[[], bool]:
+        work = torch.distributed.all_reduce(torch.from_numpy(values), group=group, async_op=True)
 
         def test() -> bool:
             if is_done := bool(work.is_completed()):
-                work.wait()  # for its exception
+                try:
+                    work.wait()
+                except RuntimeError as cause:
+                    raise Error(f"the ranks could not meet: {cause}") from cause
             return is_done
 
         return test
@@ -65,11 +72,12 @@ class Place(NamedTuple):
 class Ranks:
     """The processes that share an epoch. Given only numbers, they never meet, or check anything."""
 
-    def __init__(self, rank: int = 0, world: int = 1, local_rank: int = 0) -> None:
+    def __init__(self, rank: int = 0, world: int = 1, local_rank: int | None = None) -> None:
         self.rank, self.world = rank, world
         self.timeout = 600.0
-        self.seconds_waited = 0.0
-        self._local_rank = local_rank
+        self._seconds_waited = 0.0
+        launched = next(filter(None, map(os.getenv, _LOCAL_RANKS)), "0")
+        self._local_rank = int(launched) if local_rank is None else local_rank
         self._reducer: Reducer | None = None
 
     @classmethod
@@ -104,17 +112,14 @@ class Ranks:
                 )
             time.sleep(min(waited / 16, 1e-3))
         _abandoned.remove(is_done)
-        self.seconds_waited += time.monotonic() - start
+        self._seconds_waited += time.monotonic() - start
 
     @property
-    def meet(self) -> bool:
+    def _meet(self) -> bool:
         return self._reducer is not None and self.world > 1
 
-    def start_reducing(
-        self, values: NDArray[Any], purpose: str, is_sum: bool = True
-    ) -> Callable[[], NDArray[Any]]:
-        """Collective. Returns a function that waits for the sums, or else the maxima."""
-        test = self._reducer(values, is_sum) if self._reducer and self.meet else lambda: True
+    def _start_summing(self, values: NDArray[Any], purpose: str) -> Callable[[], NDArray[Any]]:
+        test = self._reducer(values) if self._reducer and self._meet else lambda: True
 
         def finish() -> NDArray[Any]:
             self._wait(test, purpose)
@@ -122,50 +127,75 @@ class Ranks:
 
         return finish
 
-    def gather(self, mine: bytes, purpose: str) -> list[bytes]:
-        """Collective. Each rank's bytes."""
-        if not self.meet:
+    def _start_meeting(self, numbers: list[int], purpose: str) -> Callable[[], list[int]]:
+        """Returns a function that waits for the sums of a few numbers, modulo 2^64.
+
+        Every meeting starts so, at one size, so that ranks with different purposes can tell.
+        """
+        words = np.zeros(_WORDS, np.uint64)
+        words[: len(numbers) + 1] = [_hash(purpose), *numbers]
+        summed = self._start_summing(words.view(np.int64), purpose)
+
+        def finish() -> list[int]:
+            sums: list[int] = summed().view(np.uint64).tolist()
+            if not self._is_everyones(_hash(purpose), sums[0]):
+                raise MismatchError(
+                    f"rank {self.rank} came to {purpose}, but others did not; a loader of only one "
+                    "rank needs ranks=shardline.Ranks()"
+                )
+            return sums[1 : len(numbers) + 1]
+
+        return finish
+
+    def _is_everyones(self, hashed: int, total: int) -> bool:
+        return total == hashed * (self.world if self._meet else 1) % 2**64
+
+    def _gather(self, mine: bytes, purpose: str) -> list[bytes]:
+        if not self._meet:
             return [mine]
-        sizes = np.zeros(self.world + 1, np.int64)
+        (total,) = self._start_meeting([len(mine)], purpose)()
+        if total == 0:
+            return [b""] * self.world
+        sizes, joined = np.zeros(self.world + 1, np.int64), np.zeros(total, np.uint8)
         sizes[self.rank + 1] = len(mine)
-        edges = self.start_reducing(sizes, purpose)().cumsum()
-        joined = np.zeros(edges[-1] + 1, np.uint8)
+        edges = self._start_summing(sizes, purpose)().cumsum()
         joined[edges[self.rank] : edges[self.rank + 1]] = np.frombuffer(mine, np.uint8)
-        if edges[-1]:
-            self.start_reducing(joined, purpose)()
+        self._start_summing(joined, purpose)()
         return [joined[edges[r] : edges[r + 1]].tobytes() for r in range(self.world)]
 
+    def _agree(self, purpose: str, failure: Exception | None) -> None:
+        """On ranks without a failure, raises that of the first with one."""
+        kind = type(failure) if isinstance(failure, Error) else Error
+        mine = pickle.dumps(kind(f"rank {self.rank}: {failure}")) if failure else b""
+        failures = [theirs for theirs in self._gather(mine, purpose) if theirs]
+        if failures and not failure:
+            raise pickle.loads(failures[0])
+
     @contextmanager
-    def agreeing(self, purpose: str) -> Iterator[None]:
-        """Collective. If the body fails on one rank, it fails on all."""
+    def _agreeing(self, purpose: str) -> Iterator[None]:
+        """If the body fails on one rank, it fails on all."""
         try:
             yield
-        except Timeout:
-            raise
         except Exception as failure:
-            kind = type(failure) if isinstance(failure, Error) else Error
-            self.gather(pickle.dumps(kind(f"rank {self.rank}: {failure}")), purpose)
+            self._agree(purpose, failure)
             raise
-        for theirs in filter(None, self.gather(b"", purpose)):
-            raise pickle.loads(theirs)
+        self._agree(purpose, None)
 
-    def compare(self, settings: Mapping[str, object], purpose: str) -> None:
-        """Collective. Fails, naming the first that differs, unless all ranks have the same."""
-        digests = b"".join(hashlib.sha256(repr(v).encode()).digest()[:8] for v in settings.values())
-        mine = np.frombuffer(digests, np.int64)
-        # The greatest complement gives the least.
-        both = self.start_reducing(np.stack([mine, ~mine]), purpose, is_sum=False)()
-        for (name, value), differs in zip(settings.items(), both[0] != ~both[1], strict=True):
-            if differs:
+    def _compare(self, settings: Mapping[str, object], purpose: str) -> None:
+        """Fails, naming the first that differs, unless all ranks have the same."""
+        hashes = [_hash(value) for value in settings.values()]
+        sums = self._start_meeting(hashes, purpose)()
+        for (name, value), hashed, total in zip(settings.items(), hashes, sums, strict=True):
+            if not self._is_everyones(hashed, total):
                 raise MismatchError(f"ranks disagree on {name}: rank {self.rank} has {value}")
 
     @cached_property
-    def place(self) -> Place:
+    def _place(self) -> Place:
         """Collective, the first time."""
-        if not self.meet:
+        if not self._meet:
             return Place(self._local_rank, 1, 1)
         host, cpus = socket.gethostname(), os.sched_getaffinity(0)
-        seats = [pickle.loads(seat) for seat in self.gather(pickle.dumps((host, cpus)), "start")]
+        seats = [pickle.loads(seat) for seat in self._gather(pickle.dumps((host, cpus)), "start")]
         return Place(
             Counter(name for name, _ in seats[: self.rank])[host],
             sum(name == host and not cpus.isdisjoint(theirs) for name, theirs in seats),

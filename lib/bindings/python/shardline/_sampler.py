@@ -1,7 +1,6 @@
 """Which sample comes at which position."""
 
 import ctypes as c
-import weakref
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import ArgumentError
-from ._library import assign, call, choose, defaults, open_handle
+from ._library import assign, call, choose, closing, defaults, open_handle
 from ._ranks import count_ranks
 from ._structs import shl_sampler_options
 
@@ -41,7 +40,7 @@ def sampler_options(
 ) -> tuple[Any, list[Any]]:
     """Also returns the tables that they point to."""
     s, options, tables = sampling or Sampling(), defaults(shl_sampler_options), []
-    kind = ("global" if shuffle else "none") if isinstance(shuffle, bool) else shuffle
+    kind = shuffle if isinstance(shuffle, str) else "global" if shuffle else "none"
     assign(
         options,
         shuffle=choose("shuffle", kind, ("global", "none", "block", "local")),
@@ -109,7 +108,7 @@ class Sampler:
         if samples < 0:
             raise ArgumentError("the number of samples is negative")
         self._handle = open_handle("sampler_open", c.c_uint64(samples), c.byref(options))
-        weakref.finalize(self, call, "sampler_close", self._handle)
+        closing(self._handle, "sampler_close").atexit = False
         replicas = options.replicas or 1
         stride = self.num_replicas // replicas
         steps = call("sampler_steps", self._handle, returns=c.c_uint64)

@@ -9,8 +9,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-import numpy as np
-
+from ._errors import ArgumentError
 from ._ranks import Ranks, find_ranks
 
 
@@ -26,7 +25,9 @@ class Stopper:
         signals: Iterable[int] = (signal.SIGUSR1, signal.SIGTERM),
     ) -> None:
         self._ranks = ranks or find_ranks()
-        self._lag = 2 + (self._ranks.world - 1).bit_length() if self._ranks.meet else 0
+        if self._ranks.world > 1 and not self._ranks._meet:
+            raise ArgumentError("only the ranks of torch.distributed or MPI can stop together")
+        self._lag = 2 + (self._ranks.world - 1).bit_length() if self._ranks._meet else 0
         self._votes: deque[Callable[[], Any]] = deque()
         self._is_wanted = self.stopped = False
         self._file = os.environ.get("SHARDLINE_STOP_FILE") if self._ranks.rank == 0 else None
@@ -35,7 +36,8 @@ class Stopper:
 
     def _catch(self, number: int, frame: FrameType | None) -> None:
         self.request()
-        if callable(earlier := self._handlers[number]):
+        earlier = self._handlers[number]
+        if callable(earlier) and earlier is not signal.default_int_handler:
             earlier(number, frame)
 
     def request(self) -> None:
@@ -50,8 +52,7 @@ class Stopper:
         if self._file and time.monotonic() > self._next_look:
             self._next_look = time.monotonic() + 1
             self._is_wanted |= os.path.exists(self._file)
-        wish = np.array([self._is_wanted], np.int64)
-        self._votes.append(self._ranks.start_reducing(wish, "confirm a step"))
+        self._votes.append(self._ranks._start_meeting([int(self._is_wanted)], "confirm a step"))
         if len(self._votes) > self._lag and self._votes.popleft()()[0] and not self.stopped:
             self.stopped = True
             if self._file:  # which tells the job's script that there is more to do

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import math
+import weakref
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -10,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import ArgumentError
-from ._fields import read_field
+from ._fields import convert_exactly, read_field
 from ._structs import shl_error, shl_sample
 
 _Callback = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(shl_sample), c.POINTER(shl_error))
 
 
 class Sample(dict[str, NDArray[Any]]):
-    """One row of a batch. Its arrays are the row itself, and only until the transform returns."""
+    """One row of a batch. What its arrays hold afterwards goes back into the row."""
 
     id: int
     epoch: int
@@ -33,46 +34,63 @@ class Sample(dict[str, NDArray[Any]]):
 Transform = Callable[[Sample], Mapping[str, ArrayLike] | None]
 
 
-def _view(row: Any) -> Sample:
-    sample = Sample()
-    sample.id, sample.epoch, sample.position = row.id, row.epoch, row.position
-    sample.seed, sample.worker = row.seed, row.worker
+def _view(row: Any) -> dict[str, NDArray[Any]]:
+    arrays = {}
     for i in range(row.field_count):
         name, field = read_field(row.fields[i])
-        memory = (c.c_char * row.sizes[i]).from_address(row.data[i])
-        values = np.frombuffer(memory, field.dtype)
+        values = np.frombuffer((c.c_char * row.sizes[i]).from_address(row.data[i]), field.dtype)
         is_full = values.size == math.prod(field.shape)
-        sample[name] = values.reshape(field.shape if is_full else (-1, *field.shape[1:]))
+        arrays[name] = values.reshape(field.shape if is_full else (-1, *field.shape[1:]))
+    return arrays
+
+
+def _copy(row: Any) -> Sample:
+    """No view of the row may reach the transform: even a traceback could outlive the loader."""
+    sample = Sample({name: array.copy() for name, array in _view(row).items()})
+    sample.id, sample.epoch, sample.position = row.id, row.epoch, row.position
+    sample.seed, sample.worker = row.seed, row.worker
     return sample
 
 
+def _apply(transform: Transform, sample: Sample) -> dict[str, NDArray[Any]]:
+    forms = {name: (array.shape, array.dtype.name) for name, array in sample.items()}
+    result, checked = transform(sample), {}
+    for name, value in {**sample, **(result or {})}.items():
+        if name not in forms:
+            raise ArgumentError(f"the batch has no field {name}; declare it in extra_fields")
+        shape, dtype = forms[name]
+        if np.shape(value) != shape:
+            raise ArgumentError(
+                f"{name} has the shape {shape}, not {np.shape(value)}; for another, declare a "
+                "field in extra_fields"
+            )
+        checked[name] = convert_exactly(name, np.asarray(value), dtype)
+    return checked
+
+
 class Hook:
-    """The callback for a transform. It keeps the first exception, for the caller's thread."""
+    """A loader's transform, and its first exception, for the caller's thread."""
 
     def __init__(self, transform: Transform) -> None:
+        self.transform = transform
         self.failure: BaseException | None = None
-        self._transform = transform
-        self.callback = _Callback(self._run)
 
-    def _apply(self, sample: Sample) -> None:
-        row = dict(sample)
-        result = self._transform(sample)
-        for name, value in {**sample, **(result or {})}.items():
-            if name not in row:
-                raise ArgumentError(f"the batch has no field {name}; declare it in extra_fields")
-            if np.shape(value) != row[name].shape:
-                raise ArgumentError(
-                    f"{name} has the shape {row[name].shape}, not {np.shape(value)}; for another, "
-                    "declare a field in extra_fields"
-                )
-            if value is not row[name]:
-                np.copyto(row[name], value)
 
-    def _run(self, context: int, row: Any, error: Any) -> int:
+def callback_for(hook: Hook) -> Any:
+    """It outlasts the loader, and so must not keep a transform alive that refers to that."""
+    reference = weakref.ref(hook)
+
+    def run(context: int, row: Any, error: Any) -> int:
+        if (hook := reference()) is None:
+            return 1
         try:
-            self._apply(_view(row[0]))
+            values = _apply(hook.transform, _copy(row[0]))
         except BaseException as failure:
-            self.failure = self.failure or failure
+            hook.failure = hook.failure or failure
             error[0].message = repr(failure).encode(errors="replace")[:800]
             return 1
+        for name, array in _view(row[0]).items():
+            array[...] = values.get(name, array)
         return 0
+
+    return _Callback(run)

@@ -1,27 +1,29 @@
 """NumPy arrays into shards."""
 
 import ctypes as c
-import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._dataset import StrPath
-from ._errors import ArgumentError
-from ._fields import Field, write_fields
-from ._library import assign, assign_texts, call, check, defaults, encode, open_handle
+from ._errors import ArgumentError, Error
+from ._fields import Field, convert_exactly, write_fields
+from ._library import assign, assign_texts, check, closing, defaults, encode, open_handle
 from ._ranks import Ranks
 from ._structs import shl_value, shl_writer_options
 
 _Bytes = bytes | bytearray | memoryview
 
 
-def _infer(value: Any, is_ragged: bool) -> Field:
+def _infer(name: str, value: Any, is_ragged: bool) -> Field:
     if isinstance(value, _Bytes | str):
         return Field(kind="image" if value[:3] == b"\xff\xd8\xff" else "bytes")
     array = np.asarray(value)
+    if array.size == 0 and not hasattr(value, "dtype"):
+        raise ArgumentError(f"the first {name} is empty, and so has no type; give `fields`")
     if is_ragged:
         return Field(array.dtype.name, (0, *array.shape[1:]), "ragged")
     return Field(array.dtype.name, array.shape)
@@ -37,13 +39,7 @@ def _convert(name: str, field: Field, value: Any) -> NDArray[Any]:
     if array.ndim != len(field.shape) or array.shape[skipped:] != tuple(field.shape[skipped:]):
         hint = "" if skipped else "; if its length varies, name it in `ragged`"
         raise ArgumentError(f"field {name} has the shape {field.shape}, not {array.shape}{hint}")
-    if array.dtype.kind not in ("biufc" if "complex" in field.dtype else "biuf"):
-        raise ArgumentError(f"field {name} takes {field.dtype}, not {array.dtype}")
-    with np.errstate(invalid="ignore"):
-        converted = np.asarray(array, field.dtype, order="C")
-    if converted is not array and converted.dtype.kind in "biu" and (converted != array).any():
-        raise ArgumentError(f"field {name} is {field.dtype}, which cannot hold this value")
-    return converted
+    return convert_exactly(name, array, field.dtype)
 
 
 class Writer:
@@ -70,7 +66,7 @@ class Writer:
         ranks: Ranks | None = None,
     ) -> None:
         self._path, self._ranks = encode(path), ranks or Ranks()
-        if self._ranks.world > 1 and not (fields and self._ranks.meet):
+        if self._ranks.world > 1 and not (fields and self._ranks._meet):
             raise ArgumentError("several ranks need `fields`, and must be of MPI or torch")
         self._ragged = {ragged} if isinstance(ragged, str) else set(ragged)
         self._options = options = defaults(shl_writer_options)
@@ -80,24 +76,27 @@ class Writer:
         assign_texts(options, "classes", "class_count", classes)
         self._fields: dict[str, Field] = {}
         self._handle = c.c_void_p()
-        self._closer = weakref.finalize(self, call, "writer_close", self._handle)
+        self._is_closed = False
         for is_first in (True, False) if fields else ():
-            with self._ranks.agreeing("open the writer"):
+            with self._ranks._agreeing("open the writer"):
                 if fields and is_first == (self._ranks.rank == 0):
                     self._open(fields)
 
     def _open(self, fields: Mapping[str, Field]) -> None:
         structs = write_fields(fields)
         assign(self._options, fields=c.addressof(structs), field_count=len(structs))
-        self._handle.value = open_handle("writer_open", self._path, c.byref(self._options)).value
+        self._handle = open_handle("writer_open", self._path, c.byref(self._options))
+        self._closer = closing(self._handle, "writer_close")
         self._fields = dict(fields)
 
     def append(self, sample: Mapping[str, Any], name: str | None = None) -> None:
         """`name` shows in error messages. After a sample is refused, others may follow."""
-        if not self._closer.alive:
+        if self._is_closed or (self._handle and not self._closer.alive):
             raise ArgumentError("the writer is closed")
         if not self._handle:
-            self._open({key: _infer(value, key in self._ragged) for key, value in sample.items()})
+            if unknown := self._ragged - sample.keys():
+                raise ArgumentError(f"`ragged` names {min(unknown)}, which the sample lacks")
+            self._open({k: _infer(k, value, k in self._ragged) for k, value in sample.items()})
         if sample.keys() != self._fields.keys():
             raise ArgumentError(f"a sample has the fields {[*self._fields]}, not {[*sample]}")
         arrays = [_convert(key, field, sample[key]) for key, field in self._fields.items()]
@@ -106,25 +105,31 @@ class Writer:
 
     def commit(self) -> None:
         """Makes the folder a dataset, in one step, and closes the writer."""
-        if not self._closer.alive or not self._handle:
+        if not self._handle or not self._closer.alive:
             raise ArgumentError("the writer is closed, or has no samples")
-        with self._ranks.agreeing("finish writing"):
+        self._is_closed = True
+        with self._ranks._agreeing("finish writing"):
             check("writer_finish", self._handle)
-        with self._ranks.agreeing("commit"):
+        with self._ranks._agreeing("commit"):
             if self._ranks.rank == 0:
                 check("writer_commit", self._handle)
         self.close()
 
     def close(self) -> None:
         """Discards what was not committed."""
-        self._closer()
+        self._is_closed = True
+        if self._handle:
+            self._closer()
 
     def __enter__(self) -> "Writer":
         return self
 
-    def __exit__(self, kind: object, *details: object) -> None:
+    def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         try:
-            if kind is None and self._closer.alive:
+            if failure is None and not self._is_closed:
                 self.commit()
+            elif isinstance(failure, Exception) and not self._is_closed:
+                with suppress(Error):  # the other ranks hear of it as they commit
+                    self._ranks._agree("finish writing", failure)
         finally:
             self.close()
