@@ -145,7 +145,7 @@ START_TEST(no_option_struct_ends_in_padding) {
     ck_assert(ENDS_WITH(shl_field, shape));
     ck_assert(ENDS_WITH(shl_writer_options, reserved));
     ck_assert(ENDS_WITH(shl_image_options, layout));
-    ck_assert(ENDS_WITH(shl_loader_options, sum_context));
+    ck_assert(ENDS_WITH(shl_loader_options, tracer_context));
     ck_assert(ENDS_WITH(shl_storage_options, retries));
     ck_assert(ENDS_WITH(shl_feed_options, shuffle_buffer));
 }
