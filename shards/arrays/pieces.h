@@ -36,6 +36,7 @@ static inline shl_span shl_span_of_chunk(const shl_piece *begin, const shl_piece
 /* Moves `at` on to the next choice of a piece for each axis; false after the last. */
 static inline bool shl_pieces_next(const shl_piece **at, const shl_span *spans, int rank) {
     for (int axis = rank - 1; axis >= 0; axis--) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): it forgets that a form's rank stays as it is */
         if (++at[axis] < spans[axis].end)
             return true;
         at[axis] = spans[axis].begin;
