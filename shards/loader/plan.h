@@ -21,10 +21,10 @@ typedef struct shl_output {
     size_t column;
     shl_field row; /* its name is the plan's own, as batches outlive the dataset */
     bool of_partner;
-    bool is_split;       /* each of a row's parts loads a share of it */
-    bool is_late;        /* the caller's thread loads it */
-    uint8_t ignored[8];  /* of a label: each element of an invalid row, */
-    size_t ignored_size; /* or 0 */
+    bool is_split;                  /* each of a row's parts loads a share of it */
+    bool is_late;                   /* the caller's thread loads it */
+    _Alignas(8) uint8_t ignored[8]; /* of a label: each element of an invalid row, */
+    size_t ignored_size;            /* or 0 */
     size_t row_size;
     size_t data, lengths, crops, flips; /* offsets in the buffer, as far as the kind has them */
     size_t first_job;                   /* of a picture */
