@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "cli/cli.h"
 #include "comm/launch.h"
 
@@ -14,9 +16,21 @@ static void warn_of_plain_srun(void) {
         cli_warn("srun has started no MPI job; if this fails, use `srun --mpi=pmix`");
 }
 
-int job_run(double timeout, shl_barrier barrier, job_work work, void *context) {
-    /* Started alone, Open MPI would fork a daemon that only MPI_Comm_spawn needs. */
+/* Started alone, Open MPI would fork a daemon that only MPI_Comm_spawn needs. And all such
+ * processes of a user would share a folder, which the first to end takes away from one that is
+ * starting. */
+static void prepare_to_be_alone(void) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    const char *temporary = getenv("TMPDIR");
+    shl_path folder;
+    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK") &&
+        shl_path_format(&folder, NULL, "%s/ompi.shardline.%u.%d",
+                        temporary && *temporary ? temporary : "/tmp", getuid(), getpid()) == SHL_OK)
+        setenv("OMPI_MCA_orte_top_session_dir", folder.text, 0);
+}
+
+int job_run(double timeout, shl_barrier barrier, job_work work, void *context) {
+    prepare_to_be_alone();
     warn_of_plain_srun();
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
