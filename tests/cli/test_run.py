@@ -171,7 +171,6 @@ def test_mistakes_get_one_clear_line(shards, arguments, status, words):
     assert result.stdout == ""
 
 
-@pytest.mark.skipif(not IS_OPEN_MPI, reason="this launcher lets the other ranks complain too")
 def test_a_command_alone_shares_no_folder_of_open_mpis(shards, tmp_path):
     shared = tmp_path / f"ompi.{os.uname().nodename.split('.')[0]}.{os.getuid()}"
     shared.touch()
@@ -179,6 +178,7 @@ def test_a_command_alone_shares_no_folder_of_open_mpis(shards, tmp_path):
     assert [*tmp_path.iterdir()] == [shared]
 
 
+@pytest.mark.skipif(not IS_OPEN_MPI, reason="this launcher lets the other ranks complain too")
 def test_ranks_speak_once(tmp_path):
     assert shardline("run", "--bach", ranks=3, status=2).stderr.count("unknown option") == 1
     assert shardline("run", tmp_path, ranks=3, status=1).stderr.count("not a dataset") == 1
