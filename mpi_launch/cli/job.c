@@ -9,10 +9,14 @@
 #include "cli/cli.h"
 #include "comm/launch.h"
 
+static bool has_mpi_launcher(void) {
+    return getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
 /* Open MPI would abort in its start, with pages of text that do not name this. */
 static void warn_of_plain_srun(void) {
     if (shl_launch_number("SLURM_STEP_NUM_TASKS") > 1 && shl_launch_number("SLURM_PROCID") == 0 &&
-        !getenv("PMIX_RANK") && !getenv("PMI_RANK") && !shl_launch_number("SHARDLINE_ALONE"))
+        !has_mpi_launcher() && !shl_launch_number("SHARDLINE_ALONE"))
         cli_warn("srun has started no MPI job; if this fails, use `srun --mpi=pmix`");
 }
 
@@ -23,7 +27,7 @@ static void prepare_to_be_alone(void) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     const char *temporary = getenv("TMPDIR");
     shl_path folder;
-    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK") &&
+    if (!has_mpi_launcher() &&
         shl_path_format(&folder, NULL, "%s/ompi.shardline.%u.%d",
                         temporary && *temporary ? temporary : "/tmp", getuid(), getpid()) == SHL_OK)
         setenv("OMPI_MCA_orte_top_session_dir", folder.text, 0);
