@@ -2,6 +2,7 @@
 find_package(Threads REQUIRED)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 find_package(JPEG REQUIRED)
+find_package(ZLIB QUIET) # for archives
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
@@ -22,17 +23,21 @@ if(HDF5_IS_PARALLEL) # its header includes MPI's
 endif()
 
 # Each only adds a format, whose absence is named when a file needs it.
-set(SHARDLINE_CODECS "deflate;zstd;lz4;blosc" CACHE STRING "Compression libraries to use if found")
+set(SHARDLINE_CODECS "deflate;zstd;lz4;blosc;png;webp;archive"
+    CACHE STRING "Libraries of formats to use if found")
 add_library(shl_codecs INTERFACE)
 foreach(codec ${SHARDLINE_CODECS})
   string(TOUPPER ${codec} name)
-  find_path(${name}_INCLUDE_DIR NAMES ${codec}.h lib${codec}.h)
+  find_path(${name}_INCLUDE_DIR NAMES ${codec}.h lib${codec}.h ${codec}/decode.h)
   find_library(${name}_LIBRARY ${codec})
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    list(APPEND SHARDLINE_FOUND_CODECS ${codec})
     target_include_directories(shl_codecs SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
-    target_link_libraries(shl_codecs INTERFACE ${${name}_LIBRARY})
-    list(APPEND SHARDLINE_STATIC_NEEDS ${${name}_LIBRARY})
     target_compile_definitions(shl_codecs INTERFACE SHL_HAS_${name})
+    if(NOT codec STREQUAL archive) # which the command loads when it needs it
+      target_link_libraries(shl_codecs INTERFACE ${${name}_LIBRARY})
+      list(APPEND SHARDLINE_STATIC_NEEDS ${${name}_LIBRARY})
+    endif()
   else()
     message(STATUS "Shardline: building without ${codec}")
   endif()

@@ -1,6 +1,6 @@
 shardline_module(shl_base
-  SOURCES base/bytes.c base/clock.c base/error.c base/file.c base/hash.c base/options.c
-          base/pipeline.c base/sorted.c base/thread.c
+  SOURCES base/bytes.c base/cgroup.c base/clock.c base/error.c base/file.c base/hash.c base/limits.c
+          base/nearest.c base/options.c base/pipeline.c base/sorted.c base/thread.c
   USES Threads::Threads m)
 target_include_directories(shl_base PUBLIC include)
 target_include_directories(shl_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
@@ -14,13 +14,18 @@ shardline_module(shl_array
   USES shl_base shl_codecs)
 
 shardline_module(shl_image
-  SOURCES image/decoder.c image/excerpt.c image/filter.c image/jpeg.c image/jpeg_encode.c
-          image/kernels.c image/libjpeg.c
-          image/mask.c image/options.c image/recipe.c image/renderer.c image/resizer.c
+  SOURCES image/bitmap.c image/container.c image/decoder.c image/excerpt.c image/filter.c
+          image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c image/mask.c
+          image/options.c image/orientation.c image/recipe.c image/renderer.c image/resizer.c
           image/augment/draws.c image/augment/operations.c image/scalar.c image/storage.c
           image/tiles/bands.c image/tiles/code_lengths.c image/tiles/cut.c image/tiles/decoder.c
           image/tiles/entropy.c image/tiles/header.c image/tiles/scalar.c image/tiles/transcode.c
   USES shl_array JPEG::JPEG)
+foreach(format png webp)
+  if(format IN_LIST SHARDLINE_FOUND_CODECS)
+    target_sources(shl_image PRIVATE image/${format}.c)
+  endif()
+endforeach()
 
 if(SHARDLINE_X86)
   target_sources(shl_base PRIVATE base/hash_avx2.c)

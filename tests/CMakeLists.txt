@@ -65,6 +65,7 @@ mpi_test(stopping shl_cuda_runtime)
 mpi_test(streams shl_cuda_runtime)
 
 add_subdirectory(kernels)
+add_subdirectory(fuzz)
 
 if(SHARDLINE_HAS_CUDA)
   add_subdirectory(standin)

@@ -17,7 +17,7 @@ static bool is_valid_name(const char *name) {
     if (!name || !*name || strlen(name) > 255 || strcmp(name, ".") == 0)
         return false;
     for (; *name; name++)
-        if (*name == '/' || (unsigned char)*name < ' ')
+        if (*name == '/' || shl_control_length(name))
             return false;
     return true;
 }
@@ -28,7 +28,8 @@ static shl_status check_tensor(const shl_field *field, shl_error *error) {
                         field->dtype);
     bool is_ragged = field->kind == SHL_FIELD_RAGGED;
     if (field->ndim < is_ragged || field->ndim > SHL_MAX_DIMS)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d dimensions; the range is %d to %d",
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "field %s: %d dimensions; the range is %d to %d, so merge some",
                         field->name, field->ndim, is_ragged, SHL_MAX_DIMS);
     for (int d = is_ragged; d < field->ndim; d++)
         if (field->shape[d] < 1)

@@ -3,10 +3,6 @@
 
 #include "shardline.h"
 
-enum {
-    SHL_MAX_FIELDS = 4096
-};
-
 /* Copies element `index` of a caller's array, whose stride is its struct_size, and checks it.
  * Members that the field's kind does not use become zero. The name stays the caller's. */
 shl_status shl_field_import(shl_field *field, const shl_field *array, size_t index,

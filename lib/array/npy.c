@@ -1,14 +1,15 @@
-/* Parses the header, a Python dictionary with three keys. */
+/* The header is a Python dictionary with three keys. */
 #include "array/npy.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/convert.h"
 #include "base/error.h"
 #include "base/size.h"
 
 enum {
-    LONGEST_HEADER = 4096
+    LONGEST_HEADER = SHL_NPY_HEAD_BYTES - 12
 };
 
 /* What follows the key and its colon, or "". */
@@ -62,9 +63,33 @@ shl_status shl_npy_parse(shl_npy *npy, const uint8_t *data, size_t size, uint64_
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "it holds objects, text or records, not numbers");
     if (!read_shape(npy, value_of(header, "shape")))
-        return SHL_FAIL(error, SHL_ERR_DATA, "its shape is malformed, or has too many axes");
-    npy->is_fortran = *value_of(header, "fortran_order") == 'T';
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "its shape is malformed, or above the limit of %d axes; merge some",
+                        (int)SHL_COUNT(npy->shape));
+    const char *order = value_of(header, "fortran_order");
+    npy->is_fortran = strncmp(order, "True", 4) == 0;
+    if (!npy->is_fortran && strncmp(order, "False", 5) != 0)
+        return SHL_FAIL(error, SHL_ERR_DATA, "its header is malformed");
     if (shl_mul_saturated(npy->count, shl_dtype_size(npy->dtype)) > file_size - npy->offset)
         return SHL_FAIL(error, SHL_ERR_DATA, "it is cut short");
     return SHL_OK;
+}
+
+/* Values move as whole numbers of their size, and complex ones as two. */
+void shl_npy_copy(const shl_npy *npy, const uint8_t *from, uint8_t *to) {
+    if (npy->count == 0)
+        return;
+    static const shl_dtype wholes[] = {[1] = SHL_U8, [2] = SHL_U16, [4] = SHL_U32, [8] = SHL_U64};
+    ptrdiff_t size = (ptrdiff_t)shl_dtype_size(npy->dtype), parts = npy->dtype >= SHL_C64 ? 2 : 1;
+    shl_box box = {from, NULL, 0, npy->ndim + 1};
+    box.to = to;
+    box.axes[npy->ndim] = (shl_box_axis){(size_t)parts, size / parts, size / parts};
+    ptrdiff_t stride = size;
+    for (int d = npy->ndim - 1; d >= 0; stride *= npy->shape[d--])
+        box.axes[d] = (shl_box_axis){(size_t)npy->shape[d], stride, stride};
+    stride = size;
+    for (int d = 0; npy->is_fortran && d < npy->ndim; stride *= npy->shape[d++])
+        box.axes[d].from = stride;
+    shl_dtype whole = wholes[size / parts];
+    shl_convert(&box, &(shl_conversion){whole, npy->is_big_endian && whole != SHL_U8, .to = whole});
 }

@@ -10,8 +10,7 @@ __attribute__((format(printf, 3, 0))) static void format_at(shl_error *error, si
                                                             const char *format, va_list args) {
     vsnprintf(error->message + offset, sizeof error->message - offset, format, args);
     for (char *c = error->message + offset; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == 0x7f)
-            *c = '?';
+        memset(c, '?', (size_t)shl_control_length(c));
 }
 
 void shl_error_set(shl_error *error, shl_status status, const char *format, ...) {

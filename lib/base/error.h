@@ -5,6 +5,12 @@
 
 #define SHL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* The bytes of the control character that starts a UTF-8 text which is not empty, or 0. */
+static inline int shl_control_length(const char *text) {
+    const unsigned char *c = (const unsigned char *)text;
+    return c[0] < ' ' || c[0] == 0x7f ? 1 : c[0] == 0xc2 && (c[1] & 0xe0) == 0x80 ? 2 : 0;
+}
+
 /* Control characters, which names from users' data may hold, become '?'. */
 void shl_error_set(shl_error *error, shl_status status, const char *format, ...) SHL_PRINTF(3);
 

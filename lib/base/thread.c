@@ -1,13 +1,11 @@
 /* Threads and CPU counts on Linux. */
 #include "base/thread.h"
 
-#include <limits.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/cgroup.h"
 #include "base/error.h"
 #include "base/size.h"
 
@@ -41,21 +39,9 @@ shl_cpu_mask shl_cpu_mask_get(void) {
     return mask;
 }
 
-int shl_cpu_quota(void) {
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file)
-        return INT_MAX;
-    char line[64] = "";
-    char *rest = fgets(line, sizeof line, file);
-    fclose(file);
-    uint64_t quota = rest ? strtoull(line, &rest, 10) : 0; /* "max" reads as 0 */
-    uint64_t period = quota ? strtoull(rest, NULL, 10) : 0;
-    return period ? (int)SHL_MIN(shl_divide_up(quota, period), INT_MAX) : INT_MAX;
-}
-
 int shl_cpu_count(void) {
     shl_cpu_mask mask = shl_cpu_mask_get();
-    int count = 0, quota = shl_cpu_quota();
+    int count = 0, quota = shl_allowance_find("").cpus;
     for (size_t i = 0; i < SHL_COUNT(mask.words); i++)
         count += __builtin_popcountll(mask.words[i]);
     return SHL_MIN(count, quota);

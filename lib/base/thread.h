@@ -20,8 +20,5 @@ typedef struct shl_cpu_mask {
 
 shl_cpu_mask shl_cpu_mask_get(void);
 
-/* CPUs' worth of time that a container's quota allows, rounded up; INT_MAX without one. */
-int shl_cpu_quota(void);
-
-/* The smaller of the two: at least 1. */
+/* Those, or fewer if a container's quota says so: at least 1. */
 int shl_cpu_count(void);

@@ -1,9 +1,10 @@
 /* Decodes a region of a stored picture, by whichever way suits it. */
 #pragma once
 
+#include "image/bitmap.h"
 #include "image/kernels.h"
 
-/* The most that any picture of a dataset takes. */
+/* The most that any picture of a dataset takes, as it is stored. */
 typedef struct shl_picture_limits {
     shl_extent extent;
     size_t size;
@@ -12,23 +13,39 @@ typedef struct shl_picture_limits {
 typedef struct shl_picture {
     const void *data;
     size_t size;
-    int channels; /* of raw pixels, which have SHL_KERNEL_SLACK bytes behind them; 0 for a JPEG */
+    int channels; /* of raw pixels, which have SHL_KERNEL_SLACK bytes behind them; 0 for a file */
     shl_extent extent; /* of raw pixels */
 } shl_picture;
 
 /* The channels and extent of a field that can hold raw pixels; zeros for any other. */
 shl_picture shl_picture_in(const shl_field *field);
 
+typedef enum shl_decoding {
+    SHL_DECODING_TILES,
+    SHL_DECODING_JPEG,
+    SHL_DECODING_BITMAP,
+    SHL_DECODING_RAW
+} shl_decoding;
+
 typedef struct shl_decoder {
     const shl_kernels *kernels;
     shl_picture_limits limits;
+    size_t padding;
+    bool ignores_exif; /* the caller's to set */
     struct shl_jpeg *jpeg;
     struct shl_tile_decoder *tiles;
-    shl_tiled tiled;
-    bool is_tiled;
+    uint8_t *planes; /* a strip of plain pixels */
+
+    /* These two are needed by few datasets, and grow to the largest picture that needs them. */
+    shl_bitmap bitmap;
+    shl_bytes upright;
+
+    /* The picture at hand, as it is stored. */
     shl_picture picture;
-    shl_crop region; /* of raw pixels: what is left to read */
-    uint8_t *planes; /* their strip */
+    shl_decoding way;
+    shl_tiled tiled;
+    shl_orientation orientation;
+    shl_crop region; /* of plain pixels: what is left to read */
 } shl_decoder;
 
 /* For one thread. Its strips have `padding` readable bytes behind each row. Free it also if this
@@ -37,7 +54,8 @@ shl_status shl_decoder_init(shl_decoder *decoder, const shl_kernels *kernels,
                             shl_picture_limits limits, size_t padding, shl_error *error);
 void shl_decoder_free(shl_decoder *decoder);
 
-/* Starts on a picture, whose bytes must stay until its last strip. */
+/* Starts on a picture, whose bytes must stay until its last strip. From here on, extents, regions
+ * and rows are those of the upright picture. */
 shl_status shl_decoder_begin(shl_decoder *decoder, const shl_picture *picture, shl_extent *extent,
                              shl_error *error);
 
@@ -48,5 +66,5 @@ int shl_decoder_max_reduction(const shl_decoder *decoder);
 shl_status shl_decoder_select(shl_decoder *decoder, int reduction, shl_crop region,
                               shl_error *error);
 
-/* The region's next rows: exactly those that libjpeg-turbo gives for the whole picture. */
+/* The region's next rows: exactly those that its format's library gives for the whole picture. */
 shl_status shl_decoder_read(shl_decoder *decoder, shl_strip *strip, shl_error *error);

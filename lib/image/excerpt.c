@@ -52,14 +52,14 @@ static bool take_whole(shl_excerpt *e, const shl_picture *picture,
 bool shl_excerpt_make(shl_excerpt *e, const shl_decoder *decoder, shl_crop region,
                       const shl_excerpt_limits *limits) {
     shl_planes *p = &e->planes;
-    if (decoder->picture.channels ||
-        !(decoder->is_tiled ? describe_tiled(&decoder->tiled, p)
-                            : shl_jpeg_describe(decoder->jpeg, p)) ||
+    bool is_tiled = decoder->way == SHL_DECODING_TILES;
+    if (decoder->way > SHL_DECODING_JPEG || shl_orientation_turns(decoder->orientation) ||
+        !(is_tiled ? describe_tiled(&decoder->tiled, p) : shl_jpeg_describe(decoder->jpeg, p)) ||
         SHL_MAX(p->h, p->v) > 2 || SHL_MAX(region.width, region.height) > limits->max_side)
         return false;
     p->mcus = shl_mcus_covering(region, p->source, p->h, p->v, p->h == 2, p->v == 2);
     e->part = (shl_crop){0};
-    if (!decoder->is_tiled)
+    if (!is_tiled)
         return take_whole(e, &decoder->picture, limits);
     shl_extent extent = shl_cut_extent(p);
     if (extent.width > limits->room.width || extent.height > limits->room.height)

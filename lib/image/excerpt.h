@@ -22,6 +22,7 @@ typedef struct shl_excerpt {
 shl_excerpt_limits shl_excerpt_limits_for(shl_picture_limits pictures, int max_side);
 
 /* For the picture that `decoder` has begun. `excerpt->data` has room for the limits' size. False if
- * the picture is beyond the limits, damaged, or not sequential JPEG in grey or YCbCr. */
+ * the picture is beyond the limits, damaged, to be turned, or not sequential JPEG in grey or YCbCr.
+ */
 bool shl_excerpt_make(shl_excerpt *excerpt, const shl_decoder *decoder, shl_crop region,
                       const shl_excerpt_limits *limits);

@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "image/kernels.h"
+#include "image/orientation.h"
 #include "image/planes.h"
 
 typedef struct shl_jpeg shl_jpeg;
@@ -33,6 +34,7 @@ typedef struct shl_jpeg_style {
     int quality;
     int h, v;             /* pixels per sample of Cb and Cr; 0 for grey */
     int restart_interval; /* in MCUs; 0 for none */
+    shl_orientation orientation;
 } shl_jpeg_style;
 
 /* Replaces `file` with a JPEG of RGB pixels. */

@@ -22,6 +22,9 @@ static shl_status compress(struct jpeg_compress_struct *library, shl_jpeg_trap *
         jpeg_set_colorspace(library, JCS_GRAYSCALE);
     library->restart_interval = (unsigned)style.restart_interval;
     jpeg_start_compress(library, TRUE);
+    shl_exif exif = shl_exif_make(style.orientation);
+    if (shl_orientation_turns(style.orientation))
+        jpeg_write_marker(library, JPEG_APP0 + 1, exif.bytes, sizeof exif.bytes);
     while (library->next_scanline < library->image_height) {
         JSAMPROW row = (JSAMPROW)pixels + (size_t)library->next_scanline * library->image_width * 3;
         jpeg_write_scanlines(library, &row, 1);

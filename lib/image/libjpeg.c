@@ -1,17 +1,10 @@
 /* Error handling, limits and output for libjpeg-turbo. */
 #include "image/libjpeg.h"
 
-#include <string.h>
-
 #include <jerror.h>
 
 #include "base/error.h"
-
-/* A small file can claim a size, or a number of progressive scans, that takes minutes. */
-enum {
-    MAX_PIXELS = 1 << 29,
-    MAX_SCANS = 500
-};
+#include "base/limits.h"
 
 #define GIVE_UP(jpeg, ...)                                    \
     do {                                                      \
@@ -37,10 +30,14 @@ static void on_message(j_common_ptr jpeg, int level) {
         on_error(jpeg);
 }
 
+static void hold_to_limit(j_common_ptr jpeg, shl_limit limit, uint64_t amount) {
+    shl_jpeg_trap *trap = (shl_jpeg_trap *)jpeg->err;
+    if (shl_limit_check(limit, amount, &trap->error) != SHL_OK)
+        longjmp(trap->jump, 1);
+}
+
 static void on_progress(j_common_ptr jpeg) {
-    if (((j_decompress_ptr)jpeg)->input_scan_number > MAX_SCANS)
-        GIVE_UP(jpeg, SHL_ERR_UNSUPPORTED, "more than the limit of %d progressive scans",
-                MAX_SCANS);
+    hold_to_limit(jpeg, SHL_LIMIT_SCANS, (uint64_t)((j_decompress_ptr)jpeg)->input_scan_number);
 }
 
 static struct jpeg_error_mgr *arm(shl_jpeg_trap *trap) {
@@ -56,16 +53,6 @@ void shl_jpeg_create_compress(struct jpeg_compress_struct *jpeg, shl_jpeg_trap *
     jpeg_create_compress(jpeg);
 }
 
-static const char *describe_other_format(const uint8_t *data, size_t size) {
-    if (size == 0)
-        return "it is empty";
-    if (size >= 4 && memcmp(data, "\x89PNG", 4) == 0)
-        return "it is a PNG; convert it to JPEG";
-    if (size >= 12 && memcmp(data, "RIFF", 4) == 0 && memcmp(data + 8, "WEBP", 4) == 0)
-        return "it is a WebP; convert it to JPEG";
-    return size >= 2 && data[0] == 0xff && data[1] == 0xd8 ? NULL : "it does not start like one";
-}
-
 void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *trap,
                           const void *data, size_t size, bool keep_metadata) {
     /* An object keeps its tables for streams that leave theirs out, but pixels must not depend on
@@ -74,16 +61,12 @@ void shl_jpeg_read_header(struct jpeg_decompress_struct *jpeg, shl_jpeg_trap *tr
     jpeg->err = arm(trap);
     jpeg_create_decompress(jpeg);
     jpeg->progress = &trap->progress;
-    const char *other = describe_other_format(data, size);
-    if (other)
-        GIVE_UP(jpeg, SHL_ERR_DATA, "not a JPEG: %s", other);
     for (int segment = 1; keep_metadata && segment <= 2; segment++)
         jpeg_save_markers(jpeg, JPEG_APP0 + segment, 0xffff);
     jpeg_mem_src(jpeg, data, size);
     jpeg_read_header(jpeg, TRUE);
-    if ((uint64_t)jpeg->image_width * jpeg->image_height > MAX_PIXELS)
-        GIVE_UP(jpeg, SHL_ERR_UNSUPPORTED, "%u x %u is above the limit of %d pixels",
-                jpeg->image_width, jpeg->image_height, MAX_PIXELS);
+    hold_to_limit((j_common_ptr)jpeg, SHL_LIMIT_PIXELS,
+                  (uint64_t)jpeg->image_width * jpeg->image_height);
     if (jpeg->jpeg_color_space == JCS_UNKNOWN)
         GIVE_UP(jpeg, SHL_ERR_UNSUPPORTED, "a JPEG of %d channels is not grey, colour or CMYK",
                 jpeg->num_components);

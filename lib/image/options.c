@@ -13,10 +13,6 @@ enum {
     LARGEST_OUTPUT = 16384
 };
 
-_Static_assert(sizeof(shl_image_options) ==
-                   sizeof(size_t) + 14 * sizeof(int32_t) + 26 * sizeof(double),
-               "it is hashed whole, so it must have no padding");
-
 static shl_image_options defaults(shl_recipe recipe) {
     bool is_cifar = recipe == SHL_RECIPE_PAD_CROP;
     return (shl_image_options){
@@ -111,7 +107,6 @@ shl_status shl_image_options_import(shl_image_options *ours, const shl_image_opt
                                     shl_error *error) {
     *ours = defaults(SHL_RECIPE_TRAIN);
     SHL_TRY(shl_options_import(ours, sizeof *ours, theirs, "shl_image_options", error));
-    SHL_TRY(shl_options_check_reserved(ours->reserved, "shl_image_options", error));
     const char *fault = find_output_fault(ours);
     fault = fault ? fault : find_geometry_fault(ours);
     fault = fault ? fault : find_augmentation_fault(ours);
@@ -129,8 +124,17 @@ shl_image_options shl_image_options_at(const shl_image_options *options, int wid
     return resized;
 }
 
-uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options) {
-    return shl_hash_more(hash, options, sizeof *options);
+/* The members from `first` to `last`, which have no padding between them. */
+#define HASH_MEMBERS(hash, o, first, last) \
+    shl_hash_more(hash, &(o)->first,       \
+                  (size_t)((const char *)(&(o)->last + 1) - (const char *)&(o)->first))
+
+uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *o) {
+    _Static_assert(sizeof *o == sizeof(size_t) + 16 * sizeof(int32_t) + 26 * sizeof(double),
+                   "a new member must be hashed too");
+    hash = HASH_MEMBERS(hash, o, ignore_exif, interpolation);
+    hash = HASH_MEMBERS(hash, o, flip, rand_magnitude);
+    return HASH_MEMBERS(hash, o, mixup, layout);
 }
 
 static bool is_open(double chance) {

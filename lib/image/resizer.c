@@ -15,14 +15,14 @@ static size_t stride_for(int width) {
 shl_status shl_resizer_init(shl_resizer *r, const shl_kernels *kernels, shl_picture_limits limits,
                             shl_extent largest_output, shl_error *error) {
     *r = (shl_resizer){.kernels = kernels};
-    SHL_TRY(shl_filter_init(&r->across, largest_output.width, limits.extent.width, error));
-    SHL_TRY(shl_filter_init(&r->down, largest_output.height, limits.extent.height, error));
+    int side = SHL_MAX(limits.extent.width, limits.extent.height); /* pictures may be turned */
+    SHL_TRY(shl_filter_init(&r->across, largest_output.width, side, error));
+    SHL_TRY(shl_filter_init(&r->down, largest_output.height, side, error));
     /* A filter's last output may read as many sources as its widest has, which is at most all. */
-    size_t padding = (size_t)limits.extent.width + SHL_KERNEL_SLACK;
+    size_t padding = (size_t)side + SHL_KERNEL_SLACK;
     SHL_TRY(shl_decoder_init(&r->decoder, kernels, limits, padding, error));
     size_t row_size = 3 * stride_for(largest_output.width);
-    r->narrow =
-        shl_scratch_allocate(((size_t)limits.extent.height + 1) * row_size + SHL_KERNEL_SLACK);
+    r->narrow = shl_scratch_allocate(((size_t)side + 1) * row_size + SHL_KERNEL_SLACK);
     r->row = shl_scratch_allocate(row_size + SHL_KERNEL_SLACK);
     return r->narrow && r->row ? SHL_OK : SHL_FAIL_MEMORY(error);
 }

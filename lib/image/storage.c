@@ -27,6 +27,7 @@ static shl_status render_whole(const shl_stored_picture *picture, shl_extent ext
     options.height = extent.height;
     options.dtype = SHL_U8;
     options.layout = SHL_LAYOUT_HWC;
+    options.ignore_exif = 1;
     shl_kernels kernels;
     shl_renderer *renderer;
     shl_view view;
@@ -41,7 +42,8 @@ static shl_status render_whole(const shl_stored_picture *picture, shl_extent ext
     return status;
 }
 
-static shl_status encode_anew(shl_stored_picture *picture, shl_storage storage, shl_error *error) {
+static shl_status encode_anew(shl_stored_picture *picture, shl_storage storage,
+                              shl_orientation orientation, shl_error *error) {
     shl_extent extent = fit_within(picture->extent, storage.max_side);
     bool shrinks = extent.width < picture->extent.width || extent.height < picture->extent.height;
     if (!shrinks && !storage.quality)
@@ -49,7 +51,8 @@ static shl_status encode_anew(shl_stored_picture *picture, shl_storage storage, 
     uint8_t *pixels = malloc(3 * (size_t)extent.width * (size_t)extent.height);
     shl_status status =
         pixels ? render_whole(picture, extent, pixels, error) : SHL_FAIL_MEMORY(error);
-    shl_jpeg_style style = {storage.quality ? storage.quality : SHL_DEFAULT_QUALITY, 2, 2};
+    shl_jpeg_style style = {storage.quality ? storage.quality : SHL_DEFAULT_QUALITY, 2, 2, 0,
+                            orientation};
     if (status == SHL_OK)
         status = shl_jpeg_encode(pixels, extent, style, &picture->encoded, error);
     free(pixels);
@@ -61,26 +64,41 @@ static shl_status encode_anew(shl_stored_picture *picture, shl_storage storage, 
     return status;
 }
 
+/* Reads all of the picture, to find damage that a crop might never reach. */
+static shl_status check(shl_stored_picture *picture, shl_error *error) {
+    shl_value file = picture->value;
+    if (shl_picture_format_of(file) == SHL_FORMAT_JPEG)
+        return shl_jpeg_check(file.data, file.size, &picture->extent, error);
+    shl_bitmap bitmap = {0};
+    shl_status status = shl_bitmap_decode(&bitmap, file, INT32_MAX, error);
+    picture->extent = bitmap.extent;
+    shl_bytes_free(&bitmap.pixels);
+    return status;
+}
+
 shl_status shl_store_picture(shl_stored_picture *picture, shl_storage storage, shl_value source,
                              shl_error *error) {
     picture->value = source;
-    picture->is_tiled = false;
+    picture->is_untiled_jpeg = false;
+    shl_container container;
+    SHL_TRY(shl_container_read(&container, source, error));
     bool lossy = storage.max_side || storage.quality;
     if (lossy) {
-        SHL_TRY(shl_jpeg_check(source.data, source.size, &picture->extent, error));
-        SHL_TRY(encode_anew(picture, storage, error));
+        SHL_TRY(check(picture, error));
+        SHL_TRY(encode_anew(picture, storage, container.orientation, error));
     }
     shl_value plain = picture->value;
-    shl_status status = storage.tiles
+    bool is_jpeg = shl_picture_format_of(plain) == SHL_FORMAT_JPEG;
+    shl_status status = storage.tiles && is_jpeg
                             ? shl_tile(plain.data, plain.size, &picture->tiled, &picture->extent)
                             : SHL_ERR_UNSUPPORTED;
     if (status == SHL_ERR_MEMORY)
         return SHL_FAIL_MEMORY(error);
+    picture->is_untiled_jpeg = is_jpeg && status != SHL_OK;
     /* Tiling reads all of a picture, and so is a check in itself. A lossy one was checked above. */
     if (status != SHL_OK)
-        return lossy ? SHL_OK : shl_jpeg_check(plain.data, plain.size, &picture->extent, error);
+        return lossy ? SHL_OK : check(picture, error);
     picture->value = (shl_value){picture->tiled.data, picture->tiled.size};
-    picture->is_tiled = true;
     return SHL_OK;
 }
 

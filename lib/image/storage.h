@@ -19,7 +19,7 @@ enum {
 typedef struct shl_stored_picture {
     shl_value value; /* the bytes to store: the source's own, or one of those below */
     shl_extent extent;
-    bool is_tiled;
+    bool is_untiled_jpeg;
     shl_bytes encoded, tiled;
 } shl_stored_picture;
 

@@ -194,7 +194,7 @@ SHL_API const char *shl_dtype_name(shl_dtype dtype);
 typedef enum shl_field_kind {
     SHL_FIELD_TENSOR = 0, /* one type and shape for all samples, in C order */
     SHL_FIELD_BYTES = 1,  /* any number of bytes */
-    SHL_FIELD_IMAGE = 2,  /* a JPEG file's bytes, which a loader can decode */
+    SHL_FIELD_IMAGE = 2,  /* a JPEG, PNG or WebP file's bytes, which a loader can decode */
     SHL_FIELD_RAGGED = 3  /* a tensor whose first axis has any length; its shape[0] is 0 */
 } shl_field_kind;
 
@@ -342,7 +342,7 @@ typedef struct shl_feed_options {
     const shl_field *fields;
     size_t field_count;
     const uint64_t *max_sizes;     /* per field, in bytes; needed for those that vary in size */
-    int32_t max_width, max_height; /* of JPEG pictures; default 8192 */
+    int32_t max_width, max_height; /* of pictures, as they are stored; default 8192 */
     const char *name;              /* for messages */
     uint64_t version;              /* goes into the fingerprint: change it with the data */
     uint64_t samples;              /* not of a stream */
@@ -434,6 +434,10 @@ typedef enum shl_policy {
 typedef struct shl_image_options {
     size_t struct_size;
 
+    /* Decoding. */
+    int32_t ignore_exif;  /* default 0: turn a picture upright, as its EXIF orientation says */
+    int32_t exact_decode; /* default 0: large untiled JPEGs may be decoded at reduced size */
+
     /* Cropping and resizing. */
     shl_recipe recipe;
     int32_t width, height; /* of the output; default 224, or 32 for PAD_CROP */
@@ -443,9 +447,8 @@ typedef struct shl_image_options {
     double scale[2]; /* TRAIN: range of the crop's share of the area; default 0.08 to 1 */
     double ratio[2]; /* TRAIN: range of its width over height; default 3/4 to 4/3 */
     shl_interpolation interpolation; /* default SHL_BILINEAR */
-    int32_t exact_decode; /* never decode at reduced size, as large untiled pictures are */
-    double flip;          /* chance; default 0.5 for TRAIN and PAD_CROP, else 0 */
-    double vertical_flip; /* chance; default 0 */
+    double flip;                     /* chance; default 0.5 for TRAIN and PAD_CROP, else 0 */
+    double vertical_flip;            /* chance; default 0 */
 
     /* Editing; all off by default. */
     double jitter[4];     /* ColorJitter's brightness, contrast, saturation and hue */
@@ -453,7 +456,6 @@ typedef struct shl_image_options {
     double grey;          /* chance */
     shl_policy policy;
     int32_t rand_operations, rand_magnitude; /* RandAugment's; default 2, and 9 of 30 */
-    int32_t reserved;                        /* 0 */
 
     /* Mixing with a neighbouring position. A batch then also holds that sample's other fields, as
      * "partner_NAME", and the f32 "mix_weight": the share of the row's own sample. */
@@ -557,8 +559,8 @@ typedef struct shl_loader_options {
     const shl_image_options *image;     /* default NULL: pictures arrive as their stored bytes */
     const char *const *fields;          /* names to deliver, in this order; default NULL: all */
     size_t field_count;
-    /* Which of them the image options apply to: JPEG, or u8 tensors of shape (height, width) with
-     * 1, 3 or 4 channels. Default NULL: the JPEG fields, or else all tensors of the latter shape.
+    /* Which of them the image options apply to: SHL_FIELD_IMAGE, or u8 tensors of shape (height,
+     * width) with 1, 3 or 4 channels. Default NULL: all of the first kind, or else of the second.
      */
     const char *const *picture_fields;
     size_t picture_field_count;
@@ -574,21 +576,22 @@ typedef struct shl_loader_options {
     int32_t workers;  /* 0 loads inside shl_loader_next; default SHL_AUTO: one per usable CPU */
     int32_t prefetch; /* batches prepared beyond one that is lent; default SHL_AUTO */
     shl_device_kind device;
-    int32_t device_index; /* among the visible GPUs; default SHL_AUTO: local_rank, wrapped, unless
-                             the thread has chosen a GPU other than 0 */
-    int32_t local_rank;   /* this process's number on its node; default 0 */
+    int32_t device_index;   /* among the visible GPUs; default SHL_AUTO: local_rank, wrapped, unless
+                               the thread has chosen a GPU other than 0 */
+    int32_t local_rank;     /* this process's number on its node; default 0 */
+    int32_t memory_sharers; /* processes under this one's cgroup memory limit, each taken to need
+                               as much; default 1 */
     shl_pin pin;
     shl_decode decode;    /* default SHL_DECODE_CPU */
+    double gpu_share;     /* default 0.5 */
     int32_t gpu_max_side; /* crops with a longer side stay on the CPU, and so do such pictures if
                              untiled; default 0: 640, or twice the output if that is more */
-    double gpu_share;     /* default 0.5 */
+    shl_on_bad on_bad;    /* default SHL_ON_BAD_FAIL */
     double bad_share;     /* of this rank's rows in an epoch, rounded up, that may be skipped before
                              the loader fails; default 0.01 */
-    shl_on_bad on_bad;    /* default SHL_ON_BAD_FAIL */
     shl_numa numa;        /* default SHL_NUMA_AUTO */
     int32_t reads; /* in flight, on threads of their own; 0 leaves reading to the workers. Default
                       SHL_AUTO: 32 or more, while storage is slow or the shuffle is by blocks */
-    int32_t reserved;      /* 0 */
     int64_t read_ahead;    /* bytes for those reads; default SHL_AUTO: 256 MiB, or what they need */
     uint64_t memory_cache; /* bytes for finished samples, if no step is random; default 0 */
     uint64_t epochs;       /* that you mean to run: later ones are not prepared unasked; default 0:

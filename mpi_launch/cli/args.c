@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "base/choice.h"
+#include "base/nearest.h"
 #include "base/size.h"
 #include "cli/cli.h"
 
@@ -109,8 +110,11 @@ static void set_value(const arg_command *command, const arg_option *option, char
             args_refuse(command, "--%s can be given up to 256 times", name);
         list->items[list->count++] = text;
     } else if (option->type == ARG_CHOICE) {
+        shl_nearest nearest = {text, strlen(text)};
+        shl_nearest_offer_choices(&nearest, option->form);
         if ((*(int *)option->target = shl_find_choice(option->form, text)) < 0)
-            args_refuse(command, "--%s takes one of %s, not '%s'", name, option->form, text);
+            args_refuse(command, "--%s takes one of %s, not '%s'%s", name, option->form, text,
+                        shl_nearest_hint(&nearest, "").text);
     } else if (option->type == ARG_REALS || option->type == ARG_SIGNED) {
         if (!parse_reals(option, text))
             args_refuse(command, "--%s takes %s as %snumbers, not '%s'", name, option->form,
@@ -128,13 +132,23 @@ static arg_option *find_option(const arg_command *command, const char *name, siz
     return NULL;
 }
 
+static shl_hint suggest_option(const arg_command *command, const char *word) {
+    word += strspn(word, "-");
+    shl_nearest nearest = {word, strcspn(word, "=")};
+    for (const arg_option *option = command->options; option->name; option++)
+        shl_nearest_offer(&nearest, option->name, strlen(option->name));
+    shl_nearest_offer_choices(&nearest, "help");
+    return shl_nearest_hint(&nearest, "--");
+}
+
 /* Returns how many arguments it took. */
 static int parse_option(const arg_command *command, char **arguments) {
     char *word = arguments[0], *equals = strchr(word, '=');
     size_t length = strcspn(word, "=");
     arg_option *option = word[1] == '-' ? find_option(command, word + 2, length - 2) : NULL;
     if (!option)
-        args_refuse(command, "unknown option %.*s", (int)length, word);
+        args_refuse(command, "unknown option %.*s%s", (int)length, word,
+                    suggest_option(command, word).text);
     option->given = true;
     if (option->type == ARG_FLAG) {
         if (equals)
@@ -191,5 +205,6 @@ char **args_copy(char *const *arguments) {
 }
 
 bool args_given(const arg_command *command, const char *option) {
-    return find_option(command, option, strlen(option))->given;
+    const arg_option *found = find_option(command, option, strlen(option));
+    return found && found->given;
 }

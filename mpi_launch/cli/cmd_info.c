@@ -64,7 +64,7 @@ static void print_field(const shl_column *column, const char *reason) {
                                    : (int64_t)(column->max_size / shl_field_item_size(field)));
         printf("%s)", field->ndim ? "" : "scalar");
     } else {
-        printf("%s, up to %s", field->kind == SHL_FIELD_IMAGE ? "JPEG" : "bytes",
+        printf("%s, up to %s", field->kind == SHL_FIELD_IMAGE ? "picture" : "bytes",
                cli_bytes(column->max_size).text);
     }
     if (field->kind == SHL_FIELD_IMAGE && !reason)

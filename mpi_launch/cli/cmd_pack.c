@@ -1,4 +1,4 @@
-/* shardline pack: class folders or HDF5 files into shards, on threads and ranks. */
+/* shardline pack: a source of any kind into shards, on threads and ranks. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,62 +9,65 @@
 #include "base/thread.h"
 #include "cli/data.h"
 #include "cli/job.h"
+#include "cli/pack_skipped.h"
+#include "cli/pack_source.h"
 #include "cli/progress.h"
-#include "write/pack.h"
+#include "pack/pack.h"
+#include "write/writer.h"
 
-/* Ranks meet after this many samples each, so that a failure on one soon stops all. */
 enum {
-    ROUND = 4096
+    ROUND = 4096, /* ranks meet after this many samples each, so that a failure soon stops all */
+    FIELDS_SHOWN = 6
 };
 
 typedef struct packing {
-    const char *out, *classes_from;
+    const char *out;
     uint64_t shard_size, workers, max_side, quality, compression;
     bool overwrite, no_tiles;
     data_options data;
-    shl_source source;
+    pack_source source;
+    shl_claim claim; /* rank 0's, until its writer has it */
     shl_pack pack;
-    uint64_t done, skipped; /* over all ranks; `done` is rank 0's estimate */
+    pack_skipped skipped;
+    uint64_t done; /* over all ranks, as rank 0 estimates it */
     int world;
     progress bar;
 } packing;
 
-static shl_status scan(packing *p, shl_error *error) {
-    shl_dataset *other = NULL;
-    if (p->classes_from)
-        SHL_TRY(shl_dataset_open(p->classes_from, &other, error));
-    shl_status status =
-        shl_source_scan(&p->source, p->pack.folder, shl_dataset_get_info(other), error);
-    shl_dataset_close(other);
-    if (status == SHL_OK && p->source.passed_over)
-        cli_warn("passed over %s: hidden, in no class folder, or not named like a picture",
-                 cli_count(p->source.passed_over, "file").text);
-    return status;
-}
-
+/* The folder is claimed first: a refusal should not wait for a long listing, which may also need
+ * room there. */
 static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
-    static const char purpose[] = "list the pictures";
+    static const char purpose[] = "start packing";
     const shl_setting settings[] = {
         {"--seed", p->pack.seed},    {"--no-shuffle", p->pack.keeps_order},
         {"--no-tiles", p->no_tiles}, {"--compress", p->compression},
         {"--max-side", p->max_side}, {"--quality", p->quality}};
     SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), purpose, error));
+    shl_status status =
+        group->info.rank == 0 ? shl_staging_claim(&p->claim, p->out, p->overwrite, error) : SHL_OK;
+    SHL_TRY(shl_group_agree(group, status, purpose, error));
     if (p->data.description)
         return data_open(&p->data, group, &p->pack.dataset, error);
-    SHL_TRY(
-        shl_group_agree(group, group->info.rank == 0 ? scan(p, error) : SHL_OK, purpose, error));
-    SHL_TRY(shl_group_broadcast(group, 0, &p->source.classes, purpose, error));
-    SHL_TRY(shl_group_broadcast(group, 0, &p->source.names, purpose, error));
-    return shl_group_broadcast(group, 0, &p->source.items, purpose, error);
+    uint64_t token = p->claim.token;
+    shl_path scratch;
+    SHL_TRY(shl_group_sum(group, &token, 1, purpose, error));
+    SHL_TRY(shl_group_agree(group, shl_staging_scratch_path(&scratch, p->out, token, error),
+                            purpose, error));
+    return pack_source_share(&p->source, group, scratch.text, p->pack.threads, error);
 }
 
 static shl_status open_writer(packing *p, shl_group *group, shl_error *error) {
     shl_bytes classes = {0}, fields = {0};
     const shl_dataset_info *info = shl_dataset_get_info(p->pack.dataset);
-    for (size_t i = 0; i < (info ? info->field_count : SHL_COUNT(shl_pack_fields)); i++)
-        shl_bytes_put(&fields, info ? info->fields[i] : &shl_pack_fields[i], sizeof(shl_field));
-    for (shl_cursor in = {.data = p->source.classes.data, .left = p->source.classes.size};
-         in.left;) {
+    const shl_roster *roster = p->pack.roster;
+    for (size_t i = 0; info && i < info->field_count; i++)
+        shl_bytes_put(&fields, info->fields[i], sizeof(shl_field));
+    for (size_t i = 0; i < shl_roster_field_count(roster); i++) {
+        shl_field field = shl_roster_field_at(roster, i)->field;
+        field.name = shl_roster_text(roster, shl_roster_field_at(roster, i)->name);
+        shl_bytes_put(&fields, &field, sizeof field);
+    }
+    for (shl_cursor in = {roster->classes.data, roster->classes.size}; in.left;) {
         const char *name = shl_cursor_text(&in);
         shl_bytes_put(&classes, &name, sizeof name);
     }
@@ -75,18 +78,19 @@ static shl_status open_writer(packing *p, shl_group *group, shl_error *error) {
     options.classes = (const char *const *)classes.data;
     options.class_count = classes.size / sizeof(const char *);
     options.shard_size = p->shard_size ? p->shard_size : options.shard_size;
-    options.overwrite = p->overwrite;
+    options.part = group->info.rank;
+    options.parts = group->info.world;
     options.tiles = !p->no_tiles;
     options.max_side = (int32_t)p->max_side;
     options.quality = (int32_t)p->quality;
     options.compression = (int32_t)p->compression;
-    shl_status status = classes.failed || fields.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
-    status = shl_group_agree(group, status, "open the writer", error);
-    if (status == SHL_OK)
-        status = shl_group_open_writer(group, p->out, &options, &p->pack.writer, error);
+    shl_status status =
+        classes.failed || fields.failed
+            ? SHL_FAIL_MEMORY(error)
+            : shl_writer_open_claimed(p->out, &options, &p->claim, &p->pack.writer, error);
     shl_bytes_free(&classes);
     shl_bytes_free(&fields);
-    return status;
+    return shl_group_agree(group, status, "open the writer", error);
 }
 
 static void count_sample(void *context) {
@@ -102,13 +106,12 @@ static shl_status pack_share(packing *p, shl_group *group, shl_error *error) {
              end = shl_share_start(count, rank + 1, world);
     p->world = group->info.world;
     p->bar = progress_start("packing", "samples", count);
-    p->pack.threads = p->workers ? (int)p->workers : group->info.cpus;
     for (uint64_t round = 0; round < shl_divide_up(count, world * ROUND); round++) {
         uint64_t stop = SHL_MIN(next + ROUND, end);
         shl_status status = shl_pack_range(&p->pack, next, stop, error);
         progress_clear(&p->bar);
         SHL_TRY(shl_group_agree(group, status, "pack their samples", error));
-        SHL_TRY(job_print_lines(group, "skipped ", &p->pack.skipped, &p->skipped, error));
+        SHL_TRY(pack_skipped_gather(&p->skipped, group, &p->pack.skipped, error));
         next = stop;
     }
     return SHL_OK;
@@ -118,15 +121,19 @@ static shl_status report(const packing *p, double seconds, shl_error *error) {
     shl_dataset *dataset;
     SHL_TRY(shl_dataset_open(p->out, &dataset, error));
     const shl_dataset_info *info = shl_dataset_get_info(dataset);
-    printf("%s: %s", p->out, cli_count(info->samples, p->pack.dataset ? "sample" : "picture").text);
+    bool has_pictures = !p->pack.dataset && info->fields[0]->kind == SHL_FIELD_IMAGE;
+    printf("%s: %s", p->out, cli_count(info->samples, has_pictures ? "picture" : "sample").text);
     if (info->class_count)
         printf(" of %s", cli_count(info->class_count, "class").text);
+    for (size_t i = 0; !info->class_count && i < SHL_MIN(info->field_count, FIELDS_SHOWN + 1); i++)
+        printf("%s%s%s", i ? ", " : " (", i < FIELDS_SHOWN ? info->fields[i]->name : "...",
+               i + 1 == info->field_count || i == FIELDS_SHOWN ? ")" : "");
     printf(" in %s, %s from %s, in %.1f s", cli_count(info->shards, "shard").text,
            cli_bytes(info->bytes).text, cli_bytes(p->pack.source_bytes).text, seconds);
     if (p->pack.untiled && !p->no_tiles)
         printf("; %" PRIu64 " could not be tiled", p->pack.untiled);
-    if (p->skipped)
-        printf("; %" PRIu64 " skipped", p->skipped);
+    if (p->skipped.count)
+        printf("; %" PRIu64 " skipped, and listed in " SHL_SKIPPED_NAME, p->skipped.count);
     putchar('\n');
     shl_dataset_close(dataset);
     return SHL_OK;
@@ -134,9 +141,11 @@ static shl_status report(const packing *p, double seconds, shl_error *error) {
 
 static shl_status pack_all(packing *p, shl_group *group, shl_error *error) {
     double start = shl_now();
+    p->pack.threads = p->workers ? (int)p->workers : group->info.cpus;
     SHL_TRY(share_source(p, group, error));
     SHL_TRY(open_writer(p, group, error));
     SHL_TRY(pack_share(p, group, error));
+    SHL_TRY(pack_skipped_write(&p->skipped, group, p->out, error));
     SHL_TRY(shl_group_commit(group, p->pack.writer, error));
     SHL_TRY(shl_group_sum(group, &p->pack.source_bytes, 1, "report", error));
     SHL_TRY(shl_group_sum(group, &p->pack.untiled, 1, "report", error));
@@ -148,16 +157,19 @@ static shl_status pack(shl_group *group, void *context, shl_error *error) {
     packing *p = context;
     shl_status status = pack_all(p, group, error);
     shl_writer_close(p->pack.writer); /* before a failing rank's exit can end this one */
+    shl_staging_release(&p->claim, p->out);
     shl_bytes_free(&p->pack.skipped);
-    shl_source_free(&p->source);
+    shl_bytes_free(&p->skipped.csv);
+    shl_source_free(&p->source.found);
     shl_dataset_close(p->pack.dataset);
     data_free(&p->data);
     return status;
 }
 
 int cmd_pack(char **arguments) {
-    packing p = {.data.is_whole = true,
-                 .pack = {.source = &p.source, .on_sample = count_sample, .context = &p}};
+    packing p = {
+        .data.is_whole = true,
+        .pack = {.roster = &p.source.found.roster, .on_sample = count_sample, .context = &p}};
     int skip_bad = 0;
     double timeout = 86400;
     const arg_option general[] = {
@@ -172,8 +184,6 @@ int cmd_pack(char **arguments) {
         {"compress", "LEVEL", ARG_COUNT, &p.compression,
          "zstd for all but pictures, such as 1 (default 0: none)", 0, 19},
         {"no-shuffle", NULL, ARG_FLAG, &p.pack.keeps_order, "keep the source's order"},
-        {"classes-from", "DATA", ARG_TEXT, &p.classes_from,
-         "number the classes as that dataset does"},
         {"on-bad", "fail|skip", ARG_CHOICE, &skip_bad, "for unreadable samples (default fail)"},
         {"overwrite", NULL, ARG_FLAG, &p.overwrite,
          "replace a dataset at OUT, once the new is whole"},
@@ -183,26 +193,25 @@ int cmd_pack(char **arguments) {
          SHL_MAX_THREADS},
         {"timeout", "SECONDS", ARG_REALS, &timeout, "longest wait for other ranks (default 86400)"},
     };
-    arg_option options[SHL_COUNT(general) + DATA_OPTIONS + 1] = {0};
-    memcpy(options, general, sizeof general);
-    data_table(&p.data, options + SHL_COUNT(general));
-    arg_command command = {
-        "pack", "SOURCE... OUT",
-        "Packs JPEG pictures, in a folder per class, into HDF5 shards with the fields image and "
-        "label.\n"
-        "By default pixels are kept exactly. With a description, SOURCE is HDF5 files, whose "
-        "samples are\n"
-        "packed as they would be delivered. Under mpirun or srun, the ranks share the work.",
-        "shardline pack photos photos.shards", options};
+    arg_option options[SHL_COUNT(general) + PACK_SOURCE_OPTIONS + DATA_OPTIONS + 1] = {0};
+    arg_option *of_source = mempcpy(options, general, sizeof general);
+    pack_source_table(&p.source, of_source);
+    data_table(&p.data, of_source + PACK_SOURCE_OPTIONS);
+    arg_command command = {"pack", "SOURCE... OUT",
+                           "Packs pictures or arrays into HDF5 shards, by default with their "
+                           "pixels kept exactly. SOURCE is\n"
+                           "a folder, with or without a folder per class; tar or zip archives of "
+                           "one; WebDataset tars; a list\n"
+                           "in CSV, TSV or lines of `path label`; .npy or .npz files; or with a "
+                           "description, HDF5 files.\n"
+                           "Under mpirun or srun, the ranks share the work.",
+                           "shardline pack photos photos.shards", options};
     size_t sources = args_parse(&command, arguments) - 1;
     data_describe(&p.data, &command, arguments, sources);
-    if (sources > 1 && !p.data.description)
-        args_refuse(&command,
-                    "unexpected argument '%s': several sources need --field or --describe",
-                    arguments[sources]);
-    if (p.classes_from && p.data.description)
-        args_refuse(&command, "--classes-from needs class folders");
-    p.pack.folder = arguments[0];
+    for (int i = 0; p.data.description && i < PACK_SOURCE_OPTIONS; i++)
+        if (of_source[i].given)
+            args_refuse(&command, "--%s is not for HDF5 files", of_source[i].name);
+    pack_source_apply(&p.source, &command, (shl_words){(const char *const *)arguments, sources});
     p.out = arguments[sources];
     p.pack.skip_bad = skip_bad;
     return job_run(timeout, SHL_BARRIER_MPI, pack, &p);

@@ -4,8 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/size.h"
 #include "comm/group.h"
+#include "files/json.h"
+
+enum {
+    LARGEST_DESCRIPTION = 1 << 28
+};
 
 void data_table(data_options *d, arg_option *table) {
     shl_files_options defaults;
@@ -61,17 +67,27 @@ static void apply_setting(json_t *description, const arg_command *command, const
         args_refuse(command, "--set takes UTF-8 text");
 }
 
+static json_t *read_description(const char *path) {
+    shl_bytes text = {0};
+    shl_error error;
+    json_t *json;
+    if (shl_file_read(path, LARGEST_DESCRIPTION, &text, &error) != SHL_OK)
+        cli_refuse("%s", error.message);
+    if (shl_json_parse((shl_value){text.data, text.size}, SHL_ERR_ARGUMENT, &json, &error) !=
+        SHL_OK)
+        cli_refuse("%s: %s", path, error.message);
+    if (!json_is_object(json))
+        cli_refuse("%s: it must be an object, in braces", path);
+    shl_bytes_free(&text);
+    return json;
+}
+
 void data_describe(data_options *d, const arg_command *command, char **paths, size_t count) {
     d->paths = (const char *const *)paths;
     d->path_count = count;
     if (!d->describe && !d->fields.count && !d->settings.count)
         return;
-    json_error_t fault;
-    d->description =
-        d->describe ? json_load_file(d->describe, JSON_REJECT_DUPLICATES, &fault) : json_object();
-    if (!json_is_object(d->description))
-        cli_refuse("%s: %s", d->describe,
-                   d->description ? "it must be an object, in braces" : fault.text);
+    d->description = d->describe ? read_description(d->describe) : json_object();
     for (size_t i = 0; i < d->fields.count; i++) {
         const char *name = d->fields.items[i], *path = split(command, "field", name);
         for (size_t before = 0; before < i; before++)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/nearest.h"
 #include "base/size.h"
 #include "cli/cli.h"
 
@@ -11,7 +12,7 @@ static const struct {
     const char *job;
 } commands[] = {
     {"sample", cmd_sample, "write a small folder of generated pictures to try things on"},
-    {"pack", cmd_pack, "turn class folders of pictures, or HDF5 files, into shards"},
+    {"pack", cmd_pack, "turn folders, archives, lists, arrays or HDF5 files into shards"},
     {"info", cmd_info, "describe a dataset, or list what an HDF5 file holds"},
     {"stats", cmd_stats, "compute each channel's mean, deviation and range"},
     {"verify", cmd_verify, "check every byte of a dataset"},
@@ -32,12 +33,17 @@ static void print_help(FILE *to) {
 }
 
 static int dispatch(const char *word, char **arguments) {
-    for (size_t i = 0; i < SHL_COUNT(commands); i++)
+    shl_nearest nearest = {word, strlen(word)};
+    for (size_t i = 0; i < SHL_COUNT(commands); i++) {
         if (strcmp(word, commands[i].name) == 0)
             return commands[i].run(arguments);
+        shl_nearest_offer(&nearest, commands[i].name, strlen(commands[i].name));
+    }
+    shl_nearest_offer_choices(&nearest, "--help|--version");
     bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
     if (!help && strcmp(word, "--version") != 0)
-        cli_refuse("unknown command '%s'; see `shardline --help`", word);
+        cli_refuse("unknown command '%s'%s; see `shardline --help`", word,
+                   shl_nearest_hint(&nearest, "").text);
     if (help && cli_speaks())
         print_help(stdout);
     else if (cli_speaks())

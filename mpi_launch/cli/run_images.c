@@ -21,7 +21,7 @@ void run_images_table(run_images *r, arg_option *table) {
         {"image", "train|eval|resize|pad-crop", ARG_CHOICE, &r->recipe,
          "decode pictures (default: deliver their bytes)"},
         {"pictures", "A,B", ARG_LIST, &r->pictures,
-         "the fields to treat so (default: JPEG, or else u8 HWC)"},
+         "the fields to treat so (default: picture files, or else u8 HWC)"},
         {"masks", "A,B", ARG_LIST, &r->masks, "fields that follow the picture's crop and flips"},
         {"mask-fill", "N", ARG_SIGNED, &r->mask_fill,
          "their value where a crop reaches outside (default 255)"},
@@ -41,6 +41,8 @@ void run_images_table(run_images *r, arg_option *table) {
         {"padding", "N", ARG_COUNT, &r->padding, "pad-crop: black pixels on every side (default 4)",
          0, LARGEST_SIZE},
         {"interpolation", "bilinear|bicubic", ARG_CHOICE, &r->interpolation, "default bilinear"},
+        {"ignore-exif", NULL, ARG_FLAG, &r->ignore_exif,
+         "leave pictures as stored, whatever their EXIF orientation"},
         {"exact-decode", NULL, ARG_FLAG, &r->exact_decode,
          "never decode large untiled pictures at reduced size"},
         {"flip", "CHANCE", ARG_REALS, &o->flip,
@@ -134,6 +136,7 @@ void run_images_apply(run_images *r, const arg_command *command, const arg_optio
     o->padding = (int32_t)r->padding;
     o->interpolation = (shl_interpolation)r->interpolation;
     o->exact_decode = r->exact_decode;
+    o->ignore_exif = r->ignore_exif;
     o->policy = (shl_policy)r->policy;
     o->rand_operations = (int32_t)r->rand_operations;
     o->rand_magnitude = (int32_t)r->rand_magnitude;

@@ -5,7 +5,7 @@
 #include "shardline.h"
 
 enum {
-    RUN_IMAGE_OPTIONS = 30
+    RUN_IMAGE_OPTIONS = 31
 };
 
 /* Zero, but for what run_images_table sets. It points into itself. */
@@ -19,7 +19,7 @@ typedef struct run_images {
     uint64_t size[2], resize, padding, rand_operations, rand_magnitude;
     int recipe, dtype, layout, interpolation, policy;
     double mask_fill;
-    bool exact_decode;
+    bool ignore_exif, exact_decode;
 } run_images;
 
 /* Fills RUN_IMAGE_OPTIONS entries of a command's table. */

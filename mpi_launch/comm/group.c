@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cgroup.h"
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/size.h"
@@ -47,7 +48,8 @@ static shl_status find_standing(shl_group *group, shl_error *error) {
     int length = 0;
     MPI_Get_processor_name(host, &length);
     group->node = shl_hash(host, (size_t)length);
-    shl_seat seat = {group->node, shl_cpu_mask_get()};
+    shl_allowance allowance = shl_allowance_find("");
+    shl_seat seat = {group->node, shl_cpu_mask_get(), allowance.memory_group};
     memcpy(seat.host, host, SHL_HOST_SIZE - 1);
     shl_bytes seats = {0};
     shl_status status =
@@ -58,10 +60,11 @@ static shl_status find_standing(shl_group *group, shl_error *error) {
     }
     group->seats = seats;
     shl_standing standing = shl_find_standing(shl_group_seat(group, 0), group->info.world,
-                                              group->info.rank, shl_cpu_quota());
+                                              group->info.rank, allowance.cpus);
     group->info.local_rank = standing.local_rank;
     group->info.local_world = standing.local_world;
     group->info.cpus = standing.cpus;
+    group->memory_sharers = standing.memory_sharers;
     group->info.nodes = shl_find_nodes(shl_group_seat(group, 0), group->info.world, group->leaders);
     while (shl_group_seat(group, group->leaders[group->info.node])->node != group->node)
         group->info.node++;

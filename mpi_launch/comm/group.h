@@ -35,6 +35,7 @@ struct shl_group {
     uint64_t node;   /* the same for the ranks of one node */
     shl_bytes seats; /* each rank's; empty until the group is open */
     int *leaders;    /* each node's first rank */
+    int memory_sharers;
     struct shl_nccl *nccl;
     char barrier_reason[256];
     double barrier_seconds; /* since statistics were last taken */

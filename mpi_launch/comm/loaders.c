@@ -28,6 +28,7 @@ static shl_status open_here(shl_group *group, shl_dataset *dataset,
     ours.sum = sum;
     ours.sum_context = group;
     ours.local_rank = group->info.local_rank;
+    ours.memory_sharers = group->memory_sharers;
     if (ours.workers == SHL_AUTO)
         ours.workers = group->info.cpus;
     return shl_loader_open(dataset, &ours, loader, error);

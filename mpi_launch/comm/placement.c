@@ -26,6 +26,7 @@ shl_standing shl_find_standing(const shl_seat *seats, int world, int rank, int q
             continue;
         standing.local_rank += other < rank;
         standing.local_world++;
+        standing.memory_sharers += seats[other].memory_group == seats[rank].memory_group;
         for (int cpu = 0; cpu < CPU_BITS; cpu++)
             sharers[cpu] += has_cpu(&seats[other], cpu);
     }

@@ -12,12 +12,14 @@ enum {
 typedef struct shl_seat {
     uint64_t node;
     shl_cpu_mask cpus;
+    uint64_t memory_group;
     char host[SHL_HOST_SIZE];
 } shl_seat;
 
 typedef struct shl_standing {
     int local_rank, local_world;
     int cpus; /* at least 1 */
+    int memory_sharers;
 } shl_standing;
 
 /* Writes the first rank of each node, in ascending order, and returns their number. `firsts` has

@@ -92,6 +92,7 @@ static shl_status give(shl_files *f, const demand *d, size_t share, size_t *give
     if (places == 0)
         return SHL_OK;
     *given = places * d->chunk_size;
+    f->dataset.cache_bytes += *given;
     shl_source *source = &f->catalog.sources[d->source];
     source->cache = shl_chunk_cache_make(d->chunks, places, d->chunk_size);
     source->caches_plain = !d->inflates;
@@ -108,6 +109,8 @@ shl_status shl_files_make_caches(shl_files *f, size_t budget, shl_error *error) 
         demands[s] = measure(f, s);
         waiting += demands[s].inflates && demands[s].is_reused;
         note_locality(&f->dataset, &demands[s]);
+        if (demands[s].inflates)
+            f->dataset.reader_bytes = SHL_MAX(f->dataset.reader_bytes, 2 * demands[s].chunk_size);
     }
     qsort(demands, count, sizeof *demands, by_need);
     shl_status status = SHL_OK;

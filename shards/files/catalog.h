@@ -28,7 +28,7 @@ typedef struct shl_record {
     uint64_t holder_size; /* if a link led to another file: its size, and its path follows */
     shl_stamp holder_stamp;
     uint64_t memory_size, chunks_size;
-    uint64_t longest, holds_jpeg, hash;
+    uint64_t longest, holds_picture, hash;
 } shl_record;
 
 typedef struct shl_listed {

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/field.h"
 #include "base/hash.h"
+#include "base/limits.h"
 #include "base/size.h"
+#include "files/json.h"
 
 #define FARTHEST (INT64_C(1) << 56)
 
@@ -94,9 +95,9 @@ static shl_status read_field(shl_description *d, shl_field_spec *f, const json_t
 
 static shl_status read_fields(shl_description *d, json_t *fields, shl_error *error) {
     size_t count = json_object_size(fields);
-    if (count < 1 || count > SHL_MAX_FIELDS)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "\"fields\" must name from 1 to %d fields",
-                        SHL_MAX_FIELDS);
+    if (count < 1)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "\"fields\" must name at least one field");
+    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, count, error));
     d->fields = calloc(count, sizeof *d->fields);
     d->sources = calloc(count, sizeof *d->sources);
     if (!d->fields || !d->sources)
@@ -185,11 +186,7 @@ static shl_status read_grid(shl_description *d, shl_keys *top, shl_error *error)
 }
 
 static shl_status read_all(shl_description *d, const char *text, shl_error *error) {
-    json_error_t fault;
-    d->json = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
-    if (!d->json)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "line %d, column %d: %s", fault.line, fault.column,
-                        fault.text);
+    SHL_TRY(shl_json_parse((shl_value){text, strlen(text)}, SHL_ERR_ARGUMENT, &d->json, error));
     shl_keys top = {d->json};
     json_t *fields = shl_key(&top, "fields");
     d->sample_axes = (int)shl_key_integer(&top, "sample_axes", 1, 0, SHL_MAX_SAMPLE_AXES);

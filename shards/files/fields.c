@@ -114,15 +114,17 @@ static shl_status shape_column(shl_file_field *field, const shl_found *first, sh
     bool is_list = form->varies && ndim > 0 && !spec->fit.count,
          is_ragged = is_list || spec->is_ragged;
     if (ndim > SHL_MAX_DIMS || (is_ragged && ndim == 0))
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "the field would have %d axes; the limit is %d, and a ragged one needs one",
-                        ndim, SHL_MAX_DIMS);
+        return SHL_FAIL(
+            error, SHL_ERR_ARGUMENT,
+            "the field would have %d axes; a ragged one needs one, and the limit is %d: "
+            "\"select\" one index of some",
+            ndim, SHL_MAX_DIMS);
     shl_field described = {sizeof described, spec->name,
                            is_ragged ? SHL_FIELD_RAGGED : SHL_FIELD_TENSOR, dtype, ndim};
     memcpy(described.shape, choice->shape, (size_t)ndim * sizeof *choice->shape);
     if (is_list && form->dtype == SHL_U8 && dtype == SHL_U8)
         described.kind =
-            first->record->holds_jpeg && !spec->select.count ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES;
+            first->record->holds_picture && !spec->select.count ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES;
     SHL_TRY(shl_field_import(&column->field, &described, 0, error));
     column->value_size = shl_field_size(&column->field);
     if (described.kind == SHL_FIELD_IMAGE) /* what is never used of the room for it costs nothing */

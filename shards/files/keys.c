@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/choice.h"
+#include "base/nearest.h"
 #include "base/size.h"
 
 static bool was_asked(const shl_keys *k, const char *key) {
@@ -109,7 +110,11 @@ shl_status shl_keys_finish(const shl_keys *k, shl_error *error) {
     json_object_foreach((json_t *)k->object, key, value) {
         if (was_asked(k, key))
             continue;
-        shl_error_set(error, SHL_ERR_ARGUMENT, "unknown key \"%s\"; there are:", key);
+        shl_nearest nearest = {key, strlen(key)};
+        for (size_t i = 0; i < k->count; i++)
+            shl_nearest_offer(&nearest, k->asked[i], strlen(k->asked[i]));
+        shl_error_set(error, SHL_ERR_ARGUMENT, "unknown key \"%s\"%s; there are:", key,
+                      shl_nearest_hint(&nearest, "").text);
         for (size_t i = 0; i < k->count; i++)
             shl_error_append(error, " %s", k->asked[i]);
         return SHL_ERR_ARGUMENT;

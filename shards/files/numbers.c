@@ -8,6 +8,7 @@
 #include "array/npy.h"
 #include "base/file.h"
 #include "base/size.h"
+#include "files/json.h"
 #include "hdf5/session.h"
 
 enum {
@@ -29,10 +30,8 @@ static shl_status from_json(shl_numbers *n, const json_t *json, shl_error *error
 
 static shl_status from_statistics(shl_numbers *n, const shl_bytes *file, const char *field,
                                   const char *key, shl_error *error) {
-    json_error_t fault;
-    json_t *json = json_loadb((const char *)file->data, file->size, 0, &fault);
-    if (!json)
-        return SHL_FAIL(error, SHL_ERR_DATA, "line %d: %s", fault.line, fault.text);
+    json_t *json;
+    SHL_TRY(shl_json_parse((shl_value){file->data, file->size}, SHL_ERR_DATA, &json, error));
     const json_t *entry = json_object_get(json_object_get(json, "fields"), field);
     const json_t *values = json_object_get(entry, key),
                  *channels = json_object_get(entry, "channels");

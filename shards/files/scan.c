@@ -92,7 +92,7 @@ static shl_status record_array(scanner *s, size_t source, shl_opened *o, shl_err
                           l->memory.size,
                           l->chunks.size,
                           l->longest,
-                          l->holds_jpeg,
+                          l->holds_picture,
                           l->hash};
     s->lasts[source].form = form;
     put(s->records, &record, sizeof record);

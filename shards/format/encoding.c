@@ -5,6 +5,7 @@
 
 #include "array/field.h"
 #include "base/hash.h"
+#include "base/limits.h"
 #include "format/manifest.h"
 
 static const char magic[8] = {'S', 'H', 'L', 'M', 'A', 'N', 'I', 'F'};
@@ -84,7 +85,7 @@ static shl_status take_limits(shl_column *column, shl_cursor *in, shl_error *err
     if (take_up_to(in, 1))
         shl_column_compress(column);
     column->max_size = take_up_to(in, UINT64_C(1) << 48);
-    column->max_stored = take_up_to(in, UINT64_C(1) << 48);
+    column->max_stored = take_up_to(in, column->max_size + column->max_size / 128 + 4096);
     column->largest.width = (int)take_up_to(in, UINT16_MAX);
     column->largest.height = (int)take_up_to(in, UINT16_MAX);
     size_t size = shl_field_size(&column->field);
@@ -158,13 +159,15 @@ shl_status shl_manifest_decode(shl_manifest *manifest, const void *data, size_t 
     manifest->generation = shl_cursor_u64(&in);
     manifest->samples = take_up_to(&in, INT64_MAX);
     manifest->content_hash = shl_cursor_u64(&in);
-    size_t field_count = take_up_to(&in, SHL_MAX_FIELDS);
+    size_t field_count = take_up_to(&in, size);
+    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, field_count, error));
     size_t class_count = take_up_to(&in, size);
     size_t shard_count = take_up_to(&in, size);
     SHL_TRY(take_schema(manifest, &in, field_count, class_count, error));
     for (size_t c = 0; c < manifest->column_count; c++)
         SHL_TRY(take_limits(&manifest->columns[c], &in, error));
-    if (manifest->columns[field_count].is_compressed)
+    if (manifest->columns[field_count].is_compressed ||
+        manifest->columns[field_count].max_size > SHL_LONGEST_NAME)
         return malformed(error, "names");
     return take_shards(manifest, &in, shard_count, error);
 }

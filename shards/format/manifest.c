@@ -7,6 +7,7 @@
 
 #include "array/field.h"
 #include "base/hash.h"
+#include "base/limits.h"
 
 /* The content hash is a polynomial in the samples' hashes, so that parts written separately join
  * to the same value as one long run, wherever they were cut. */
@@ -22,9 +23,9 @@ static shl_status set_column(shl_column *column, shl_field field, shl_error *err
 
 static shl_status copy_fields(shl_manifest *manifest, const shl_field *fields, size_t count,
                               shl_error *error) {
-    if (count < 1 || count > SHL_MAX_FIELDS)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu fields; there must be from 1 to %d", count,
-                        SHL_MAX_FIELDS);
+    if (count < 1)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there are no fields");
+    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, count, error));
     manifest->columns = calloc(count + 1, sizeof *manifest->columns);
     if (!manifest->columns)
         return SHL_FAIL_MEMORY(error);

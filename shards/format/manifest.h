@@ -7,6 +7,7 @@
 
 #define SHL_MANIFEST_NAME "manifest.shl"
 #define SHL_STAGING_NAME ".incomplete"
+#define SHL_SKIPPED_NAME "skipped.csv"
 #define SHL_STAGED_NAME ".staged" /* in a folder that `shardline stage` has copied into */
 
 enum {

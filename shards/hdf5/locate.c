@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/size.h"
+#include "image/container.h"
 
 enum {
     SAMPLED_BYTES = 256,
@@ -183,8 +184,9 @@ static shl_status measure_lists(shl_located *l, shl_opened *o, int fd, uint64_t 
         return SHL_FAIL(error, SHL_ERR_DATA, "an element claims to be longer than the file");
     SHL_TRY(is_direct ? read_list(l, form, fd, &first, &l->ours, error)
                       : shl_opened_read_lists(o, &first, &l->ours, &(uint64_t){0}, error));
-    l->holds_jpeg =
-        form->dtype == SHL_U8 && l->ours.size > 3 && !memcmp(l->ours.data, "\xff\xd8\xff", 3);
+    l->holds_picture =
+        form->dtype == SHL_U8 &&
+        shl_picture_format_of((shl_value){l->ours.data, l->ours.size}) != SHL_FORMAT_OTHER;
     l->hash = shl_hash_more(l->hash, l->ours.data, l->ours.size);
     return SHL_OK;
 }
@@ -200,7 +202,7 @@ shl_status shl_locate(shl_located *l, shl_opened *o, int fd, uint64_t file_size,
     const shl_form *form = &o->form;
     shl_hyperslab all = whole(form);
     l->memory.size = l->chunks.size = l->longest = l->hash = 0;
-    l->holds_jpeg = false;
+    l->holds_picture = false;
     if (count_of(form, &all) == 0)
         return SHL_OK;
     SHL_TRY(shl_opened_check_sources(o, error));

@@ -8,7 +8,7 @@ typedef struct shl_located {
     shl_bytes memory, chunks; /* as an shl_array has them */
     uint64_t longest;         /* of variable-length elements */
     uint64_t hash;            /* of some of its bytes */
-    bool holds_jpeg;
+    bool holds_picture;
 
     shl_array_reader reader;
     shl_bytes ours, theirs;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arrays/filters.h"
+#include "base/limits.h"
 #include "base/size.h"
 
 #define LARGEST_CHUNK ((size_t)1 << 31)
@@ -121,6 +122,8 @@ shl_status shl_opened_init(shl_opened *o, shl_session *session, hid_t place,
         shl_h5_read_type(o->type, wanted->member, form, &o->memory_type, &o->dense_size, error));
     read_storage(o);
     SHL_TRY(read_filters(o, error));
+    if (form->filter_count > 0)
+        SHL_TRY(shl_limit_check(SHL_LIMIT_CHUNK_BYTES, shl_form_chunk_size(form), error));
     shl_opened_read_packing(o);
     if (o->layout == H5D_COMPACT && form->route == SHL_ROUTE_DIRECT)
         form->route = SHL_ROUTE_MEMORY;

@@ -220,3 +220,7 @@ void shl_slot_retire(shl_slot *slot);
 
 /* Drops a reference; the last frees the loader. */
 void shl_loader_drop(shl_loader *loader);
+
+/* Refuses a settled plan that the job's cgroup has no room for. It may lower `read_ahead`. */
+shl_status shl_loader_fit_memory(const shl_loader *loader, shl_loader_options *options,
+                                 shl_error *error);

@@ -32,29 +32,44 @@ static uint64_t finished_size(const shl_plan *plan, const shl_dataset *dataset,
     return dataset->traits[output->column].mean_size;
 }
 
-shl_status shl_memo_open(shl_plan *plan, const shl_dataset *dataset, uint64_t samples,
-                         uint64_t budget, shl_error *error) {
-    if (plan->renders && shl_image_is_random(&plan->image))
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "a memory cache would repeat the first epoch's augmentation; use it with "
-                        "the eval or resize recipe, and without random flips, edits or mixing");
+typedef struct room {
+    size_t places, bytes;
+    size_t filled; /* what it is expected to use of those */
+} room;
+
+static room measure(const shl_plan *plan, const shl_dataset *dataset, uint64_t samples,
+                    uint64_t budget) {
     uint64_t values = 0, bytes = 1;
     for (const shl_output *o = plan->outputs; o < plan->outputs + plan->output_count; o++)
         if (o->kind <= SHL_OUTPUT_MASK) {
             values++;
             bytes = shl_add_saturated(bytes, finished_size(plan, dataset, o) + 2 * sizeof(entry));
         }
-    size_t places = 2 * values * SHL_MIN(samples, budget / bytes);
-    if (places == 0) /* not one sample fits */
+    uint64_t largest = plan->device_capacity / SHL_MAX(plan->rows, 1);
+    uint64_t all = shl_mul_saturated(samples, shl_add_saturated(bytes, largest));
+    uint64_t kept = SHL_MIN(samples, budget / bytes);
+    return (room){2 * values * kept, SHL_MIN(budget, all), kept * bytes};
+}
+
+uint64_t shl_memo_size(const shl_plan *plan, const shl_dataset *dataset, uint64_t samples,
+                       uint64_t budget) {
+    return measure(plan, dataset, samples, budget).filled;
+}
+
+shl_status shl_memo_open(shl_plan *plan, const shl_dataset *dataset, uint64_t samples,
+                         uint64_t budget, shl_error *error) {
+    if (plan->renders && shl_image_is_random(&plan->image))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "a memory cache would repeat the first epoch's augmentation; use it with "
+                        "the eval or resize recipe, and without random flips, edits or mixing");
+    room r = measure(plan, dataset, samples, budget);
+    if (r.places == 0) /* not one sample fits */
         return SHL_OK;
     shl_memo *memo = plan->memo = malloc(sizeof *memo);
     if (!memo)
         return SHL_FAIL_MEMORY(error);
-    uint64_t largest = plan->device_capacity / SHL_MAX(plan->rows, 1);
-    uint64_t all = shl_mul_saturated(samples, shl_add_saturated(bytes, largest));
-    budget = SHL_MIN(budget, all);
-    *memo = (shl_memo){shl_pages_allocate(budget), budget, places, PTHREAD_MUTEX_INITIALIZER,
-                       .used = places * sizeof(entry)};
+    *memo = (shl_memo){shl_pages_allocate(r.bytes), r.bytes, r.places, PTHREAD_MUTEX_INITIALIZER,
+                       .used = r.places * sizeof(entry)};
     return memo->memory ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 

@@ -18,3 +18,7 @@ void shl_memo_keep(shl_memo *memo, uint64_t id, size_t output, shl_value head, s
 
 /* While no worker is at work. */
 void shl_memo_clear(shl_memo *memo);
+
+/* The bytes that it would come to hold. */
+uint64_t shl_memo_size(const shl_plan *plan, const shl_dataset *dataset, uint64_t samples,
+                       uint64_t budget);

@@ -18,6 +18,7 @@ static const shl_loader_options defaults = {
     .workers = SHL_AUTO,
     .prefetch = SHL_AUTO,
     .device_index = SHL_AUTO,
+    .memory_sharers = 1,
     .gpu_share = 0.5,
     .bad_share = 0.01,
     .reads = SHL_AUTO,
@@ -45,7 +46,6 @@ static shl_status settle_counts(shl_loader_options *o, uint64_t rows, shl_error 
 }
 
 static shl_status check_options(const shl_loader_options *o, shl_error *error) {
-    SHL_TRY(shl_options_check_reserved(o->reserved, "shl_loader_options", error));
     if ((unsigned)o->numa > SHL_NUMA_OFF)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_numa", o->numa);
     if ((unsigned)o->on_bad > SHL_ON_BAD_SKIP)
@@ -137,10 +137,10 @@ static shl_status make_schedule(shl_loader *loader, const shl_loader_options *op
     return SHL_OK;
 }
 
-static shl_status allocate_pinned(shl_loader *loader, const shl_loader_options *o,
-                                  shl_error *error) {
+static shl_status allocate_pinned(shl_loader *loader, shl_loader_options *o, shl_error *error) {
     SHL_TRY(shl_handover_open(&loader->handover, &loader->plan, &loader->device, o, error));
     shl_plan_settle(&loader->plan);
+    SHL_TRY(shl_loader_fit_memory(loader, o, error));
     return make_slots(loader, o->prefetch + 1, error);
 }
 

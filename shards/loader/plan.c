@@ -7,6 +7,7 @@
 
 #include "array/convert.h"
 #include "array/field.h"
+#include "base/limits.h"
 #include "image/options.h"
 #include "image/renderer.h"
 
@@ -114,11 +115,12 @@ static shl_status choose_pictures(shl_plan *plan, const shl_dataset *dataset,
         if (column->field.kind != SHL_FIELD_IMAGE && !shl_picture_in(&column->field).channels)
             return SHL_FAIL(
                 error, SHL_ERR_ARGUMENT,
-                "the picture %s must be JPEG, or u8 of shape (height, width, 1, 3 or 4)",
+                "the picture %s must be a picture file, or u8 of shape (height, width, 1, 3 or 4)",
                 output->row.name);
         make_picture(plan, output, column);
     }
-    /* Unless told: the JPEG fields, or failing those, the tensors that look like pictures. */
+    /* Unless told: the fields of picture files, or failing those, the tensors that look like
+     * pictures. */
     for (int raw = 0; raw < 2 && !o->picture_fields && !plan->renders; raw++)
         for (shl_output *output = plan->outputs; output < plan->outputs + plan->output_count;
              output++) {
@@ -187,9 +189,7 @@ static shl_status add_mixing_fields(shl_plan *plan, shl_error *error) {
 static shl_status add_stored_fields(shl_plan *plan, const shl_dataset *dataset,
                                     const shl_loader_options *o, shl_error *error) {
     size_t count = o->fields ? o->field_count : dataset->info.field_count;
-    if (count > SHL_MAX_FIELDS || o->extra_field_count > SHL_MAX_FIELDS)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "more than the limit of %d fields",
-                        SHL_MAX_FIELDS);
+    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, SHL_MAX(count, o->extra_field_count), error));
     plan->output_count = 0;
     plan->outputs = calloc(2 * count + 1 + o->extra_field_count, sizeof *plan->outputs);
     if (!plan->outputs)

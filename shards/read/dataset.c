@@ -1,5 +1,6 @@
 /* What all kinds of dataset share. */
 #include "read/dataset.h"
+#include "base/limits.h"
 #include "base/options.h"
 
 #include <inttypes.h>
@@ -53,6 +54,8 @@ shl_status shl_dataset_finish(shl_dataset *d, shl_error *error) {
     for (size_t c = 0; c < d->info.field_count; c++) {
         fields[c] = &d->columns[c].field;
         max_sizes[c] = d->columns[c].max_size;
+        SHL_TRY(SHL_WITHIN(shl_limit_check(SHL_LIMIT_VALUE_BYTES, max_sizes[c], error), error,
+                           "%s: field %s: ", d->name, fields[c]->name));
     }
     for (shl_cursor in = {d->warnings.data, d->warnings.size}; in.left;)
         *warnings++ = shl_cursor_text(&in);

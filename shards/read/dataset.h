@@ -69,6 +69,8 @@ struct shl_dataset {
     shl_column *columns; /* per field, then the names; their strings are the kind's */
     shl_column_traits *traits;
     shl_locality locality;
+    uint64_t cache_bytes,
+        reader_bytes;   /* of memory: for chunks, and for each reader to inflate one */
     shl_bytes warnings; /* terminated texts */
 };
 

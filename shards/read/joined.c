@@ -198,6 +198,8 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
     for (size_t i = 0; i < count; i++) {
         SHL_TRY(shl_dataset_check_indexed(datasets[i], error));
         SHL_TRY(add_part(j, datasets[i], error));
+        d->cache_bytes += datasets[i]->cache_bytes;
+        d->reader_bytes += datasets[i]->reader_bytes;
     }
     return shl_dataset_finish(d, error);
 }

@@ -6,6 +6,7 @@
 
 #include "array/field.h"
 #include "base/hash.h"
+#include "base/limits.h"
 
 bool shl_prepared_sum(shl_prepared_value *v, shl_value value) {
     v->stored = value;
@@ -28,7 +29,7 @@ static shl_status check_size(const shl_field *field, shl_value value, shl_error 
     if (field->kind == SHL_FIELD_RAGGED && value.size % shl_field_item_size(field))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but each of its items has %zu",
                         value.size, shl_field_item_size(field));
-    return SHL_OK;
+    return shl_limit_check(SHL_LIMIT_VALUE_BYTES, value.size, error);
 }
 
 static shl_status prepare_field(shl_prepared *p, const shl_preparation *how, size_t c,
@@ -59,14 +60,14 @@ shl_status shl_prepare(shl_prepared *p, const shl_preparation *how, const char *
     if (!p->values && !(p->values = calloc(how->field_count + 1, sizeof *p->values)))
         return SHL_FAIL_MEMORY(error);
     p->count = how->field_count + 1;
-    p->hash = 0;
+    p->hash = p->field_at_fault = 0;
     shl_prepared_value *last = &p->values[how->field_count];
     last->size = name ? strlen(name) : 0;
     if (last->size > SHL_LONGEST_NAME)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "its name is above the limit of %d bytes",
                         SHL_LONGEST_NAME);
     for (size_t c = 0; c < how->field_count; c++)
-        SHL_TRY(SHL_WITHIN(prepare_field(p, how, c, values[c], error), error,
+        SHL_TRY(SHL_WITHIN(prepare_field(p, how, p->field_at_fault = c, values[c], error), error,
                            "field %s: ", how->columns[c].field.name));
     return shl_prepared_sum(last, (shl_value){name, last->size}) ? SHL_OK : SHL_FAIL_MEMORY(error);
 }

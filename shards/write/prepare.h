@@ -17,6 +17,7 @@ typedef struct shl_prepared {
     shl_prepared_value *values; /* per field, then the name */
     uint64_t hash;              /* of the fields before compression */
     shl_compressor compressor;
+    size_t field_at_fault; /* after a failure */
 } shl_prepared;
 
 /* What does not change while a writer is open. */

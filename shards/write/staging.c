@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -42,7 +43,8 @@ static bool is_stale_shard(const char *name, uint64_t kept_generation) {
 }
 
 static bool is_staged(const char *name, uint64_t unused) {
-    return strncmp(name, "part-", 5) == 0 || strcmp(name, SHL_MANIFEST_NAME) == 0;
+    return strncmp(name, "part-", 5) == 0 || strncmp(name, "scratch-", 8) == 0 ||
+           strcmp(name, SHL_MANIFEST_NAME) == 0 || strcmp(name, SHL_SKIPPED_NAME) == 0;
 }
 
 /* A file that stays behind harms nothing, so failures pass. */
@@ -68,6 +70,16 @@ shl_status shl_staging_shard_path(shl_path *path, const char *folder, int part, 
                                   shl_error *error) {
     return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d-%zu.h5", folder, part,
                            shard);
+}
+
+shl_status shl_staging_scratch_path(shl_path *path, const char *folder, uint64_t token,
+                                    shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/scratch-%016" PRIx64, folder,
+                           token);
+}
+
+shl_status shl_staging_skipped_path(shl_path *path, const char *folder, shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/" SHL_SKIPPED_NAME, folder);
 }
 
 static shl_status part_path(shl_path *path, const char *folder, int part, shl_error *error) {
@@ -229,6 +241,17 @@ static shl_status move_shards(const char *folder, uint64_t generation, const shl
     return SHL_OK;
 }
 
+/* That of an earlier dataset goes in any case. */
+static shl_status move_skipped(const char *folder, shl_error *error) {
+    shl_path from, to;
+    SHL_TRY(shl_staging_skipped_path(&from, folder, error));
+    SHL_TRY(shl_path_format(&to, error, "%s/" SHL_SKIPPED_NAME, folder));
+    if (access(from.text, F_OK) == 0)
+        return move(from.text, to.text, error);
+    unlink(to.text);
+    return SHL_OK;
+}
+
 static shl_status publish(shl_claim *claim, const char *folder, shl_manifest *whole,
                           const shl_bytes *ends, shl_error *error) {
     survey found;
@@ -243,6 +266,7 @@ static shl_status publish(shl_claim *claim, const char *folder, shl_manifest *wh
         return rival_found(folder, error);
     claim->moved_shards = true;
     SHL_TRY(move_shards(folder, whole->generation, ends, error));
+    SHL_TRY(move_skipped(folder, error));
     SHL_TRY(shl_folder_sync(folder, error)); /* a power cut must not reorder these renames */
     SHL_TRY(move(staged.text, final.text, error));
     claim->published = true;

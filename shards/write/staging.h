@@ -29,6 +29,13 @@ void shl_staging_release(shl_claim *claim, const char *folder);
 shl_status shl_staging_shard_path(shl_path *path, const char *folder, int part, size_t shard,
                                   shl_error *error);
 
+/* The start of the paths of scratch files, which go with the claim. */
+shl_status shl_staging_scratch_path(shl_path *path, const char *folder, uint64_t token,
+                                    shl_error *error);
+
+/* Where a list of the samples that were left out waits, to be published with the dataset. */
+shl_status shl_staging_skipped_path(shl_path *path, const char *folder, shl_error *error);
+
 /* Declares a part complete. */
 shl_status shl_staging_finish_part(const char *folder, int part, const shl_manifest *manifest,
                                    shl_error *error);

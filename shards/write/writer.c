@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cgroup.h"
 #include "base/options.h"
 #include "write/shard_file.h"
-#include "write/staging.h"
 
 struct shl_writer {
     shl_writer_options options; /* but for its pointers, which are the caller's */
@@ -38,7 +38,7 @@ void shl_writer_options_init(shl_writer_options *options, size_t size) {
 }
 
 static shl_status start(shl_writer *w, const char *path, const shl_writer_options *options,
-                        shl_error *error) {
+                        shl_claim *claim, shl_error *error) {
     shl_writer_options *o = &w->options;
     *o = defaults;
     SHL_TRY(shl_options_import(o, sizeof *o, options, "shl_writer_options", error));
@@ -55,6 +55,8 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
                         o->part, o->parts);
     if (o->shard_size == 0)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the shard size is 0");
+    const shl_expense shard = {o->shard_size, "a shard (--shard-size)"};
+    SHL_TRY(shl_expenses_check(&shard, 1, 1, shl_allowance_find("").memory, error));
     SHL_TRY(shl_manifest_init(&w->manifest, o->fields, o->field_count, o->classes, o->class_count,
                               error));
     for (size_t c = 0; c < o->field_count; c++)
@@ -67,17 +69,26 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
     w->placements = calloc(w->manifest.column_count, sizeof *w->placements);
     if (!w->folder || !w->arrays || !w->placements)
         return SHL_FAIL_MEMORY(error);
-    return o->part == 0 ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error) : SHL_OK;
+    if (claim) {
+        w->claim = *claim;
+        claim->held = false;
+    }
+    return o->part == 0 && !claim ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error)
+                                  : SHL_OK;
 }
 
 shl_status shl_writer_open(const char *path, const shl_writer_options *options, shl_writer **writer,
                            shl_error *error) {
     if (writer)
         *writer = NULL;
-    if (!path || !writer)
-        return SHL_FAIL_NULL(error);
+    return path && writer ? shl_writer_open_claimed(path, options, NULL, writer, error)
+                          : SHL_FAIL_NULL(error);
+}
+
+shl_status shl_writer_open_claimed(const char *path, const shl_writer_options *options,
+                                   shl_claim *claim, shl_writer **writer, shl_error *error) {
     shl_writer *w = calloc(1, sizeof *w);
-    shl_status status = w ? start(w, path, options, error) : SHL_FAIL_MEMORY(error);
+    shl_status status = w ? start(w, path, options, claim, error) : SHL_FAIL_MEMORY(error);
     if (status == SHL_OK)
         *writer = w;
     else

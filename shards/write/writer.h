@@ -1,7 +1,13 @@
-/* The writer's entry for callers that prepare their samples on other threads. */
+/* The writer's entries for packing, which needs the folder before it knows the fields, and prepares
+ * samples on other threads. */
 #pragma once
 
 #include "write/prepare.h"
+#include "write/staging.h"
+
+/* shl_writer_open, where part 0 takes over a claim of `path`. */
+shl_status shl_writer_open_claimed(const char *path, const shl_writer_options *options,
+                                   shl_claim *claim, shl_writer **writer, shl_error *error);
 
 const shl_preparation *shl_writer_preparation(const shl_writer *writer);
 

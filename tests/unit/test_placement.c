@@ -10,19 +10,19 @@ static const struct {
     shl_standing expected[4];
 } launches[] = {
     /* unbound, on eight CPUs */
-    {2, INT_MAX, {{1, {{0xff}}}, {1, {{0xff}}}}, {{0, 2, 4}, {1, 2, 4}}},
-    /* bound to a socket, two ranks on the first */
+    {2, INT_MAX, {{1, {{0xff}}}, {1, {{0xff}}}}, {{0, 2, 4, 2}, {1, 2, 4, 2}}},
+    /* bound to a socket, two ranks on the first, which share a memory limit */
     {3,
      INT_MAX,
-     {{1, {{0xff}}}, {1, {{0, 0xff}}}, {1, {{0xff}}}},
-     {{0, 3, 4}, {1, 3, 8}, {2, 3, 4}}},
+     {{1, {{0xff}}, 7}, {1, {{0, 0xff}}, 8}, {1, {{0xff}}, 7}},
+     {{0, 3, 4, 2}, {1, 3, 8, 1}, {2, 3, 4, 2}}},
     /* dealt round two nodes, with more ranks than CPUs on one */
     {4,
      INT_MAX,
      {{1, {{1}}}, {2, {{7}}}, {1, {{1}}}, {1, {{1}}}},
-     {{0, 3, 1}, {0, 1, 3}, {1, 3, 1}, {2, 3, 1}}},
+     {{0, 3, 1, 3}, {0, 1, 3, 1}, {1, 3, 1, 3}, {2, 3, 1, 3}}},
     /* a container that sees 64 CPUs and may use four */
-    {2, 4, {{1, {{UINT64_MAX}}}, {1, {{UINT64_MAX}}}}, {{0, 2, 2}, {1, 2, 2}}},
+    {2, 4, {{1, {{UINT64_MAX}}}, {1, {{UINT64_MAX}}}}, {{0, 2, 2, 2}, {1, 2, 2, 2}}},
 };
 
 START_TEST(ranks_find_their_place) {

@@ -14,7 +14,7 @@ START_TEST(a_tiled_region_equals_the_source_cropped) {
         picture_kind kind = draw_kind(&random, trial % 50 ? 140 : 900);
         shl_bytes file = make_picture(kind, trial);
         CHECK(!shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
-        ck_assert_msg(stored.is_tiled, "trial %d is not tiled", (int)trial);
+        ck_assert_msg(!stored.is_untiled_jpeg, "trial %d is not tiled", (int)trial);
         shl_bytes tiled = {memcpy(malloc(stored.value.size), stored.value.data, stored.value.size),
                            stored.value.size};
         int width, height;
@@ -28,7 +28,7 @@ START_TEST(a_tiled_region_equals_the_source_cropped) {
         for (int crop = 0; crop < 5; crop++) {
             check_region(&decoder, &tiled, kind, 1, draw_region(&random, width, height), whole,
                          width);
-            CHECK(decoder.is_tiled);
+            CHECK(decoder.way == SHL_DECODING_TILES);
         }
         shl_decoder_free(&decoder);
         free(whole);
@@ -64,6 +64,8 @@ START_TEST(damaged_tiles_do_no_harm) {
         size_t size =
             trial % 5 ? stored.tiled.size : (size_t)draw(&random, 1, (int)stored.tiled.size);
         uint8_t *data = memcpy(malloc(size), stored.tiled.data, size);
+        if (size > 2) /* without an end marker, it would not get as far as the tiles */
+            memcpy(data + size - 2, (uint8_t[]){0xff, 0xd9}, 2);
         for (int i = draw(&random, 0, 3); i > 0; i--)
             data[draw(&random, 0, (int)(trial % 2 ? size : SHL_MIN(size, 400)) - 1)] =
                 (uint8_t)(draw(&random, 0, 1) ? 0xff : shl_random_next(&random));
@@ -81,8 +83,8 @@ START_TEST(damaged_tiles_do_no_harm) {
                                         &error);
         for (int y = 0; status == SHL_OK && y < extent.height; y += strip.rows)
             status = shl_decoder_read(&decoder, &strip, &error);
-        decoded += decoder.is_tiled && status == SHL_OK;
-        refused += decoder.is_tiled && status == SHL_ERR_DATA;
+        decoded += decoder.way == SHL_DECODING_TILES && status == SHL_OK;
+        refused += decoder.way == SHL_DECODING_TILES && status == SHL_ERR_DATA;
         shl_decoder_free(&decoder);
         free(data);
     }
@@ -112,7 +114,8 @@ START_TEST(what_cannot_be_tiled_is_stored_as_it_is) {
     }
     shl_stored_picture stored = {0};
     OK(shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
-    ck_assert(!stored.is_tiled && stored.value.data == file.data && stored.extent.width == 60);
+    ck_assert(stored.is_untiled_jpeg && stored.value.data == file.data &&
+              stored.extent.width == 60);
     FAILS(shl_store_picture(&stored, tiling, (shl_value){file.data, file.size - 30}, &error),
           SHL_ERR_DATA, "bad JPEG");
     shl_stored_picture_free(&stored);

@@ -103,11 +103,12 @@ module shardline_types
 
     type, bind(c) :: shl_image_options
         integer(c_size_t) :: struct_size
+        integer(c_int32_t) :: ignore_exif, exact_decode
         integer(c_int32_t) :: recipe, width, height, max_size, resize, padding
         real(c_double) :: scale(2), ratio(2)
-        integer(c_int32_t) :: interpolation, exact_decode
+        integer(c_int32_t) :: interpolation
         real(c_double) :: flip, vertical_flip, jitter(4), jitter_chance, grey
-        integer(c_int32_t) :: policy, rand_operations, rand_magnitude, reserved
+        integer(c_int32_t) :: policy, rand_operations, rand_magnitude
         real(c_double) :: mixup, cutmix, mix_chance, mean(3), std(3)
         real(c_double) :: erase, erase_scale(2), erase_ratio(2)
         integer(c_int32_t) :: dtype, layout
@@ -125,10 +126,12 @@ module shardline_types
         type(c_funptr) :: transform
         type(c_ptr) :: transform_context, extra_fields
         integer(c_size_t) :: extra_field_count
-        integer(c_int32_t) :: workers, prefetch, device, device_index, local_rank, pin, decode
-        integer(c_int32_t) :: gpu_max_side
-        real(c_double) :: gpu_share, bad_share
-        integer(c_int32_t) :: on_bad, numa, reads, reserved
+        integer(c_int32_t) :: workers, prefetch, device, device_index, local_rank, memory_sharers
+        integer(c_int32_t) :: pin, decode
+        real(c_double) :: gpu_share
+        integer(c_int32_t) :: gpu_max_side, on_bad
+        real(c_double) :: bad_share
+        integer(c_int32_t) :: numa, reads
         integer(c_int64_t) :: read_ahead, memory_cache, epochs
         type(c_funptr) :: sum
         type(c_ptr) :: sum_context, label_fields

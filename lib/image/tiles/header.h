@@ -24,7 +24,9 @@ enum {
 enum {
     SHL_JPEG_SOF0 = 0xc0,
     SHL_JPEG_SOF1 = 0xc1,
+    SHL_JPEG_SOF2 = 0xc2,
     SHL_JPEG_DHT = 0xc4,
+    SHL_JPEG_SOF10 = 0xca,
     SHL_JPEG_RST0 = 0xd0,
     SHL_JPEG_EOI = 0xd9,
     SHL_JPEG_SOS = 0xda,

@@ -24,7 +24,7 @@ DTYPES = (
 
 @dataclass(frozen=True)
 class Field:
-    """An "image" is a JPEG file's bytes. A "ragged" tensor has 0 for its first axis."""
+    """An "image" is a picture file's bytes. A "ragged" tensor has 0 for its first axis."""
 
     dtype: str = "uint8"
     shape: tuple[int, ...] = ()

@@ -23,6 +23,7 @@ class Image:
     scale: tuple[float, float] | None = None
     ratio: tuple[float, float] | None = None
     interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+    ignore_exif: bool = False
     exact_decode: bool = False
     flip: float | None = None
     vertical_flip: float | None = None

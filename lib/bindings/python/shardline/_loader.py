@@ -144,6 +144,7 @@ class Loader:
                 extra_fields=c.addressof(extras),
                 extra_field_count=len(extras),
                 local_rank=place.local_rank,
+                memory_sharers=place.memory_sharers,
                 pin=choose("pin", pin, (None, True, False)),
                 decode=choose("decode", decode, ("cpu", "gpu", "auto")),
                 gpu_share=gpu_share,

@@ -7,11 +7,11 @@ import socket
 import sys
 import time
 import weakref
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,10 +63,16 @@ def _torch_reducer(group: Any) -> Reducer:
     return start
 
 
+def _read_cgroup() -> bytes:
+    path = Path("/proc/self/cgroup")
+    return path.read_bytes() if path.exists() else b""
+
+
 class Place(NamedTuple):
     local_rank: int
     sharers: int  # ranks that may use some of this one's CPUs, with itself
     nodes: int
+    memory_sharers: int  # ranks in its cgroup, with itself
 
 
 class Ranks:
@@ -193,13 +199,16 @@ class Ranks:
     def _place(self) -> Place:
         """Collective, the first time."""
         if not self._meet:
-            return Place(self._local_rank, 1, 1)
-        host, cpus = socket.gethostname(), os.sched_getaffinity(0)
-        seats = [pickle.loads(seat) for seat in self._gather(pickle.dumps((host, cpus)), "start")]
+            return Place(self._local_rank, 1, 1, 1)
+        host, cpus, cgroup = socket.gethostname(), os.sched_getaffinity(0), _read_cgroup()
+        gathered = self._gather(pickle.dumps((host, cpus, cgroup)), "start")
+        hosts, masks, cgroups = zip(*map(pickle.loads, gathered), strict=True)
+        neighbours = [rank for rank in range(self.world) if hosts[rank] == host]
         return Place(
-            Counter(name for name, _ in seats[: self.rank])[host],
-            sum(name == host and not cpus.isdisjoint(theirs) for name, theirs in seats),
-            len({name for name, _ in seats}),
+            neighbours.index(self.rank),
+            sum(not cpus.isdisjoint(masks[rank]) for rank in neighbours),
+            len(set(hosts)),
+            sum(cgroups[rank] == cgroup for rank in neighbours),
         )
 
 

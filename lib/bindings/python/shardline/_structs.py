@@ -65,9 +65,9 @@ shl_storage_options = _struct(
 )
 shl_image_options = _struct(
     "shl_image_options",
-    """size struct_size; i32 recipe width height max_size resize padding; f64 scale[2] ratio[2];
-    i32 interpolation exact_decode; f64 flip vertical_flip jitter[4] jitter_chance grey;
-    i32 policy rand_operations rand_magnitude reserved;
+    """size struct_size; i32 ignore_exif exact_decode recipe width height max_size resize padding;
+    f64 scale[2] ratio[2]; i32 interpolation; f64 flip vertical_flip jitter[4] jitter_chance grey;
+    i32 policy rand_operations rand_magnitude;
     f64 mixup cutmix mix_chance mean[3] std[3] erase erase_scale[2] erase_ratio[2];
     i32 dtype layout""",
 )
@@ -81,8 +81,8 @@ shl_loader_options = _struct(
     """size struct_size; pointer sampler image; texts fields; size field_count;
     texts picture_fields; size picture_field_count; texts mask_fields; size mask_field_count;
     i64 mask_fill; pointer transform transform_context extra_fields; size extra_field_count;
-    i32 workers prefetch device device_index local_rank pin decode gpu_max_side;
-    f64 gpu_share bad_share; i32 on_bad numa reads reserved; i64 read_ahead;
+    i32 workers prefetch device device_index local_rank memory_sharers pin decode;
+    f64 gpu_share; i32 gpu_max_side on_bad; f64 bad_share; i32 numa reads; i64 read_ahead;
     u64 memory_cache epochs; pointer sum sum_context; texts label_fields; size label_field_count;
     i64 ignore_label; pointer tracer tracer_context""",
 )

@@ -18,9 +18,14 @@ from ._structs import shl_value, shl_writer_options
 _Bytes = bytes | bytearray | memoryview
 
 
+def _is_picture(value: _Bytes | str) -> bool:
+    is_webp = value[:4] == b"RIFF" and value[8:12] == b"WEBP"
+    return is_webp or value[:3] == b"\xff\xd8\xff" or value[:4] == b"\x89PNG"
+
+
 def _infer(name: str, value: Any, is_ragged: bool) -> Field:
     if isinstance(value, _Bytes | str):
-        return Field(kind="image" if value[:3] == b"\xff\xd8\xff" else "bytes")
+        return Field(kind="image" if _is_picture(value) else "bytes")
     array = np.asarray(value)
     if array.size == 0 and not hasattr(value, "dtype"):
         raise ArgumentError(f"the first {name} is empty, and so has no type; give `fields`")
@@ -45,8 +50,9 @@ def _convert(name: str, field: Field, value: Any) -> NDArray[Any]:
 class Writer:
     """Writes a folder of shards. In a `with`, it commits unless there is an exception.
 
-    Without `fields`, they are those of the first sample: a JPEG file's bytes are a picture, other
-    bytes and texts are bytes, and the rest are arrays, of one shape unless named in `ragged`.
+    Without `fields`, they are those of the first sample: a JPEG, PNG or WebP file's bytes are a
+    picture, other bytes and texts are bytes, and the rest are arrays, of one shape unless named in
+    `ragged`.
     With `ranks`, which needs `fields`, each appends its own samples to one dataset.
     """
 

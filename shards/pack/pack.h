@@ -1,17 +1,13 @@
-/* Packs pictures in folders, or a dataset: threads read and prepare the samples, and the caller's
+/* Packs a roster or a dataset: threads read and prepare the samples, and the caller's
  * thread appends. */
 #pragma once
 
+#include "pack/roster.h"
 #include "read/dataset.h"
-#include "write/source.h"
-
-/* What `pack` writes for pictures: image and label. */
-extern const shl_field shl_pack_fields[2];
 
 typedef struct shl_pack {
-    const char *folder;
-    const shl_source *source;
-    shl_dataset *dataset; /* instead of those two */
+    const shl_roster *roster;
+    shl_dataset *dataset; /* instead of that */
     uint64_t seed;
     int threads;
     bool skip_bad, keeps_order;
@@ -21,7 +17,7 @@ typedef struct shl_pack {
 
     /* Results, which add up over calls. */
     uint64_t source_bytes, untiled;
-    shl_bytes skipped; /* a terminated message for each sample left out */
+    shl_bytes skipped; /* for each sample left out: its name and a message, terminated */
 } shl_pack;
 
 uint64_t shl_pack_count(const shl_pack *pack);

@@ -1,0 +1,38 @@
+/* EXIF's eight ways in which a picture may be stored, and turning one upright. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "image/strip.h"
+#include "shardline.h"
+
+/* All false is upright. The stored picture is mirrored first, and then transposed. */
+typedef struct shl_orientation {
+    bool mirrors_x, mirrors_y, transposes;
+} shl_orientation;
+
+static inline bool shl_orientation_turns(shl_orientation o) {
+    return o.mirrors_x || o.mirrors_y || o.transposes;
+}
+
+/* Of EXIF data, with or without its leading "Exif". What is malformed counts as upright, as it does
+ * in viewers. */
+shl_orientation shl_exif_orientation(shl_value exif);
+
+typedef struct shl_exif {
+    uint8_t bytes[32];
+} shl_exif;
+
+/* A JPEG's segment that says no more than this. */
+shl_exif shl_exif_make(shl_orientation orientation);
+
+/* From stored to upright, or back. */
+shl_extent shl_orientation_extent(shl_orientation orientation, shl_extent extent);
+
+/* Where a region of the upright picture lies in the stored one, which has this extent. */
+shl_crop shl_orientation_region(shl_orientation orientation, shl_extent stored, shl_crop upright);
+
+/* Puts a strip, which starts at `row` of a stored region, in its place in the upright one. That is
+ * laid out as one strip, with `stride`. */
+void shl_orientation_place(shl_orientation orientation, shl_extent region, int row,
+                           const shl_strip *strip, uint8_t *upright, size_t stride);

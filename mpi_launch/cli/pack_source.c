@@ -1,0 +1,127 @@
+/* Rank 0 looks at the source, and all ranks share the unpacking of archives. */
+#include "cli/pack_source.h"
+
+#include <string.h>
+
+#include "cli/cli.h"
+#include "pack/archive.h"
+
+static const char purpose[] = "list the samples";
+
+void pack_source_table(pack_source *s, arg_option *table) {
+    shl_list_choices *list = &s->choices.list;
+    const arg_option options[] = {
+        {"format", SHL_SOURCE_FORMATS, ARG_CHOICE, &s->format, "of SOURCE (default auto)"},
+        {"classes-from", "DATA", ARG_TEXT, &s->classes_from,
+         "number the classes as that dataset does"},
+        {"within", "FOLDER", ARG_TEXT, &s->choices.within, "take only this folder of the archives"},
+        {"keep", "A,NEW=B", ARG_LIST, &s->keep,
+         "take only these columns, arrays or extensions, and rename some"},
+        {"ragged", "A,B", ARG_LIST, &s->ragged, "fields of .npy files whose first axis varies"},
+        {"root", "DIR", ARG_TEXT, &list->root, "list: where its paths start (default: its folder)"},
+        {"path-column", "NAME", ARG_TEXT, &list->path_column, "list: the header of the paths"},
+        {"suffix", "TEXT", ARG_TEXT, &list->suffix, "list: what those paths lack, such as .jpg"},
+        {"label-column", "NAME", ARG_TEXT, &list->label_column, "list: the header of the labels"},
+        {"named-labels", NULL, ARG_FLAG, &list->labels_are_names,
+         "list: they are names, even if they look like numbers"},
+        {"encoding", "NAME", ARG_TEXT, &list->encoding,
+         "list: such as windows-1252 (default: UTF-8, or as marked)"},
+        {"delimiter", "auto|comma|semicolon|tab|bar|space", ARG_CHOICE, &s->delimiter,
+         "list: default auto"},
+        {"decimal", "auto|point|comma", ARG_CHOICE, &s->decimal, "list: default auto"},
+    };
+    _Static_assert(SHL_COUNT(options) == PACK_SOURCE_OPTIONS, "the header counts them");
+    memcpy(table, options, sizeof options);
+}
+
+void pack_source_apply(pack_source *s, const arg_command *command, shl_words paths) {
+    shl_choices *c = &s->choices;
+    c->paths = paths;
+    c->format = (shl_source_format)s->format;
+    c->keep = (shl_words){s->keep.items, s->keep.count};
+    c->ragged = (shl_words){s->ragged.items, s->ragged.count};
+    c->list.delimiter = "\0,;\t| "[s->delimiter];
+    c->list.decimal = "\0.,"[s->decimal];
+    if (c->list.suffix && !c->list.path_column)
+        args_refuse(command, "--suffix needs --path-column");
+}
+
+static shl_status list_share(const pack_source *s, const shl_group *group, int threads,
+                             shl_bytes *listing, shl_error *error) {
+    shl_bytes paths = {0};
+    for (shl_cursor in = {s->found.archives.data, s->found.archives.size}; in.left;) {
+        const char *path = shl_cursor_text(&in);
+        shl_bytes_put(&paths, (const void *)&path, sizeof path);
+    }
+    uint64_t count = paths.size / sizeof(char *), rank = (uint64_t)group->info.rank,
+             world = (uint64_t)group->info.world;
+    shl_archives archives = {{(const char *const *)paths.data, count},
+                             shl_share_start(count, rank, world),
+                             shl_share_start(count, rank + 1, world),
+                             s->choices.scratch,
+                             threads};
+    shl_status status =
+        paths.failed ? SHL_FAIL_MEMORY(error) : shl_archives_list(&archives, listing, error);
+    shl_bytes_free(&paths);
+    return status;
+}
+
+static shl_status list_archives(pack_source *s, shl_group *group, int threads, shl_bytes *all,
+                                shl_error *error) {
+    SHL_TRY(shl_group_broadcast(group, 0, &s->found.archives, purpose, error));
+    if (s->found.archives.size == 0)
+        return SHL_OK;
+    shl_bytes mine = {0};
+    shl_status status =
+        shl_group_agree(group, list_share(s, group, threads, &mine, error), purpose, error);
+    if (status == SHL_OK)
+        status = shl_group_join(group, (shl_value){mine.data, mine.size}, all, purpose, error);
+    shl_bytes_free(&mine);
+    return status;
+}
+
+static shl_status spread_roster(shl_roster *roster, shl_group *group, shl_error *error) {
+    _Static_assert(sizeof roster->head == 3 * sizeof(uint64_t),
+                   "it is summed as words, with zeros");
+    uint64_t head[3];
+    memcpy(head, &roster->head, sizeof head);
+    SHL_TRY(shl_group_sum(group, head, SHL_COUNT(head), purpose, error));
+    memcpy(&roster->head, head, sizeof head);
+    shl_bytes *const parts[] = {&roster->texts, &roster->fields, &roster->classes,
+                                &roster->samples};
+    for (size_t i = 0; i < SHL_COUNT(parts); i++)
+        SHL_TRY(shl_group_broadcast(group, 0, parts[i], purpose, error));
+    return SHL_OK;
+}
+
+static shl_status survey(pack_source *s, shl_dataset **like, shl_error *error) {
+    if (s->classes_from)
+        SHL_TRY(shl_dataset_open(s->classes_from, like, error));
+    s->choices.labels_like = shl_dataset_get_info(*like);
+    return shl_source_survey(&s->found, &s->choices, error);
+}
+
+static shl_status find_roster(pack_source *s, shl_group *group, int threads, shl_dataset **like,
+                              shl_bytes *listing, shl_error *error) {
+    bool leads = group->info.rank == 0;
+    SHL_TRY(shl_group_agree(group, leads ? survey(s, like, error) : SHL_OK, purpose, error));
+    SHL_TRY(list_archives(s, group, threads, listing, error));
+    shl_status status = leads ? shl_source_read(&s->found, &s->choices,
+                                                (shl_value){listing->data, listing->size}, error)
+                              : SHL_OK;
+    return shl_group_agree(group, status, purpose, error);
+}
+
+shl_status pack_source_share(pack_source *s, shl_group *group, const char *scratch, int threads,
+                             shl_error *error) {
+    s->choices.scratch = scratch;
+    shl_dataset *like = NULL;
+    shl_bytes listing = {0};
+    shl_status status = find_roster(s, group, threads, &like, &listing, error);
+    shl_bytes_free(&listing);
+    shl_dataset_close(like);
+    SHL_TRY(status);
+    for (shl_cursor in = {s->found.roster.notes.data, s->found.roster.notes.size}; in.left;)
+        cli_warn("%s", shl_cursor_text(&in));
+    return spread_roster(&s->found.roster, group, error);
+}

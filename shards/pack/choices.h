@@ -1,0 +1,54 @@
+/* What the user has said about a source. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "shardline.h"
+
+#define SHL_SOURCE_FORMATS "auto|folders|flat|webdataset|list|arrays"
+
+typedef enum shl_source_format {
+    SHL_SOURCE_AUTO,
+    SHL_SOURCE_FOLDERS,
+    SHL_SOURCE_FLAT,
+    SHL_SOURCE_WEBDATASET,
+    SHL_SOURCE_LIST,
+    SHL_SOURCE_ARRAYS
+} shl_source_format;
+
+typedef struct shl_words {
+    const char *const *items;
+    size_t count;
+} shl_words;
+
+/* Zero and NULL leave the choice to the source. */
+typedef struct shl_list_choices {
+    const char *root, *suffix, *encoding;
+    const char *path_column, *label_column;
+    char delimiter, decimal;
+    bool labels_are_names;
+} shl_list_choices;
+
+typedef struct shl_choices {
+    shl_words paths;
+    shl_source_format format;
+    const char *within; /* a folder in the archives */
+    shl_words keep;     /* each is NAME or NEW=NAME */
+    shl_words ragged;
+    shl_list_choices list;
+    const shl_dataset_info *labels_like;
+    const char *scratch; /* the start of the paths of files that last until packing ends */
+} shl_choices;
+
+/* Whether `keep` lists a part of the source, and the name of its field in any case. */
+typedef struct shl_kept {
+    bool is_kept;
+    char name[256];
+} shl_kept;
+
+shl_kept shl_choices_keep(const shl_choices *choices, const char *part);
+
+/* Fails if `keep` names something else than these parts, which are terminated texts. */
+shl_status shl_choices_check_kept(const shl_choices *choices, shl_value parts, shl_error *error);
+
+bool shl_choices_is_ragged(const shl_choices *choices, const char *field);

@@ -1,0 +1,73 @@
+/* A sorted index of names. */
+#include "pack/classes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct entry {
+    const char *name;
+    size_t length;
+    uint64_t label;
+} entry;
+
+void shl_classes_add(shl_classes *c, const char *name, size_t length) {
+    if (c->names.size == c->last + length + 1 && memcmp(c->names.data + c->last, name, length) == 0)
+        return;
+    c->last = c->names.size;
+    shl_bytes_put(&c->names, name, length);
+    shl_bytes_put_text(&c->names, "");
+}
+
+static int by_name(const void *a, const void *b) {
+    const entry *x = a, *y = b;
+    int order = memcmp(x->name, y->name, SHL_MIN(x->length, y->length));
+    return order ? order : shl_compare_u64(&x->length, &y->length);
+}
+
+static void add_entry(shl_classes *c, const char *name) {
+    entry e = {name, strlen(name), c->index.size / sizeof e};
+    shl_bytes_put(&c->index, &e, sizeof e);
+}
+
+shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like, shl_roster *roster,
+                              shl_error *error) {
+    for (size_t i = 0; like && i < like->class_count; i++) {
+        add_entry(c, like->classes[i]);
+        shl_bytes_put_text(&roster->classes, like->classes[i]);
+    }
+    for (shl_cursor in = {c->names.data, c->names.size}; !like && !c->names.failed && in.left;)
+        add_entry(c, shl_cursor_text(&in));
+    if (c->names.failed || c->index.failed)
+        return SHL_FAIL_MEMORY(error);
+    entry *entries = (entry *)c->index.data;
+    size_t count = c->index.size / sizeof *entries, kept = 0;
+    if (count > 0)
+        qsort(entries, count, sizeof *entries, by_name);
+    if (like)
+        return SHL_OK;
+    for (size_t i = 0; i < count; i++)
+        if (kept == 0 || by_name(&entries[kept - 1], &entries[i]) != 0) {
+            entries[kept] = (entry){entries[i].name, entries[i].length, kept};
+            shl_bytes_put_text(&roster->classes, entries[kept++].name);
+        }
+    c->index.size = kept * sizeof *entries;
+    return SHL_OK;
+}
+
+shl_status shl_classes_find(const shl_classes *c, const char *name, size_t length, uint64_t *label,
+                            shl_error *error) {
+    const entry *found = c->index.size
+                             ? bsearch(&(entry){name, length}, c->index.data,
+                                       c->index.size / sizeof(entry), sizeof(entry), by_name)
+                             : NULL;
+    if (!found)
+        return SHL_FAIL(error, SHL_ERR_DATA, "the dataset of --classes-from has no class %.*s",
+                        (int)SHL_MIN(length, 300), name);
+    *label = found->label;
+    return SHL_OK;
+}
+
+void shl_classes_free(shl_classes *c) {
+    shl_bytes_free(&c->names);
+    shl_bytes_free(&c->index);
+}

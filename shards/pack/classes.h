@@ -1,0 +1,26 @@
+/* Numbers the names of classes: in the order of their bytes, as torchvision does, or as another
+ * dataset has. */
+#pragma once
+
+#include "pack/roster.h"
+
+/* All zero is empty. */
+typedef struct shl_classes {
+    shl_bytes names; /* terminated, as they were added */
+    size_t last;     /* where the last of them starts */
+    shl_bytes index;
+} shl_classes;
+
+/* A name may be added many times. */
+void shl_classes_add(shl_classes *classes, const char *name, size_t length);
+
+/* Writes the roster's classes. Unless `like` is NULL they are its own, and the added ones do not
+ * count. */
+shl_status shl_classes_number(shl_classes *classes, const shl_dataset_info *like,
+                              shl_roster *roster, shl_error *error);
+
+/* After numbering. Only `like` can lack one. */
+shl_status shl_classes_find(const shl_classes *classes, const char *name, size_t length,
+                            uint64_t *label, shl_error *error);
+
+void shl_classes_free(shl_classes *classes);

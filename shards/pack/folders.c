@@ -1,0 +1,178 @@
+/* A file for each sample: in a folder for each class, or without labels. */
+#include <string.h>
+
+#include "image/container.h"
+#include "pack/classes.h"
+#include "pack/members.h"
+#include "pack/names.h"
+#include "pack/values.h"
+
+typedef struct tree {
+    shl_members *members;
+    const shl_choices *choices;
+    shl_ending ending; /* of the samples' files */
+    shl_bytes samples; /* shl_member pointers */
+    size_t top;        /* bytes of their paths that lead to the classes */
+    shl_classes classes;
+} tree;
+
+static size_t count_of(const tree *t) {
+    return t->samples.size / sizeof(shl_member *);
+}
+
+static const shl_member *sample_at(const tree *t, size_t index) {
+    return ((const shl_member *const *)t->samples.data)[index];
+}
+
+static const char *path_at(const tree *t, size_t index) {
+    return shl_member_name(t->members, sample_at(t, index));
+}
+
+/* A name without any ending leaves it to the first bytes. */
+static bool is_sample(const tree *t, const shl_member *member) {
+    const char *name = shl_base_name(shl_member_name(t->members, member));
+    if (t->ending != SHL_ENDING_PICTURE || strchr(name, '.') || member->kind != SHL_MEMBER_FILE)
+        return shl_ending_of(name, NULL) == t->ending;
+    uint8_t start[SHL_SIGNATURE_BYTES] = {0};
+    /* What cannot be opened is left to packing, which names the cause. */
+    return shl_location_peek(t->members->roster, member->location, start, &(uint64_t){sizeof start},
+                             NULL) != SHL_OK ||
+           shl_picture_format_of((shl_value){start, sizeof start}) != SHL_FORMAT_OTHER;
+}
+
+static shl_status find_samples(tree *t, shl_error *error) {
+    shl_members *m = t->members;
+    size_t counts[SHL_ENDING_NPY + 1] = {0};
+    for (size_t i = 0; i < shl_members_count(m); i++) {
+        shl_ending ending = shl_ending_of(shl_member_name(m, shl_members_begin(m) + i), NULL);
+        counts[ending <= SHL_ENDING_NPY ? ending : SHL_ENDING_OTHER]++;
+    }
+    t->ending =
+        counts[SHL_ENDING_NPY] > counts[SHL_ENDING_PICTURE] ? SHL_ENDING_NPY : SHL_ENDING_PICTURE;
+    for (size_t i = 0; i < shl_members_count(m); i++) {
+        const shl_member *member = shl_members_begin(m) + i;
+        if (member->kind == SHL_MEMBER_FOLDER)
+            continue;
+        if (is_sample(t, member))
+            shl_bytes_put(&t->samples, (const void *)&member, sizeof(shl_member *));
+        else
+            shl_members_pass_over(m, shl_member_name(m, member));
+    }
+    if (t->samples.failed)
+        return SHL_FAIL_MEMORY(error);
+    if (count_of(t) == 0)
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s: it holds no pictures or .npy files%s%s",
+                        *t->choices->paths.items, m->strays ? ", only such as " : "",
+                        m->examples.message);
+    return SHL_OK;
+}
+
+static bool is_known_class(const shl_dataset_info *like, const char *name, size_t length) {
+    for (size_t i = 0; like && i < like->class_count; i++)
+        if (strlen(like->classes[i]) == length && memcmp(like->classes[i], name, length) == 0)
+            return true;
+    return false;
+}
+
+/* An archive is mostly made from outside its folder, so those that hold all samples do not count.
+ */
+static size_t find_top(const tree *t) {
+    const char *first = path_at(t, 0), *last = path_at(t, count_of(t) - 1);
+    size_t top = 0;
+    while (t->members->archives && !t->choices->within) {
+        size_t length = strcspn(first + top, "/");
+        if (!first[top + length] || strncmp(first, last, top + length + 1) != 0 ||
+            is_known_class(t->choices->labels_like, first + top, length))
+            break;
+        top += length + 1;
+    }
+    return top;
+}
+
+/* A folder without samples keeps its number. */
+static shl_status number_classes(tree *t, shl_error *error) {
+    const shl_members *m = t->members;
+    for (size_t i = 0; i < shl_members_count(m); i++) {
+        const shl_member *member = shl_members_begin(m) + i;
+        const char *path = shl_member_name(m, member);
+        if (strncmp(path, path_at(t, 0), t->top) == 0 &&
+            (member->kind == SHL_MEMBER_FOLDER || strchr(path + t->top, '/')))
+            shl_classes_add(&t->classes, path + t->top, strcspn(path + t->top, "/"));
+    }
+    SHL_TRY(shl_classes_number(&t->classes, t->choices->labels_like, m->roster, error));
+    uint64_t label;
+    if (shl_classes_find(&t->classes, "train", 5, &label, NULL) == SHL_OK &&
+        (shl_classes_find(&t->classes, "val", 3, &label, NULL) == SHL_OK ||
+         shl_classes_find(&t->classes, "test", 4, &label, NULL) == SHL_OK))
+        shl_roster_note(m->roster, "one class is named train; to pack that folder alone, %s",
+                        m->archives ? "name its path in --within" : "make it the source");
+    return SHL_OK;
+}
+
+static shl_status choose_labels(const tree *t, bool *has_labels, shl_error *error) {
+    size_t loose = 0;
+    for (size_t i = 0; i < count_of(t); i++)
+        loose += !strchr(path_at(t, i) + t->top, '/');
+    *has_labels = t->choices->format != SHL_SOURCE_FLAT && loose < count_of(t);
+    if (t->choices->format == SHL_SOURCE_AUTO && *has_labels && 2 * loose > count_of(t))
+        return SHL_FAIL(
+            error, SHL_ERR_DATA,
+            "%s: %zu samples lie at the top, and %zu in folders; --format flat takes all "
+            "without labels, and --format folders only the latter",
+            *t->choices->paths.items, loose, count_of(t) - loose);
+    if (!*has_labels && (t->choices->format == SHL_SOURCE_FOLDERS || t->choices->labels_like))
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "%s: no samples lie in class folders, as in CLASS/picture.jpg",
+                        *t->choices->paths.items);
+    return SHL_OK;
+}
+
+static shl_status add_samples(tree *t, bool has_labels, shl_error *error) {
+    shl_roster *roster = t->members->roster;
+    for (size_t i = 0; i < count_of(t); i++) {
+        const shl_member *member = sample_at(t, i);
+        const char *path = path_at(t, i) + t->top;
+        if (has_labels && !strchr(path, '/')) {
+            shl_members_pass_over(t->members, path);
+            continue;
+        }
+        shl_roster_sample *sample = shl_roster_add_sample(roster);
+        if (!sample)
+            return SHL_FAIL_MEMORY(error);
+        sample->name = member->name + t->top;
+        sample->fault = member->kind == SHL_MEMBER_BAD ? member->note : 0;
+        *shl_roster_location(sample, shl_roster_field_at(roster, 0)) = member->location;
+        if (has_labels)
+            SHL_TRY(SHL_WITHIN(
+                shl_classes_find(&t->classes, path, strcspn(path, "/"),
+                                 &sample->words[shl_roster_field_at(roster, 1)->word], error),
+                error, "%s: ", path));
+    }
+    return SHL_OK;
+}
+
+static shl_status read_tree(tree *t, shl_error *error) {
+    if (t->members->archives > 1)
+        shl_members_sort(t->members, 0);
+    SHL_TRY(find_samples(t, error));
+    t->top = find_top(t);
+    bool has_labels;
+    SHL_TRY(choose_labels(t, &has_labels, error));
+    shl_roster *roster = t->members->roster;
+    SHL_TRY(shl_roster_add_field(roster, t->ending == SHL_ENDING_NPY ? "array" : "image",
+                                 shl_field_for_files(t->ending), error));
+    if (has_labels) {
+        SHL_TRY(number_classes(t, error));
+        SHL_TRY(shl_roster_add_field(roster, "label", (shl_roster_field){.field.dtype = SHL_I64},
+                                     error));
+    }
+    return add_samples(t, has_labels, error);
+}
+
+shl_status shl_read_folders(shl_members *members, const shl_choices *choices, shl_error *error) {
+    tree t = {members, choices};
+    shl_status status = read_tree(&t, error);
+    shl_bytes_free(&t.samples);
+    shl_classes_free(&t.classes);
+    return status;
+}

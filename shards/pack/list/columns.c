@@ -1,0 +1,285 @@
+/* Reads a table as a person would, and refuses where two readings would give other samples. */
+#include "pack/list/columns.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/limits.h"
+#include "pack/list/text.h"
+
+#define FAIL_AT(c, row, error, format, ...)                    \
+    SHL_FAIL(error, SHL_ERR_DATA, "line %" PRIu64 ": " format, \
+             shl_table_row_at((c)->table, row)->line, __VA_ARGS__)
+
+static const char *cell(const shl_columns *c, size_t row, size_t column) {
+    return shl_table_cell(c->table, row, column);
+}
+
+static size_t width_of(const shl_columns *c, size_t row) {
+    return shl_table_row_at(c->table, row)->count;
+}
+
+bool shl_columns_has_sample(const shl_columns *c, size_t row) {
+    return *cell(c, row, 0) != '#' ||
+           (shl_is_path(cell(c, row, c->path)) && cell(c, row, 0)[1] != ' ');
+}
+
+/* A header has no numbers and none of its columns' values, but a sample with a mistyped path has.
+ */
+static bool looks_like_sample(const shl_columns *c, size_t row) {
+    for (size_t column = 0; column < width_of(c, row); column++) {
+        const char *text = cell(c, row, column);
+        if (shl_text_is_number(text))
+            return true;
+        for (size_t other = c->first_row; *text && other < shl_table_height(c->table); other++)
+            if (shl_is_path(cell(c, other, c->path)) && strcmp(cell(c, other, column), text) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* A title fills fewer of the columns than the samples do. */
+static bool spans_columns(const shl_columns *c, size_t row) {
+    size_t filled = 0, wanted = 0;
+    for (size_t column = 0; column < width_of(c, c->first_row); column++) {
+        wanted += *cell(c, c->first_row, column) != 0;
+        filled += *cell(c, c->first_row, column) && *cell(c, row, column);
+    }
+    return filled >= SHL_MIN(wanted, 2) && *cell(c, row, c->path);
+}
+
+static shl_status find_start(shl_columns *c, shl_error *error) {
+    const shl_list_choices *choices = &c->choices->list;
+    size_t row = 0, height = shl_table_height(c->table);
+    while (row < height &&
+           ((c->path = shl_table_find_anchor(c->table, row, choices)) == SHL_NO_COLUMN ||
+            (!choices->path_column && !shl_columns_has_sample(c, row))))
+        row++;
+    if (row == height && choices->path_column)
+        return SHL_FAIL(error, SHL_ERR_DATA, "no header has a column '%s'", choices->path_column);
+    if (row == height)
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "no line has the path of a picture or .npy file; if its paths lack an "
+                        "ending, give --path-column and --suffix");
+    c->first_row = row + (choices->path_column != NULL);
+    c->has_header = choices->path_column ||
+                    (row > 0 && spans_columns(c, row - 1) &&
+                     (c->table->delimiter != ' ' || width_of(c, row - 1) == width_of(c, row)));
+    if (c->first_row == height)
+        return FAIL_AT(c, row, error, "%s", "no samples follow the header");
+    if (c->has_header && !choices->path_column && looks_like_sample(c, row - 1))
+        return FAIL_AT(c, row - 1, error,
+                       "is this a title, a header or a sample? '%.200s' is no picture's path; mend "
+                       "or remove the line, or name the header in --path-column",
+                       cell(c, row - 1, c->path));
+    if (c->first_row > c->has_header)
+        shl_roster_note(c->roster,
+                        "passed over what comes before line %" PRIu64 ", such as: %.100s",
+                        shl_table_row_at(c->table, c->first_row - c->has_header)->line,
+                        cell(c, 0, width_of(c, 0) - 1));
+    return SHL_OK;
+}
+
+static shl_status measure(shl_columns *c, shl_error *error) {
+    c->width = c->has_header ? width_of(c, c->first_row - 1) : 0;
+    for (size_t row = c->first_row; row < shl_table_height(c->table); row++) {
+        if (!shl_columns_has_sample(c, row) || width_of(c, row) <= c->width)
+            continue;
+        if (c->has_header)
+            return FAIL_AT(c, row, error,
+                           "it has %zu cells, but the header has %zu; put quotes round a "
+                           "cell that holds the delimiter",
+                           width_of(c, row), c->width);
+        c->width = width_of(c, row);
+    }
+    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, c->width, error));
+    if (!(c->all = calloc(c->width + 1, sizeof *c->all)))
+        return SHL_FAIL_MEMORY(error);
+    for (size_t i = 0; i < c->width; i++) {
+        shl_list_column *column = &c->all[i];
+        const char *name = c->has_header ? cell(c, c->first_row - 1, i) : "";
+        name += i == 0 ? strspn(name, "# ") : 0; /* as NumPy writes a header */
+        column->is_named = *name && strncmp(name, "Unnamed: ", 9) != 0;
+        if (column->is_named)
+            snprintf(column->name, sizeof column->name, "%s", name);
+        else
+            snprintf(column->name, sizeof column->name, "column%zu", i + 1);
+    }
+    for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
+        for (size_t i = 0; shl_columns_has_sample(c, row) && i < width_of(c, row); i++)
+            if (shl_text_is_number(cell(c, row, i)))
+                c->all[i].numbers++;
+            else if (!shl_text_is_missing(cell(c, row, i)) && c->all[i].words++ == 0)
+                c->all[i].first_word = row;
+    return SHL_OK;
+}
+
+static bool holds_paths(const shl_columns *c, size_t i) {
+    return i == c->path || (c->all[i].words && shl_is_path(cell(c, c->all[i].first_word, i)));
+}
+
+/* A column without a header among others with one is an index, as pandas and R write it. */
+static bool is_candidate(const shl_columns *c, size_t i) {
+    return !holds_paths(c, i) && c->all[i].numbers + c->all[i].words > 0 &&
+           (c->all[i].is_named || !c->has_header);
+}
+
+static size_t find_column(const shl_columns *c, const char *name) {
+    for (size_t i = 0; i < c->width; i++)
+        if (strcasecmp(c->all[i].name, name) == 0 && i != c->path)
+            return i;
+    return SHL_NO_COLUMN;
+}
+
+/* Without a name to go by: the only other column, or the only one of words. */
+static shl_status guess_label(shl_columns *c, shl_error *error) {
+    size_t others = 0, worded = 0, last = SHL_NO_COLUMN, last_worded = SHL_NO_COLUMN;
+    for (size_t i = 0; i < c->width; i++) {
+        if (!is_candidate(c, i))
+            continue;
+        if (!c->has_header && (c->label == SHL_NO_COLUMN || c->label < c->path))
+            c->label = i; /* the first after the path, or else the last before it */
+        others++;
+        last = i;
+        if (c->all[i].words > c->all[i].numbers) {
+            worded++;
+            last_worded = i;
+        }
+    }
+    if (c->has_header && worded > 1)
+        return FAIL_AT(c, c->first_row - 1, error,
+                       "%zu columns could hold the label, such as '%s'; name "
+                       "one in --label-column",
+                       worded, c->all[last_worded].name);
+    c->label = !c->has_header ? c->label : others == 1 ? last : last_worded;
+    if (c->label != SHL_NO_COLUMN && others > 1)
+        shl_roster_note(c->roster, "took %s for the label; --label-column names another",
+                        c->all[c->label].name);
+    return SHL_OK;
+}
+
+static shl_status find_label(shl_columns *c, shl_error *error) {
+    static const char *const names[] = {"label",    "labels",     "class",
+                                        "target",   "category",   "label_id",
+                                        "class_id", "label_name", "class_name"};
+    const char *asked = c->choices->list.label_column;
+    c->label = asked ? find_column(c, asked) : SHL_NO_COLUMN;
+    if (asked && c->label == SHL_NO_COLUMN)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "--label-column names '%s', but there is no such column", asked);
+    for (size_t i = 0; c->label == SHL_NO_COLUMN && i < SHL_COUNT(names); i++) {
+        size_t found = find_column(c, names[i]);
+        c->label = found != SHL_NO_COLUMN && is_candidate(c, found) ? found : SHL_NO_COLUMN;
+    }
+    if (c->label != SHL_NO_COLUMN || (c->choices->keep.count && c->has_header))
+        return SHL_OK;
+    SHL_TRY(guess_label(c, error));
+    for (size_t row = c->first_row; c->table->delimiter == ' ' && !c->has_header &&
+                                    c->label != SHL_NO_COLUMN && row < shl_table_height(c->table);
+         row++)
+        if (shl_columns_has_sample(c, row) && width_of(c, row) > c->label + 1 &&
+            !shl_text_is_number(cell(c, row, c->label)))
+            return FAIL_AT(
+                c, row, error,
+                "is '%.100s %.100s' one label, or a label and a number? Put quotes round "
+                "such a label, or add a header",
+                cell(c, row, c->label), cell(c, row, c->label + 1));
+    return SHL_OK;
+}
+
+/* Folders named 1, 2 and 10 give classes of those names, whose labels are 0, 2 and 1. */
+static bool are_classes_numerals(const shl_dataset_info *like) {
+    for (size_t i = 0; like && i < like->class_count; i++)
+        if (isdigit((unsigned char)*like->classes[i]) && shl_text_is_number(like->classes[i]))
+            return true;
+    return false;
+}
+
+static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
+    shl_list_column *column = &c->all[i];
+    bool is_label = i == c->label, is_kept = shl_choices_keep(c->choices, column->name).is_kept;
+    bool is_wanted = c->choices->keep.count ? is_kept : is_candidate(c, i);
+    if (i == c->path || (!is_label && holds_paths(c, i)))
+        column->role =
+            i == c->path || is_kept || !c->choices->keep.count ? SHL_ROLE_PATH : SHL_ROLE_NONE;
+    else if (is_label && (column->words > column->numbers || c->choices->list.labels_are_names ||
+                          are_classes_numerals(c->choices->labels_like)))
+        column->role = SHL_ROLE_CLASS;
+    else if (!is_label && !is_wanted)
+        column->role = SHL_ROLE_NONE;
+    else if (column->words > column->numbers && is_kept)
+        column->role = SHL_ROLE_TEXT;
+    else if (column->words > column->numbers)
+        shl_roster_note(c->roster, "passed over the column %s, which holds text; --keep takes it",
+                        column->name);
+    else if (column->words)
+        return FAIL_AT(c, column->first_word, error,
+                       "%s has numbers, but '%.100s' is none; mend it, or %s", column->name,
+                       cell(c, column->first_word, i),
+                       is_label ? "give --named-labels" : "leave the column out of --keep");
+    else
+        column->role = SHL_ROLE_NUMBER;
+    return SHL_OK;
+}
+
+typedef struct sighting {
+    size_t row;
+    const char *cell;
+} sighting;
+
+/* 1,234 can be read both ways, so other cells must tell: 0,5 or 1,234.5. */
+static shl_status find_decimal(shl_columns *c, shl_error *error) {
+    sighting point = {0}, comma = {0}, unclear = {0};
+    for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
+        for (size_t i = 0; shl_columns_has_sample(c, row) && i < width_of(c, row); i++) {
+            const char *text = cell(c, row, i);
+            if (c->all[i].role != SHL_ROLE_NUMBER || !strpbrk(text, ".,"))
+                continue;
+            shl_cell_number number;
+            bool as_point = shl_text_number(text, '.', &number),
+                 as_comma = shl_text_number(text, ',', &number);
+            sighting *seen = as_point && as_comma ? &unclear : as_point ? &point : &comma;
+            /* Only where lists have semicolons do points stand between thousands. */
+            if (!seen->cell &&
+                (seen != &unclear || strchr(text, ',') || c->table->delimiter == ';'))
+                *seen = (sighting){row, text};
+        }
+    c->decimal = comma.cell ? ',' : '.';
+    if (point.cell && comma.cell)
+        return FAIL_AT(c, SHL_MAX(point.row, comma.row), error,
+                       "'%s' has a decimal point, but '%s' a decimal comma", point.cell,
+                       comma.cell);
+    if (unclear.cell && !point.cell && !comma.cell)
+        return FAIL_AT(c, unclear.row, error,
+                       "does '%s' have decimals or thousands? Give --decimal "
+                       "point or --decimal comma",
+                       unclear.cell);
+    return SHL_OK;
+}
+
+static shl_status check_kept(const shl_columns *c, shl_error *error) {
+    shl_bytes names = {0};
+    for (size_t i = 0; i < c->width; i++)
+        shl_bytes_put_text(&names, c->all[i].name);
+    shl_status status =
+        names.failed
+            ? SHL_FAIL_MEMORY(error)
+            : shl_choices_check_kept(c->choices, (shl_value){names.data, names.size}, error);
+    shl_bytes_free(&names);
+    return status;
+}
+
+shl_status shl_columns_find(shl_columns *c, shl_error *error) {
+    SHL_TRY(find_start(c, error));
+    SHL_TRY(measure(c, error));
+    SHL_TRY(check_kept(c, error));
+    SHL_TRY(find_label(c, error));
+    for (size_t i = 0; i < c->width; i++)
+        SHL_TRY(choose_role(c, i, error));
+    c->decimal = c->choices->list.decimal;
+    return c->decimal ? SHL_OK : find_decimal(c, error);
+}

@@ -1,0 +1,40 @@
+/* What a table's rows and columns are: the header, the paths, the label and the rest. */
+#pragma once
+
+#include "pack/list/table.h"
+#include "pack/roster.h"
+
+typedef enum shl_role {
+    SHL_ROLE_NONE,
+    SHL_ROLE_PATH,
+    SHL_ROLE_NUMBER,
+    SHL_ROLE_CLASS,
+    SHL_ROLE_TEXT
+} shl_role;
+
+typedef struct shl_list_column {
+    shl_role role;
+    char name[256];        /* the header's, or one such as column3 */
+    bool is_named;         /* by the header */
+    size_t numbers, words; /* cells; those that are missing count as neither */
+    size_t first_word;     /* the row */
+} shl_list_column;
+
+#define SHL_NO_COLUMN SIZE_MAX
+
+typedef struct shl_columns {
+    const shl_table *table;
+    const shl_choices *choices;
+    shl_roster *roster; /* for notes */
+    size_t first_row;   /* of the samples */
+    bool has_header;
+    size_t width, path, label;
+    shl_list_column *all; /* the caller frees them */
+    char decimal;
+} shl_columns;
+
+/* Fills in all but the first three members. */
+shl_status shl_columns_find(shl_columns *columns, shl_error *error);
+
+/* Whether a row from `first_row` on is a sample, and no comment. */
+bool shl_columns_has_sample(const shl_columns *columns, size_t row);

@@ -1,0 +1,187 @@
+/* Makes fields of a list's columns, and samples of its rows. */
+#include "pack/list/list.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pack/classes.h"
+#include "pack/list/columns.h"
+#include "pack/list/text.h"
+
+typedef struct listing {
+    shl_columns columns;
+    shl_classes classes;
+    shl_text root;
+    shl_bytes order; /* the column of each field */
+} listing;
+
+static const char *cell(const listing *l, size_t row, size_t column) {
+    return shl_table_cell(l->columns.table, row, column);
+}
+
+/* The next row from this one on that is a sample, or the table's height. */
+static size_t sample_from(const listing *l, size_t row) {
+    while (row < shl_table_height(l->columns.table) && !shl_columns_has_sample(&l->columns, row))
+        row++;
+    return row;
+}
+
+#define FOR_EACH_SAMPLE(l, row)                                \
+    for (size_t(row) = sample_from(l, (l)->columns.first_row); \
+         (row) < shl_table_height((l)->columns.table); (row) = sample_from(l, (row) + 1))
+
+/* By their values, not their spelling: a spreadsheet saves 2.0 as 2. */
+static shl_dtype type_of(const listing *l, size_t column) {
+    shl_cell_number number;
+    FOR_EACH_SAMPLE(l, row) {
+        if (shl_text_number(cell(l, row, column), l->columns.decimal, &number) && !number.is_whole)
+            return SHL_F64;
+    }
+    return SHL_I64;
+}
+
+static shl_status number_classes(listing *l, size_t column, shl_error *error) {
+    FOR_EACH_SAMPLE(l, row) {
+        if (*cell(l, row, column))
+            shl_classes_add(&l->classes, cell(l, row, column), strlen(cell(l, row, column)));
+    }
+    return shl_classes_number(&l->classes, l->columns.choices->labels_like, l->columns.roster,
+                              error);
+}
+
+static shl_status add_field(listing *l, size_t i, shl_error *error) {
+    const shl_columns *c = &l->columns;
+    const shl_list_column *column = &c->all[i];
+    shl_roster_field field = {.field.dtype = SHL_I64};
+    if (column->role == SHL_ROLE_PATH) {
+        const char *suffix = i == c->path ? c->choices->list.suffix : NULL;
+        const char *example =
+            suffix ? suffix : cell(l, column->words ? column->first_word : c->first_row, i);
+        field = shl_field_for_files(
+            shl_ending_of(example, NULL) == SHL_ENDING_NPY ? SHL_ENDING_NPY : SHL_ENDING_PICTURE);
+    } else if (column->role == SHL_ROLE_NUMBER) {
+        field.field.dtype = type_of(l, i);
+    } else if (column->role == SHL_ROLE_TEXT) {
+        field = (shl_roster_field){.field.kind = SHL_FIELD_BYTES, .origin = SHL_FROM_TEXT};
+    } else {
+        SHL_TRY(number_classes(l, i, error));
+    }
+    shl_kept kept = shl_choices_keep(c->choices, column->name);
+    const char *usual = i == c->label                  ? "label"
+                        : i != c->path                 ? column->name
+                        : field.origin == SHL_FROM_NPY ? "array"
+                                                       : "image";
+    shl_bytes_put_u64(&l->order, i);
+    return shl_roster_add_field(c->roster, strcmp(kept.name, column->name) ? kept.name : usual,
+                                field, error);
+}
+
+/* Returns what is wrong with it, or NULL. */
+static const char *take_path(listing *l, const char *text, const char *suffix,
+                             shl_location *location) {
+    shl_path path;
+    bool fits = shl_path_format(&path, NULL, "%s%s", text, suffix && *text ? suffix : "") == SHL_OK;
+    for (char *c = path.text; (c = strchr(c, '\\'));)
+        *c = '/';
+    char *start = path.text;
+    while (strncmp(start, "./", 2) == 0)
+        start += 1 + strspn(start + 1, "/");
+    char *to = start; /* a doubled backslash is one that was escaped */
+    for (const char *from = start; *from; from++)
+        if (*from != '/' || from[1] != '/')
+            *to++ = *from;
+    *to = '\0';
+    *location =
+        (shl_location){l->root, shl_roster_add_text(l->columns.roster, start), SHL_OWN_FILE};
+    if (isalpha((unsigned char)*start) && strncmp(start + 1, ":/", 2) == 0)
+        return "is on a Windows drive; write paths from the list's folder, or from --root";
+    return !*text ? "is empty" : !fits ? "is too long" : NULL;
+}
+
+static shl_status take_cell(listing *l, size_t row, size_t field, shl_roster_sample *sample,
+                            shl_error *error) {
+    const shl_columns *c = &l->columns;
+    size_t i = ((const uint64_t *)l->order.data)[field];
+    const shl_roster_field *f = shl_roster_field_at(c->roster, field);
+    const char *text = cell(l, row, i), *fault = NULL;
+    uint64_t *word = &sample->words[f->word];
+    shl_cell_number number;
+    if (c->all[i].role == SHL_ROLE_PATH)
+        fault = take_path(l, text, i == c->path ? c->choices->list.suffix : NULL,
+                          shl_roster_location(sample, f));
+    else if (c->all[i].role == SHL_ROLE_TEXT)
+        *word = shl_roster_add_text(c->roster, text);
+    else if (c->all[i].role == SHL_ROLE_CLASS ? !*text : shl_text_is_missing(text))
+        fault = "has no value";
+    else if (c->all[i].role == SHL_ROLE_CLASS && strpbrk(text, "\r\n"))
+        return SHL_FAIL(error, SHL_ERR_DATA, "the label spans several lines; is a quote missing?");
+    else if (c->all[i].role == SHL_ROLE_CLASS)
+        return shl_classes_find(&l->classes, text, strlen(text), word, error);
+    else if (shl_text_number(text, c->decimal, &number))
+        memcpy(word, f->field.dtype == SHL_I64 ? (void *)&number.whole : &number.real,
+               sizeof *word);
+    else
+        return SHL_FAIL(error, SHL_ERR_DATA, "'%.100s' is no number with the decimal mark '%c'",
+                        text, c->decimal);
+    if (fault && !sample->fault)
+        sample->fault = shl_roster_add_fault(
+            c->roster, "%s %s", c->all[i].role == SHL_ROLE_PATH ? "the path" : c->all[i].name,
+            fault);
+    return SHL_OK;
+}
+
+static shl_status fill(listing *l, shl_error *error) {
+    shl_columns *c = &l->columns;
+    SHL_TRY(shl_columns_find(c, error));
+    SHL_TRY(add_field(l, c->path, error));
+    if (c->label != SHL_NO_COLUMN)
+        SHL_TRY(add_field(l, c->label, error));
+    for (size_t i = 0; i < c->width; i++)
+        if (c->all[i].role != SHL_ROLE_NONE && i != c->path && i != c->label)
+            SHL_TRY(add_field(l, i, error));
+    FOR_EACH_SAMPLE(l, row) {
+        shl_roster_sample *sample = shl_roster_add_sample(c->roster);
+        if (!sample || l->order.failed)
+            return SHL_FAIL_MEMORY(error);
+        sample->line = shl_table_row_at(c->table, row)->line;
+        for (size_t field = 0; field < shl_roster_field_count(c->roster); field++)
+            SHL_TRY(SHL_WITHIN(take_cell(l, row, field, sample, error), error, "line %" PRIu64 ": ",
+                               sample->line));
+        sample->name = shl_roster_location(sample, shl_roster_field_at(c->roster, 0))->offset;
+    }
+    return shl_roster_check(c->roster, error);
+}
+
+shl_status shl_list_parse(shl_roster *roster, const shl_choices *choices, shl_value file,
+                          shl_error *error) {
+    shl_path folder;
+    SHL_TRY(shl_path_format(&folder, error, "%s", *choices->paths.items));
+    roster->head.source = shl_roster_add_text(roster, folder.text);
+    shl_table table = {0};
+    listing l = {{&table, choices, roster}};
+    l.root =
+        shl_roster_add_text(roster, choices->list.root ? choices->list.root : dirname(folder.text));
+    shl_status status = shl_table_read(&table, file, &choices->list, error);
+    if (status == SHL_OK)
+        status = fill(&l, error);
+    free(l.columns.all);
+    shl_classes_free(&l.classes);
+    shl_bytes_free(&l.order);
+    shl_table_free(&table);
+    return status;
+}
+
+shl_status shl_read_list(shl_roster *roster, const shl_choices *choices, shl_error *error) {
+    const char *path = *choices->paths.items;
+    shl_bytes file = {0};
+    shl_status status = shl_file_read(path, PTRDIFF_MAX / 8, &file, error);
+    if (status == SHL_OK)
+        status =
+            SHL_WITHIN(shl_list_parse(roster, choices, (shl_value){file.data, file.size}, error),
+                       error, "%s: ", path);
+    shl_bytes_free(&file);
+    return status;
+}

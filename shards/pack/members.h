@@ -1,0 +1,68 @@
+/* The files of a folder or of archives, before it is known what samples they make. */
+#pragma once
+
+#include "pack/choices.h"
+#include "pack/roster.h"
+
+typedef enum shl_member_kind {
+    SHL_MEMBER_FILE,
+    SHL_MEMBER_FOLDER,
+    SHL_MEMBER_LINK, /* in an archive, until it is followed */
+    SHL_MEMBER_BAD
+} shl_member_kind;
+
+typedef struct shl_member {
+    shl_text name; /* its path from the top */
+    shl_text note; /* a link's target, or why it is bad */
+    shl_location location;
+    shl_member_kind kind;
+    uint32_t archive;
+} shl_member;
+
+enum {
+    SHL_STRAYS_SHOWN = 3
+};
+
+/* Its texts are the roster's. */
+typedef struct shl_members {
+    shl_roster *roster;
+    shl_bytes list; /* by archive, and then by shl_compare_paths */
+    uint32_t archives;
+    uint64_t strays; /* files that were passed over */
+    shl_error examples;
+} shl_members;
+
+static inline shl_member *shl_members_begin(const shl_members *m) {
+    return (shl_member *)m->list.data;
+}
+
+static inline size_t shl_members_count(const shl_members *m) {
+    return m->list.size / sizeof(shl_member);
+}
+
+static inline const char *shl_member_name(const shl_members *m, const shl_member *member) {
+    return shl_roster_text(m->roster, member->name);
+}
+
+/* Lists all below `folder`, through links. */
+shl_status shl_members_walk(shl_members *members, const char *folder, shl_error *error);
+
+/* Takes what shl_archives_list has written, but for what lies outside the folder `within`. */
+shl_status shl_members_take(shl_members *members, shl_value listing, const char *within,
+                            shl_error *error);
+
+/* From this one on, by their names alone. Equal ones keep their order. */
+void shl_members_sort(shl_members *members, size_t first);
+
+/* Counts a file that is in no sample. */
+void shl_members_pass_over(shl_members *members, const char *name);
+
+/* Each of these adds fields and samples to the roster. */
+shl_status shl_read_folders(shl_members *members, const shl_choices *choices, shl_error *error);
+shl_status shl_read_webdataset(shl_members *members, const shl_choices *choices, shl_error *error);
+shl_status shl_read_arrays(shl_members *members, const shl_choices *choices, shl_error *error);
+
+/* SHL_SOURCE_WEBDATASET if most files pair up by their names, or else SHL_SOURCE_FOLDERS. Fails if
+ * it could be either. */
+shl_status shl_members_judge(const shl_members *members, shl_source_format *format,
+                             shl_error *error);

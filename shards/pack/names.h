@@ -1,0 +1,28 @@
+/* What a file's name says of it. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum shl_ending {
+    SHL_ENDING_OTHER,
+    SHL_ENDING_PICTURE, /* also of formats that cannot be read: they are refused, not left out */
+    SHL_ENDING_NPY,
+    SHL_ENDING_NPZ,
+    SHL_ENDING_ARCHIVE,
+    SHL_ENDING_WORKBOOK,
+    SHL_ENDING_HDF5
+} shl_ending;
+
+/* In any letter case. The path ends at `end`, or for NULL at its terminator. */
+shl_ending shl_ending_of(const char *path, const char *end);
+
+const char *shl_base_name(const char *path);
+
+/* Whether any part of a relative path is hidden, or is some system's own. */
+bool shl_is_hidden(const char *path);
+
+/* Takes "." and empty parts out, and each ".." with the part before it. The result is relative. */
+void shl_path_tidy(char *path);
+
+/* The order of a walk that takes each folder's entries by their bytes. */
+int shl_compare_paths(const char *a, const char *b);

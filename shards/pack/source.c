@@ -1,0 +1,214 @@
+/* Tells what kind of source there is, and has it read. */
+#include "pack/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "image/container.h"
+#include "pack/list/list.h"
+#include "pack/values.h"
+
+typedef enum kind {
+    FOLDER,
+    ARCHIVE,
+    NPY,
+    NPZ,
+    LIST
+} kind;
+
+static bool starts_like_archive(const uint8_t *start) {
+    static const char *const marks[] = {
+        "PK\3\4",      "PK\5\6",           "\x1f\x8b",        "BZh9",
+        "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "\x04\x22\x4d\x18"};
+    for (size_t i = 0; i < SHL_COUNT(marks); i++)
+        if (memcmp(start, marks[i], strlen(marks[i])) == 0)
+            return true;
+    return memcmp(start + 257, "ustar", 5) == 0;
+}
+
+static shl_status find_kind(const char *path, kind *found, shl_error *error) {
+    struct stat about;
+    *found = FOLDER;
+    if (stat(path, &about) == 0 && S_ISDIR(about.st_mode))
+        return SHL_OK;
+    uint8_t start[512] = {0};
+    int fd;
+    uint64_t size;
+    SHL_TRY(shl_file_open(path, &fd, &size, error));
+    shl_status status = shl_read_at(fd, start, SHL_MIN(size, sizeof start), 0, error);
+    close(fd);
+    SHL_TRY(status);
+    shl_ending ending = shl_ending_of(path, NULL);
+    if (size == 0)
+        return SHL_FAIL(error, SHL_ERR_DATA, "it is empty");
+    if (ending == SHL_ENDING_WORKBOOK)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "it is a workbook; save its sheet as CSV UTF-8");
+    if (ending == SHL_ENDING_HDF5 || memcmp(start, "\x89HDF", 4) == 0)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "an HDF5 file needs --field or --describe; `shardline info` suggests them");
+    if (shl_picture_format_of((shl_value){start, sizeof start}) != SHL_FORMAT_OTHER)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "it is one picture; name its folder instead");
+    *found = memcmp(start, "\x93NUMPY", 6) == 0 || ending == SHL_ENDING_NPY ? NPY
+             : ending == SHL_ENDING_NPZ                                     ? NPZ
+             : ending == SHL_ENDING_ARCHIVE || starts_like_archive(start)   ? ARCHIVE
+                                                                            : LIST;
+    return SHL_OK;
+}
+
+/* A folder with more archives than loose samples stands for its archives. */
+static shl_status survey_folder(shl_pack_source *s, const char *folder, shl_error *error) {
+    shl_members *m = &s->members;
+    SHL_TRY(shl_members_walk(m, folder, error));
+    size_t archives = 0, samples = 0;
+    for (size_t i = 0; i < shl_members_count(m); i++) {
+        const shl_member *member = shl_members_begin(m) + i;
+        shl_ending ending = member->kind == SHL_MEMBER_FILE
+                                ? shl_ending_of(shl_member_name(m, member), NULL)
+                                : SHL_ENDING_OTHER;
+        archives += ending == SHL_ENDING_ARCHIVE;
+        samples += ending == SHL_ENDING_PICTURE || ending == SHL_ENDING_NPY;
+    }
+    if (archives <= samples)
+        return SHL_OK;
+    for (size_t i = 0; i < shl_members_count(m); i++) {
+        const shl_member *member = shl_members_begin(m) + i;
+        const char *name = shl_member_name(m, member);
+        if (member->kind == SHL_MEMBER_FOLDER)
+            continue;
+        if (shl_ending_of(name, NULL) != SHL_ENDING_ARCHIVE)
+            shl_members_pass_over(m, name);
+        else if (strchr(name, '/')) /* those of training and validation must not mix unasked */
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "%s: archives such as %s lie in folders below it; name those to pack",
+                            folder, name);
+        else
+            shl_bytes_put_text(&s->archives, shl_location_name(m->roster, member->location).text);
+    }
+    m->list.size = 0;
+    return SHL_OK;
+}
+
+static shl_status survey_path(shl_pack_source *s, const shl_choices *c, const char *path,
+                              shl_error *error) {
+    kind found;
+    SHL_TRY(SHL_WITHIN(find_kind(path, &found, error), error, "%s: ", path));
+    if (c->paths.count > 1 && (found == FOLDER || found == LIST))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "%s: a folder or a list is packed alone; several datasets can be joined as "
+                        "they are loaded",
+                        path);
+    shl_source_format format = found == LIST  ? SHL_SOURCE_LIST
+                               : found >= NPY ? SHL_SOURCE_ARRAYS
+                                              : SHL_SOURCE_AUTO;
+    if (path != *c->paths.items && format != s->format)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "%s: arrays and archives cannot be packed together", path);
+    s->format = format;
+    if (c->format && (format ? c->format != format : c->format == SHL_SOURCE_LIST))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: it is not what --format says", path);
+    if (found == ARCHIVE || found == NPZ)
+        shl_bytes_put_text(&s->archives, path);
+    if (found == NPY) {
+        shl_text name = shl_roster_add_text(&s->roster, path);
+        shl_bytes_put(&s->members.list, &(shl_member){name, 0, {0, name, SHL_OWN_FILE}},
+                      sizeof(shl_member));
+    }
+    return found == FOLDER ? survey_folder(s, path, error) : SHL_OK;
+}
+
+shl_status shl_source_survey(shl_pack_source *s, const shl_choices *c, shl_error *error) {
+    s->members.roster = &s->roster;
+    for (size_t i = 0; i < c->paths.count; i++)
+        SHL_TRY(survey_path(s, c, c->paths.items[i], error));
+    s->format = c->format ? c->format : s->format;
+    const shl_list_choices *l = &c->list;
+    if (s->format != SHL_SOURCE_LIST &&
+        (l->root || l->suffix || l->encoding || l->path_column || l->label_column || l->delimiter ||
+         l->decimal || l->labels_are_names))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s is no list, but options for one were given",
+                        *c->paths.items);
+    if (c->within && !s->archives.size)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--within needs archives");
+    return s->archives.failed || s->members.list.failed ? SHL_FAIL_MEMORY(error)
+                                                        : shl_roster_check(&s->roster, error);
+}
+
+/* The first sound file gives the type and shape. */
+static shl_status describe_npy(shl_roster *roster, shl_roster_field *f, bool is_ragged,
+                               shl_error *error) {
+    shl_error first = {SHL_ERR_DATA, "no sample has a file for it"};
+    for (uint64_t i = 0, tried = 0; i < roster->head.count; i++) {
+        shl_roster_sample *sample = shl_roster_sample_at(roster, i);
+        shl_npy npy;
+        shl_error why;
+        if (sample->fault)
+            continue;
+        if (shl_location_read_npy(roster, *shl_roster_location(sample, f), &npy, &why) == SHL_OK &&
+            shl_field_of_npy(&f->field, &npy, 0, is_ragged, &why) == SHL_OK)
+            return SHL_OK;
+        shl_error_prepend(&why, "%s: ", shl_roster_text(roster, sample->name));
+        if (why.status == SHL_ERR_IO) /* another file must not decide in its place */
+            return shl_error_copy(error, &why);
+        first = tried++ ? first : why;
+    }
+    return shl_error_copy(error, &first);
+}
+
+static shl_status describe_arrays(shl_roster *roster, const shl_choices *c, shl_error *error) {
+    size_t ragged = 0;
+    for (size_t i = 0; i < shl_roster_field_count(roster); i++) {
+        shl_roster_field *f = shl_roster_field_at(roster, i);
+        const char *name = shl_roster_text(roster, f->name);
+        if (f->origin != SHL_FROM_NPY)
+            continue;
+        ragged += shl_choices_is_ragged(c, name);
+        SHL_TRY(SHL_WITHIN(describe_npy(roster, f, shl_choices_is_ragged(c, name), error), error,
+                           "field %s: ", name));
+    }
+    if (ragged < c->ragged.count)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "--ragged takes fields that have a .npy file for each sample");
+    return SHL_OK;
+}
+
+static shl_status read_members(shl_pack_source *s, const shl_choices *c, shl_error *error) {
+    if (s->format == SHL_SOURCE_AUTO && s->members.archives)
+        SHL_TRY(SHL_WITHIN(shl_members_judge(&s->members, &s->format, error), error,
+                           "%s: ", *c->paths.items));
+    if (s->format == SHL_SOURCE_ARRAYS)
+        return shl_read_arrays(&s->members, c, error);
+    if (s->format == SHL_SOURCE_WEBDATASET)
+        return shl_read_webdataset(&s->members, c, error);
+    if (c->keep.count)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--keep needs a list, arrays or a WebDataset");
+    return shl_read_folders(&s->members, c, error);
+}
+
+shl_status shl_source_read(shl_pack_source *s, const shl_choices *c, shl_value listing,
+                           shl_error *error) {
+    shl_members *m = &s->members;
+    SHL_TRY(shl_members_take(m, listing, c->within, error));
+    SHL_TRY(s->format == SHL_SOURCE_LIST ? shl_read_list(&s->roster, c, error)
+                                         : read_members(s, c, error));
+    shl_bytes_free(&m->list);
+    SHL_TRY(shl_roster_check(&s->roster, error));
+    /* Where labels are numbers already, that dataset only names them. */
+    for (size_t i = 0, had = s->roster.classes.size;
+         !had && c->labels_like && i < c->labels_like->class_count; i++)
+        shl_bytes_put_text(&s->roster.classes, c->labels_like->classes[i]);
+    if (m->strays)
+        shl_roster_note(&s->roster, "passed over %" PRIu64 " hidden or stray file%s: %s%s",
+                        m->strays, m->strays == 1 ? "" : "s", m->examples.message,
+                        m->strays > SHL_STRAYS_SHOWN ? ", ..." : "");
+    SHL_TRY(describe_arrays(&s->roster, c, error));
+    return shl_roster_check(&s->roster, error);
+}
+
+void shl_source_free(shl_pack_source *s) {
+    shl_roster_free(&s->roster);
+    shl_bytes_free(&s->archives);
+    shl_bytes_free(&s->members.list);
+}

@@ -1,0 +1,225 @@
+/* Reads one archive from start to end, with libarchive. */
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <zlib.h>
+
+#include "base/limits.h"
+#include "pack/archive.h"
+#include "pack/libarchive.h"
+#include "pack/names.h"
+
+enum {
+    BLOCK = 1 << 16,
+    HEADER_BLOCK = 4096, /* of a plain tar, of which only the headers are read */
+    TAR_RECORD = 512
+};
+
+typedef struct unpacking {
+    shl_libarchive library;
+    struct archive *archive;
+    int fd;
+    gzFile gzip; /* libarchive would not check gzip's checksums */
+    bool is_zip, is_plain;
+    uint64_t entries; /* that are done */
+    int64_t end;      /* of the last of them, in a tar */
+
+    const char *scratch;
+    int scratch_fd;
+    uint64_t scratch_size;
+    shl_bytes *listing;
+    uint8_t in[BLOCK], out[BLOCK];
+} unpacking;
+
+static la_ssize_t read_gzip(struct archive *archive, void *context, const void **bytes) {
+    unpacking *u = context;
+    int size = gzread(u->gzip, u->in, sizeof u->in), code;
+    gzerror(u->gzip, &code);
+    *bytes = u->in;
+    return code == Z_OK ? size : ARCHIVE_FATAL;
+}
+
+static shl_status damaged(unpacking *u, shl_error *error) {
+    const char *cause = u->library.error_string(u->archive);
+    int code = Z_OK;
+    if (u->gzip && gzerror(u->gzip, &code) && code != Z_OK)
+        cause = code == Z_BUF_ERROR ? "gzip's stream ends early" : "gzip's stream is corrupt";
+    return SHL_FAIL(error, SHL_ERR_DATA, "it is damaged or cut short%s: %s",
+                    u->entries ? "" : ", or no tar or zip archive", cause ? cause : "unreadable");
+}
+
+static shl_status start(unpacking *u, shl_error *error) {
+    const shl_libarchive *a = &u->library;
+    a->read_free(u->archive);
+    if (!(u->archive = a->read_new()))
+        return SHL_FAIL_MEMORY(error);
+    if (u->is_zip) {
+        a->read_support_format_zip_seekable(u->archive);
+    } else {
+        a->read_support_filter_bzip2(u->archive);
+        a->read_support_filter_xz(u->archive);
+        a->read_support_filter_zstd(u->archive);
+        a->read_support_filter_lz4(u->archive);
+        a->read_support_format_tar(u->archive);
+        /* Reading on to the very end also reaches the compressor's checksum. */
+        a->read_set_format_option(u->archive, "tar", "read_concatenated_archives", "1");
+    }
+    lseek(u->fd, 0, SEEK_SET);
+    if ((u->gzip ? a->read_open(u->archive, u, NULL, read_gzip, NULL)
+                 : a->read_open_fd(u->archive, u->fd, u->is_plain ? HEADER_BLOCK : BLOCK)) !=
+        ARCHIVE_OK)
+        return damaged(u, error);
+    u->is_plain = !u->is_zip && !u->gzip && a->filter_code(u->archive, 0) == ARCHIVE_FILTER_NONE;
+    return SHL_OK;
+}
+
+/* A zip's members are apart, so the others can still be read after one has failed. */
+static shl_status start_again(unpacking *u, shl_error *error) {
+    SHL_TRY(start(u, error));
+    struct archive_entry *header;
+    for (uint64_t i = 0; i <= u->entries; i++)
+        if (u->library.read_next_header(u->archive, &header) == ARCHIVE_FATAL)
+            return damaged(u, error);
+    return SHL_OK;
+}
+
+static shl_status append(unpacking *u, size_t size, uint64_t offset, shl_error *error) {
+    if (u->scratch_fd < 0)
+        u->scratch_fd = open(u->scratch, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    shl_status status = u->scratch_fd < 0
+                            ? SHL_FAIL_ERRNO(error, "cannot create")
+                            : shl_write_at(u->scratch_fd, u->out, size, offset, error);
+    return SHL_WITHIN(status, error, "unpacking it into %s: ", u->scratch);
+}
+
+/* What is wrong with this member alone goes to `fault`. An .npz has arrays of any size. */
+static shl_status copy_out(unpacking *u, shl_archive_entry *e, shl_error *fault, shl_error *error) {
+    bool is_bounded = !u->is_zip || shl_ending_of(e->name, NULL) != SHL_ENDING_NPY;
+    uint64_t stated = e->size;
+    e->size = 0;
+    for (la_ssize_t got = 1; got > 0; e->size += (uint64_t)got) {
+        if (is_bounded &&
+            shl_limit_check(SHL_LIMIT_VALUE_BYTES, SHL_MAX(stated, e->size), fault) != SHL_OK)
+            return SHL_OK;
+        got = u->library.read_data(u->archive, u->out, sizeof u->out);
+        if (got < 0 && !u->is_zip)
+            return SHL_WITHIN(damaged(u, error), error, "at %s: ", e->name);
+        if (got < 0) {
+            const char *cause = u->library.error_string(u->archive);
+            shl_error_set(fault, SHL_ERR_DATA, "cannot unpack it: %s",
+                          cause ? cause : "it is damaged");
+            return got == ARCHIVE_FATAL ? start_again(u, error) : SHL_OK;
+        }
+        SHL_TRY(append(u, (size_t)got, u->scratch_size + e->size, error));
+    }
+    e->is_unpacked = true;
+    e->offset = u->scratch_size;
+    u->scratch_size += e->size;
+    return SHL_OK;
+}
+
+/* As a path from the archive's top; one that leads outside matches no member. */
+static void find_target(shl_path *target, const char *name, const char *hard, const char *soft) {
+    int folder = hard ? 0 : (int)(shl_base_name(name) - name);
+    if ((!hard && *soft == '/') ||
+        shl_path_format(target, NULL, "%.*s%s", folder, name, hard ? hard : soft) != SHL_OK)
+        shl_path_format(target, NULL, "../outside");
+    shl_path_tidy(target->text);
+}
+
+static shl_status take_entry(unpacking *u, struct archive_entry *header, shl_error *error) {
+    const shl_libarchive *a = &u->library;
+    const char *hard = a->entry_hardlink(header), *soft = a->entry_symlink(header);
+    shl_path name, target;
+    if (!a->entry_pathname(header))
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "the name of a member is not UTF-8, as it claims to be");
+    SHL_TRY(shl_path_format(&name, error, "%s", a->entry_pathname(header)));
+    shl_path_tidy(name.text);
+    shl_archive_entry e = {SHL_MEMBER_FILE,
+                           false,
+                           (uint64_t)a->filter_bytes(u->archive, 0),
+                           (uint64_t)SHL_MAX(a->entry_size(header), 0),
+                           name.text,
+                           ""};
+    shl_error fault = {0};
+    if (a->entry_filetype(header) == AE_IFDIR) {
+        e.kind = SHL_MEMBER_FOLDER;
+    } else if (hard || soft) {
+        find_target(&target, name.text, hard, soft);
+        e = (shl_archive_entry){SHL_MEMBER_LINK, .name = name.text, .note = target.text};
+    } else if (a->entry_filetype(header) != AE_IFREG) {
+        shl_error_set(&fault, SHL_ERR_DATA, "not a regular file");
+    } else if (!u->is_plain || a->entry_sparse_count(header) > 0) {
+        SHL_TRY(copy_out(u, &e, &fault, error));
+    }
+    if (fault.status != SHL_OK)
+        e = (shl_archive_entry){SHL_MEMBER_BAD, .name = name.text, .note = fault.message};
+    shl_archive_entry_write(u->listing, &e);
+    if (!u->is_zip && a->read_data_skip(u->archive) != ARCHIVE_OK)
+        return SHL_WITHIN(damaged(u, error), error, "at %s: ", name.text);
+    u->end = a->filter_bytes(u->archive, 0);
+    return SHL_OK;
+}
+
+static shl_status take_entries(unpacking *u, shl_error *error) {
+    SHL_TRY(start(u, error));
+    struct archive_entry *header;
+    for (int code; (code = u->library.read_next_header(u->archive, &header)) != ARCHIVE_EOF;
+         u->entries++) {
+        if (code != ARCHIVE_OK && code != ARCHIVE_WARN)
+            return damaged(u, error);
+        SHL_TRY(take_entry(u, header, error));
+    }
+    /* libarchive takes a cut between two members for the end. */
+    if (!u->is_zip && u->library.filter_bytes(u->archive, 0) < u->end + TAR_RECORD)
+        return SHL_FAIL(error, SHL_ERR_DATA, "it is cut short; copy it again");
+    return SHL_OK;
+}
+
+static shl_status open_file(unpacking *u, const char *path, shl_error *error) {
+    uint64_t size;
+    SHL_TRY(shl_file_open(path, &u->fd, &size, error));
+    SHL_TRY(shl_read_at(u->fd, u->in, SHL_MIN(size, TAR_RECORD), 0, error));
+    u->is_plain = memcmp(u->in + 257, "ustar", 5) == 0;
+    u->is_zip = !u->is_plain && memcmp(u->in, "PK", 2) == 0;
+    if (u->is_plain || memcmp(u->in, "\x1f\x8b", 2) != 0)
+        return SHL_OK;
+    if (!(u->gzip = gzdopen(u->fd, "r")) || gzbuffer(u->gzip, BLOCK) != 0)
+        return SHL_FAIL_MEMORY(error);
+    return SHL_OK;
+}
+
+shl_status shl_archive_unpack(const char *path, const char *scratch, shl_bytes *listing,
+                              shl_error *error) {
+    unpacking *u = calloc(1, sizeof *u);
+    if (!u)
+        return SHL_FAIL_MEMORY(error);
+    u->fd = u->scratch_fd = -1;
+    u->scratch = scratch;
+    u->listing = listing;
+    /* libarchive gives names in the thread's locale, and in "C" none that has an accent. */
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
+    shl_status status = shl_libarchive_load(&u->library, error);
+    if (status == SHL_OK && (status = open_file(u, path, error)) == SHL_OK) {
+        status = take_entries(u, error);
+        u->library.read_free(u->archive);
+    }
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+    if (u->gzip)
+        gzclose(u->gzip);
+    else if (u->fd >= 0)
+        close(u->fd);
+    if (u->scratch_fd >= 0 && status == SHL_OK)
+        status = shl_file_finish(u->scratch_fd, scratch, false, status, error);
+    else if (u->scratch_fd >= 0)
+        close(u->scratch_fd);
+    free(u);
+    return status;
+}

@@ -1,0 +1,8 @@
+/* A build without libarchive. */
+#include "pack/archive.h"
+
+shl_status shl_archive_unpack(const char *path, const char *scratch, shl_bytes *listing,
+                              shl_error *error) {
+    return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                    "this build has no libarchive and zlib; unpack it first");
+}

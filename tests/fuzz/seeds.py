@@ -1,0 +1,120 @@
+"""Sound inputs for each target. Each function may also leave files in the target's folder."""
+
+import ctypes
+import io
+import json
+import struct
+import sys
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+import zstandard
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path += [str(ROOT / "tests/cli"), str(ROOT / "build/python")]
+import shardline as package  # noqa: E402
+
+
+def save(mode, kind, orientation=1, **options):
+    pixels = np.random.default_rng(orientation).integers(0, 256, (5, 7, 3), "u1")
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x112] = orientation
+    picture = Image.fromarray(pixels).resize((70, 37)).convert(mode)
+    picture.save(file, kind, exif=exif.tobytes(), **options)
+    return file.getvalue()
+
+
+def picture(folder):
+    jpegs = [save("RGB", "JPEG", 3 * i + 1, subsampling=i) for i in range(3)]
+    jpegs += [save("L", "JPEG", 6), save("CMYK", "JPEG"), save("RGB", "JPEG", progressive=True)]
+    with package.Writer(folder / "tiled") as writer:
+        for jpeg in jpegs:
+            writer.append({"image": jpeg})
+    with h5py.File(folder / "tiled/shard-00000.h5") as file:
+        tiled = np.split(file["fields/image"][:], file["offsets/image"][1:-1].astype(int))
+    others = [save(mode, "PNG", 5) for mode in ("P", "LA", "RGBA", "1")]
+    others += [save("RGB", "WEBP", 8), save("RGBA", "WEBP", lossless=True)]
+    return [*jpegs, *map(bytes, tiled), *others]
+
+
+def exif(folder):
+    files = [save("RGB", kind, 6, quality=1) for kind in ("JPEG", "PNG", "WEBP")]
+    big = b"MM\0*" + struct.pack(">IHHHIHH", 8, 1, 0x112, 3, 1, 6, 0)
+    return [*files, big, Image.open(io.BytesIO(files[0])).info["exif"]]
+
+
+def manifest(folder):
+    options = {"ragged": ["r"], "classes": ["a", "b"], "shard_size": 2000, "compression": 1}
+    with package.Writer(folder / "shards", **options) as writer:
+        for i in range(9):
+            values = {"x": np.full((9, 9), i, "f4"), "r": np.arange(i + 1), "b": b"ab" * i, "n": i}
+            writer.append({**values, "image": save("L", "JPEG", quality=1)}, f"sample {i}")
+    return [(folder / "shards/manifest.shl").read_bytes()]
+
+
+def state(folder):
+    library = ctypes.CDLL(ROOT / "build/lib/libshardline.so")
+    for shuffle in range(4):
+        options = struct.pack("4Q3i", 256, 0, 12, 0, 0, 1, shuffle).ljust(256, b"\0")
+        sampler, saved = ctypes.c_void_p(), ctypes.create_string_buffer(256)
+        assert library.shl_sampler_open(1000, options, ctypes.byref(sampler), None) == 0
+        assert library.shl_sampler_save(sampler, saved, None) == 0
+        library.shl_sampler_close(sampler)
+        yield saved.raw
+
+
+def description(folder):
+    with h5py.File(folder / "fields.h5", "w") as file:
+        values = np.arange(12 * 3 * 8 * 6, dtype="f4").reshape(12, 3, 8, 6)
+        file.create_dataset("x", data=values, chunks=(2, 2, 5, 6), compression="gzip")
+        file["y"], file["g1/z"], file["g2/z"] = values.astype(">i2"), values[0], values[1]
+        file["t"] = np.zeros(12, [("a", "i4"), ("b", "c8")])
+        file.create_dataset("v", (12,), h5py.vlen_dtype("i4"))[3] = [1, 2]
+    x = {"path": "x", "select": "[0,2], ::-2, 1:", "transpose": [1, 2, 0], "dtype": "f16"}
+    y = {"path": "y", "dtype": "f32", "normalise": {"mean": [1, 2, 3], "std": 2}, "channel_axis": 0}
+    grid = [{"parts": 2, "halo": 1, "periodic": True}, {"bounds": [0, 2, 6]}]
+    for described in (
+        {"fields": {"x": x, "y": y, "v": "v", "b": {"path": "t", "member": "b"}}},
+        {"fields": {"x": {"path": "x", "steps": "-1:2", "fit": [4, 9], "pad": 1}}, "stride": 2},
+        {"fields": {"x": {"path": "x", "slab": True, "log1p": True, "nan": 0}}, "slabs": grid},
+        {"fields": {"z": {"path": "z", "ragged": True}, "i": {"index": "group"}}, "groups": "g*"},
+        {"fields": {"x": "x", "s": {"path": "y", "static": True, "direct": False}}, "range": [1, 0.9]},
+        {"fields": {"x": "x"}, "sample_axes": 2, "split": {"at": 0.5, "gap": 0, "part": "train"}},
+    ):
+        yield json.dumps(described).encode()
+
+
+def filters(folder):
+    raw = bytes(np.arange(256, dtype="u2") // 9)
+
+    def chunk(data, *chosen):
+        return struct.pack("<HB", len(raw) - 1, 2) + bytes(chosen).ljust(3, b"\0") + data
+
+    yield chunk(zlib.compress(raw), 2, 1)
+    yield chunk(zstandard.compress(raw), 15)
+    yield chunk(struct.pack(">QII", len(raw), len(raw), len(raw)) + raw, 6)
+    yield chunk(struct.pack(">QII", len(raw), len(raw), 12) + b"\x1f\0\1\0\xff\xe8\x50" + bytes(5), 6)
+    with h5py.File(folder / "chunks.h5", "w") as file:
+        for chosen, options in (
+            (4, {"compression": "lzf"}),
+            (3, {"fletcher32": True}),
+            (5, {"compression": 32001, "compression_opts": (0, 0, 0, 0, 5, 1, 1)}),
+        ):
+            made = file.create_dataset(str(chosen), data=[*raw], dtype="u1", chunks=True, **options)
+            yield chunk(made.id.read_direct_chunk((0,))[1], chosen)
+
+
+def heap(folder):
+    with h5py.File(folder / "lists.h5", "w") as file:
+        lists = file.create_dataset("v", (40,), h5py.vlen_dtype("u2"))
+        for i in range(40):
+            lists[i] = np.arange(5 * i + 1)
+        start = lists.id.get_offset()
+    data = (folder / "lists.h5").read_bytes()
+    return [data[start + 16 * i :][:16] + data for i in (0, 17, 39)]
+
+
+SEEDS = {f.__name__: f for f in (description, exif, filters, heap, manifest, picture, state)}
