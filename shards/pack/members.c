@@ -131,18 +131,22 @@ static void drop_replaced(shl_members *m, size_t first) {
     m->list.size = kept * sizeof *all;
 }
 
-static const shl_member *find(const shl_members *m, size_t low, const char *name) {
+/* A hard link means the last member of that name before it, and a soft one the last of all. */
+static const shl_member *find_target(const shl_members *m, size_t first, const shl_member *link) {
+    const shl_member *all = shl_members_begin(m);
+    const char *name = shl_roster_text(m->roster, link->note);
+    size_t low = first;
     for (size_t high = shl_members_count(m); low < high;) {
-        const shl_member *middle = shl_members_begin(m) + (low + high) / 2;
-        int order = shl_compare_paths(shl_member_name(m, middle), name);
-        if (order == 0)
-            return middle;
-        if (order < 0)
-            low = (low + high) / 2 + 1;
+        size_t middle = (low + high) / 2;
+        int order = shl_compare_paths(shl_member_name(m, &all[middle]), name);
+        if (order < 0 ||
+            (order == 0 && (link->kind == SHL_MEMBER_SOFT_LINK || all[middle].name < link->name)))
+            low = middle + 1;
         else
-            high = (low + high) / 2;
+            high = middle;
     }
-    return NULL;
+    return low > first && strcmp(shl_member_name(m, &all[low - 1]), name) == 0 ? &all[low - 1]
+                                                                               : NULL;
 }
 
 /* A link leads to another member, and never to a file of this machine. */
@@ -150,8 +154,8 @@ static void follow_links(shl_members *m, size_t first) {
     for (size_t i = first; i < shl_members_count(m); i++) {
         shl_member *member = shl_members_begin(m) + i;
         const shl_member *to = member;
-        for (int hop = 0; to && to->kind == SHL_MEMBER_LINK && hop < MOST_HOPS; hop++)
-            to = find(m, first, shl_roster_text(m->roster, to->note));
+        for (int hop = 0; to && to->kind >= SHL_MEMBER_HARD_LINK && hop < MOST_HOPS; hop++)
+            to = find_target(m, first, to);
         if (to && (to->kind == SHL_MEMBER_FILE || to->kind == SHL_MEMBER_BAD))
             *member = (shl_member){member->name, to->note, to->location, to->kind, to->archive};
     }
@@ -172,12 +176,12 @@ static shl_status sift(shl_members *m, size_t first, const char *within, shl_err
                 shl_members_pass_over(m, name);
             continue;
         }
-        if (member.kind == SHL_MEMBER_LINK && !strchr(shl_base_name(name), '.'))
+        if (member.kind >= SHL_MEMBER_HARD_LINK && !strchr(shl_base_name(name), '.'))
             return SHL_FAIL(error, SHL_ERR_DATA,
                             "%s is a link, as to a folder; make the archive with `tar -h`, or "
                             "pack the folder itself",
                             name);
-        if (member.kind == SHL_MEMBER_LINK) {
+        if (member.kind >= SHL_MEMBER_HARD_LINK) {
             member.kind = SHL_MEMBER_BAD;
             member.note = shl_roster_add_text(m->roster, "it is a link to no file in the archive");
         }
@@ -205,8 +209,8 @@ static shl_status take_archive(shl_members *m, shl_cursor *in, const char *withi
     m->archives++;
     SHL_TRY(m->list.failed ? SHL_FAIL_MEMORY(error) : shl_roster_check(m->roster, error));
     shl_members_sort(m, first);
-    drop_replaced(m, first);
     follow_links(m, first);
+    drop_replaced(m, first);
     return SHL_WITHIN(sift(m, first, within, error), error, "%s: ", path);
 }
 

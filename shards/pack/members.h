@@ -7,8 +7,9 @@
 typedef enum shl_member_kind {
     SHL_MEMBER_FILE,
     SHL_MEMBER_FOLDER,
-    SHL_MEMBER_LINK, /* in an archive, until it is followed */
-    SHL_MEMBER_BAD
+    SHL_MEMBER_BAD,
+    SHL_MEMBER_HARD_LINK, /* these two in an archive, until they are followed */
+    SHL_MEMBER_SOFT_LINK
 } shl_member_kind;
 
 typedef struct shl_member {

@@ -151,7 +151,8 @@ static shl_status take_entry(unpacking *u, struct archive_entry *header, shl_err
         e.kind = SHL_MEMBER_FOLDER;
     } else if (hard || soft) {
         find_target(&target, name.text, hard, soft);
-        e = (shl_archive_entry){SHL_MEMBER_LINK, .name = name.text, .note = target.text};
+        e = (shl_archive_entry){hard ? SHL_MEMBER_HARD_LINK : SHL_MEMBER_SOFT_LINK,
+                                .name = name.text, .note = target.text};
     } else if (a->entry_filetype(header) != AE_IFREG) {
         shl_error_set(&fault, SHL_ERR_DATA, "not a regular file");
     } else if (!u->is_plain || a->entry_sparse_count(header) > 0) {

@@ -106,6 +106,27 @@ def dump(data, folder, *arguments, **options):
     return read_dump(folder)[0]
 
 
+def fingerprint(folder):
+    return report("info", folder)["fingerprint"]
+
+
+def stored(folder):
+    """Each sample's name, with its fields as h5py reads them. Values that vary in size are bytes."""
+    samples = {}
+    for path in sorted(Path(folder).glob("shard-*.h5")):
+        with h5py.File(path) as file:
+
+            def column(values, offsets, file=file):
+                if offsets not in file:
+                    return file[values][:]
+                return [*map(bytes, np.split(file[values][:], file[offsets][1:-1].astype(int)))]
+
+            fields = {name: column(f"fields/{name}", f"offsets/{name}") for name in file["fields"]}
+            for i, name in enumerate(column("names/bytes", "names/offsets")):
+                samples[os.fsdecode(name)] = {field: rows[i] for field, rows in fields.items()}
+    return samples
+
+
 def assert_same_rows(rows, expected):
     assert rows.keys() == expected.keys()
     for name in expected:

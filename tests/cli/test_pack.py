@@ -1,5 +1,7 @@
 """pack, info, verify and sample."""
 
+import csv
+import errno
 import io
 import shutil
 import signal
@@ -7,7 +9,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from commands import BUILD, SHARDLINE, dump, execute, report, shardline
+from commands import BUILD, SHARDLINE, dump, execute, fingerprint, pretending, report, shardline
 from PIL import Image
 
 
@@ -21,10 +23,6 @@ def read_with_h5py(folder):
                 jpeg = f["fields/image"][images[i] : images[i + 1]].tobytes()
                 samples.append((name, f["classes"].asstr()[label], jpeg))
     return samples
-
-
-def fingerprint(folder):
-    return report("info", folder)["fingerprint"]
 
 
 @pytest.fixture
@@ -122,7 +120,7 @@ def test_nested_linked_and_oddly_named_files(source, tmp_path):
     (source / "dots/deep/er/é 1.JPEG").symlink_to(source / "checks/00000.jpg")
     for stray in ["README.txt", "dots/Thumbs.db", "dots/._00001.jpg"]:
         (source / stray).write_text("not a picture")
-    assert "passed over 3 files" in shardline("pack", source, tmp_path / "d").stderr
+    assert "passed over 3 hidden or stray files" in shardline("pack", source, tmp_path / "d").stderr
     assert ("dots/deep/er/é 1.JPEG", "dots") in [s[:2] for s in read_with_h5py(tmp_path / "d")]
     (source / "dots/deep/up").symlink_to(source / "dots")
     assert "circle" in shardline("pack", source, tmp_path / "e", status=1).stderr
@@ -147,16 +145,36 @@ def test_bad_pictures_are_named_once(source, tmp_path, ranks):
 
     (source / "dots/empty.jpg").touch()
     (source / "dots/gone.jpg").symlink_to("nowhere")
-    Image.new("RGB", (4, 4)).save(source / "dots/png.JPEG", "PNG")
+Image.new("RGB", (4, 4)).save(source / "dots/gif.JPEG", "GIF")
+    (source / "dots/device.jpg").symlink_to("/dev/null")
     result = shardline("pack", source, tmp_path / "d", "--on-bad", "skip", ranks=ranks)
-    for cause in ["bad JPEG", "is empty", "gone.jpg: cannot open", "is a PNG"]:
+    with (tmp_path / "d/skipped.csv").open() as file:
+        listed = {row["name"]: row["cause"] for row in csv.DictReader(file)}
+    causes = {"cut.jpg": "cut short", "empty.jpg": "is empty", "gone.jpg": "No such file"}
+    causes |= {"gif.JPEG": "is a GIF", "device.jpg": "not a regular file"}
+    assert len(listed) == len(causes)
+    for name, cause in causes.items():
         assert result.stderr.count(cause) == 1
+        assert cause in listed[f"dots/{name}"]
     assert "26 pictures" in result.stdout
-    assert "4 skipped" in result.stdout
+    assert "5 skipped" in result.stdout
 
-    (source / "dots/unreadable.jpg").symlink_to("/dev/null")
-    result = shardline("pack", source, tmp_path / "e", "--on-bad", "skip", ranks=ranks, status=1)
-    assert "unreadable.jpg: not a regular file" in result.stderr
+
+def test_a_new_dataset_drops_the_list_of_the_old(source, tmp_path):
+    for i in range(30):
+        (source / f"dots/empty-{i}.jpg").touch()
+    result = shardline("pack", source, tmp_path / "d", "--on-bad", "skip")
+    assert result.stderr.count("is empty") == 20
+    assert (tmp_path / "d/skipped.csv").read_text().count("is empty") == 30
+    shardline("pack", source / "rings", tmp_path / "d", "--overwrite")
+    assert not (tmp_path / "d/skipped.csv").exists()
+
+
+def test_a_failing_disk_is_never_skipped(source, tmp_path):
+    failing = pretending(source / "dots/00001.jpg", fault=errno.EIO, every_read=1)
+    result = shardline("pack", source, tmp_path / "d", "--on-bad", "skip", within=failing, status=1)
+    assert "00001.jpg: cannot" in result.stderr
+    assert "Input/output error" in result.stderr
 
 
 @pytest.mark.parametrize("replacing", [False, True])

@@ -41,7 +41,8 @@ def fuzz(name, seconds):
         )
     done = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", result.stderr)
     if result.returncode or not done:
-        print(f"{name} failed:\n{result.stderr[-6000:]}", flush=True)
+        report = [line for line in result.stderr.splitlines() if not line.startswith("#")]
+        print(f"{name} failed:", *report[-60:], sep="\n", flush=True)
         return False
     print(f"| `{name}` | {seconds} | {int(done[1]):,} | {done[2]} |", flush=True)
     return True

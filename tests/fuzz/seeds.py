@@ -1,10 +1,12 @@
 """Sound inputs for each target. Each function may also leave files in the target's folder."""
 
 import ctypes
+import gzip
 import io
 import json
 import struct
 import sys
+import tarfile
 import zlib
 from pathlib import Path
 
@@ -117,4 +119,39 @@ def heap(folder):
     return [data[start + 16 * i :][:16] + data for i in (0, 17, 39)]
 
 
-SEEDS = {f.__name__: f for f in (description, exif, filters, heap, manifest, picture, state)}
+def saved(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+def npy(folder):
+    values = np.arange(24).reshape(2, 3, 4)
+    return [saved(a) for a in (values, values.T.astype(">c8"), values[0] > 3, np.float16(1))]
+
+
+def lists(folder):
+    yield b"\0path,label,weight\na.jpg,cat,0.5\n# note\nb/c.PNG,dog,NA\n"
+    yield b'\1My title;;\r\n\r\npath;class;weight\r\n".\\a ""b"".jpg";1;1.234,5\r\nC:\\b.jpg;2;-1e3\r\n'
+    yield b"\0a b.jpg golden retriever\nc.npy 3\n"
+    yield b"\6sep=|\n|path|mask\n0|a|b.png\n"
+    yield b"\x38" + "path\tlabel\né.jpg\t1\xa0000\n".encode("utf-16")
+
+
+def archive(folder):
+    paired = {"a.jpg": b"1", "a.cls": b"3", "a.x.npy": saved([1, 2]), "b.png": b"2", "b.cls": b"0"}
+    classes = {"top/a/1.jpg": b"1", "top/b/../b/2": b"\x89PNG", "top/.c": b""}
+    for number, members in ((0, paired), (3, paired), (0, classes)):
+        with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as tar:
+            for name, data in members.items():
+                (entry := tarfile.TarInfo(name)).size = len(data)
+                tar.addfile(entry, io.BytesIO(data))
+            entry.name, entry.type, entry.linkname, entry.size = "top/l.jpg", b"2", "a/1.jpg", 0
+            tar.addfile(entry)
+        yield bytes([number]) + file.getvalue()[: 1024 * len(members) + 1536]
+    yield b"\0" + gzip.compress(file.getvalue())
+    np.savez(file := io.BytesIO(), x=np.ones((3, 2), order="F"), y=np.arange(3, dtype=">i2"))
+    yield b"\5" + file.getvalue()
+
+
+_MAKERS = archive, description, exif, filters, heap, manifest, npy, picture, state
+SEEDS = {"list": lists, **{maker.__name__: maker for maker in _MAKERS}}

@@ -153,6 +153,8 @@ static shl_status transcode(transcoder *t, const void *data, size_t size, shl_by
     shl_jpeg_read_header(&t->in, &t->trap, data, size, true);
     if ((uint64_t)t->in.image_width * t->in.image_height > MAX_PIXELS || t->in.data_precision != 8)
         return SHL_ERR_UNSUPPORTED;
+    for (int segment = 1; segment <= 2; segment++) /* what follows a scan does not count */
+        jpeg_save_markers(&t->in, JPEG_APP0 + segment, 0);
     t->coefficients = jpeg_read_coefficients(&t->in);
     jpeg_copy_critical_parameters(&t->in, &t->out);
     if (!is_fully_refined(&t->in) || !plan_scan(t))

@@ -7,11 +7,13 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/size.h"
 #include "pack/list/text.h"
 #include "pack/names.h"
 
 enum {
-    TRIAL_ROWS = 200
+    TRIAL_ROWS = 200,
+    TRIAL_COLUMNS = 16
 };
 
 typedef struct splitter {
@@ -143,16 +145,22 @@ size_t shl_table_find_anchor(const shl_table *t, size_t row, const shl_list_choi
     return SIZE_MAX;
 }
 
-/* That which sets the most paths apart. A comma comes late, since numbers and names have some. */
+/* That which puts the most paths in a column of their own. A comma comes late, since numbers and
+ * names have some. */
 static char find_delimiter(shl_table *t, const char *text, const shl_list_choices *choices) {
     char best = ',';
     size_t best_score = 0;
     for (const char *delimiter = "\t;,| "; *delimiter; delimiter++) {
         split(t, text, *delimiter, TRIAL_ROWS, NULL); /* the rows before a fault count */
-        size_t score = 0;
-        for (size_t row = 0; row < shl_table_height(t); row++)
-            if (shl_table_find_anchor(t, row, choices) != SIZE_MAX)
-                score += shl_table_row_at(t, row)->count > 1 ? 2 : 1;
+        size_t scores[TRIAL_COLUMNS] = {0}, score = 0;
+        for (size_t row = 0; row < shl_table_height(t); row++) {
+            size_t column = shl_table_find_anchor(t, row, choices);
+            if (column == SIZE_MAX)
+                continue;
+            size_t *own = &scores[SHL_MIN(column, TRIAL_COLUMNS - 1)];
+            *own += shl_table_row_at(t, row)->count > 1 ? 2 : 1;
+            score = SHL_MAX(score, *own);
+        }
         if (score > best_score) {
             best = *delimiter;
             best_score = score;

@@ -1,0 +1,179 @@
+"""List files, as people and spreadsheets write them."""
+
+import csv
+import io
+
+import pytest
+from commands import fingerprint, report, shardline, stored
+from PIL import Image
+
+HEADER = ["path", "label", "weight", "count"]
+ROWS = [
+    ["café/a b.jpg", "crème brûlée", "0.5", "3"],
+    ["café/2.PNG", "dog", "-1.25", "1200"],
+    ["x/3.jpg", "cat", "1234.5", "0"],
+    ["x/4, 5;6.jpg", "dog", "2.0", "-7"],
+]
+
+
+def table(rows=(HEADER, *ROWS), **dialect):
+    csv.writer(text := io.StringIO(), **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
+
+
+def changed(column, change):
+    return [HEADER, *([*row[:column], change(row[column]), *row[column + 1 :]] for row in ROWS)]
+
+
+COMMAS = changed(2, lambda weight: weight.replace(".", ","))
+FORMS = {
+    "bom": table().encode("utf-8-sig"),
+    "utf-16": table(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
+    "utf-16 big-endian": ("\ufeff" + table()).encode("utf-16-be"),
+    "crlf": table(lineterminator="\r\n"),
+    "cr": table(lineterminator="\r"),
+    "no last newline": table().strip(),
+    "tabs": table(delimiter="\t"),
+    "bars": table(delimiter="|"),
+    "semicolons": table(delimiter=";"),
+    "excel's hint": "sep=;\r\n" + table(delimiter=";"),
+    "decimal commas": table(COMMAS, delimiter=";"),
+    "quoted decimal commas": table(COMMAS),
+    "thousands": table().replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "german thousands": table(COMMAS, delimiter=";").replace("1234,", "1.234,").replace("1200", "1.200"),
+    "french thousands": table(COMMAS, delimiter=";").replace("1234,", "1\u202f234,"),
+    "other spellings": table().replace("2.0", "2").replace("0.5", "5E-01").replace("-7", "\u22127.00"),
+    "quotes": table(quoting=csv.QUOTE_ALL),
+    "blank rows": "\n" + table().replace("\n", "\n\n,,,\n  \n"),
+    "title": "Pictures of 2024\n\n" + table(),
+    "padded title": "Pictures;;;\nby me, in May;;;\n;;;\n" + table(delimiter=";"),
+    "comments": "# made by a script\n" + table().replace("\nx/3", "\n# x/old.jpg,cat,1,1\nx/3"),
+    "backslashes": table(changed(0, lambda path: ".\\" + path.replace("/", "\\"))),
+    "spaces": table(changed(1, lambda label: f" {label}\xa0")).replace(",0.5", " ,  0.5"),
+    "empty columns": table([["", *row, "", ""] for row in (HEADER, *ROWS)]),
+    "an index": table([[i - 1 if i else "", *row] for i, row in enumerate((HEADER, *ROWS))]),
+    "label first": table([[b, a, *rest] for a, b, *rest in (HEADER, *ROWS)]),
+    "other headers": table([["File Name", "Species", *HEADER[2:]], *ROWS]),
+    "notes": table([[*HEADER, "note"], *([*row, 'a "b"\nc'] for row in ROWS)]),
+    "aligned": "".join("{:20} {:15} {:8} {}\n".format(*row) for row in (HEADER, *ROWS)),
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lists")
+    for i, row in enumerate(ROWS):
+        (folder / row[0]).parent.mkdir(exist_ok=True)
+        Image.new("RGB", (8, 8), (60 * i, 0, 0)).save(folder / row[0])
+    (folder / "clean.csv").write_text(table())
+    shardline("pack", folder / "clean.csv", folder / "clean")
+    return folder
+
+
+@pytest.fixture
+def pack(folder, tmp_path):
+    def run(text, *arguments, **options):
+        (tmp_path / "list").write_bytes(text if isinstance(text, bytes) else text.encode())
+        words = [tmp_path / "list", tmp_path / "d", "--root", folder, "--overwrite", *arguments]
+        return shardline("pack", *words, **options).stderr
+
+    return run
+
+
+def values(folder, *fields):
+    return {name: [sample[f] for f in fields] for name, sample in stored(folder).items()}
+
+
+def test_a_clean_list(folder):
+    classes = ["cat", "crème brûlée", "dog"]
+    info = report("info", folder / "clean")
+    assert info["classes"] == classes
+    assert [(f["name"], f.get("dtype")) for f in info["fields"]] == [
+        ("image", None), ("label", "i64"), ("weight", "f64"), ("count", "i64")]
+    assert values(folder / "clean", "label", "weight", "count") == {
+        path: [classes.index(label), float(weight), int(count)] for path, label, weight, count in ROWS
+    }
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_same_shards(folder, pack, tmp_path, form):
+    pack(FORMS[form])
+    assert fingerprint(tmp_path / "d") == fingerprint(folder / "clean")
+    assert stored(tmp_path / "d") == stored(folder / "clean")
+
+
+@pytest.mark.parametrize("delimiter", [" ", "\t", ",", ";"])
+@pytest.mark.parametrize("labels", [["7", "0", "10"], ["golden retriever", "NA", "cat"]])
+def test_paths_and_labels_without_a_header(pack, tmp_path, delimiter, labels):
+    pack("".join(f"{row[0]}{delimiter}{label}\n" for row, label in zip(ROWS, labels, strict=False)), ranks=2)
+    numbers = [int(label) if label.isdigit() else sorted(labels).index(label) for label in labels]
+    assert values(tmp_path / "d", "label") == {row[0]: [n] for row, n in zip(ROWS, numbers, strict=False)}
+
+
+def test_paths_alone_and_from_anywhere(folder, pack, tmp_path):
+    pack("".join(f"{folder / row[0]}\n" for row in ROWS))
+    assert [[*sample] for sample in stored(tmp_path / "d").values()] == 4 * [["image"]]
+
+
+# Each with the options that cure it, if there are any.
+UNCLEAR = {
+    "windows-1252": (table().encode("cp1252"), "line 2: it is not UTF-8", ["--encoding", "cp1252"]),
+    "unmarked utf-16": (table().encode("utf-16-le"), "line 1: it has zero bytes", ["--encoding", "utf-16le"]),
+    "comma": ("x/3.jpg;1;1,234\n", "line 1: does '1,234' have decimals", ["--decimal", "comma"]),
+    "point": ("\nx/3.jpg;1;1.234\n", "line 2: does '1.234' have decimals", ["--decimal", "point"]),
+    "both marks": ("x/3.jpg;1;0,5\nx/3.jpg;1;0.5\n", "line 2: '0.5' has a decimal point", None),
+    "bare commas": ("path,label,w\nx/3.jpg,1,0,5\n", "line 2: it has 4 cells", None),
+    "a typo": (table().replace("0.5", "O.5"), "line 2: weight has numbers, but 'O.5'", ["--keep", "count"]),
+    "mixed labels": ("x/3.jpg,1\nx/3.jpg,2\nx/3.jpg,A\n", "line 3: column2 has numbers", ["--named-labels"]),
+    "two labels": ("file,a,b\nx/3.jpg,cat,old\n", "line 1: 2 columns could", ["--label-column", "b"]),
+    "an open quote": (table().replace("cat", '"cat'), "line 4: a quote is never closed", None),
+    "a bad first path": ("x/3.jpq,cat\nx/3.jpg,cat\n", "line 1: is this a title, a header or a sample", None),
+    "a numbered name": ("x/3.jpg boeing 747\n", "line 1: is 'boeing 747' one label", None),
+    "no endings": ("id,label\nx/3,1\n", "--suffix", ["--path-column", "id", "--suffix", ".jpg"]),
+    "a drive": ("C:\\x\\3.jpg,1\n", "the path is on a Windows drive", None),
+    "a total": (table() + "Total,,1237.75,1196\n", "line 6: ", ["--on-bad", "skip"]),
+}
+
+
+@pytest.mark.parametrize("form", UNCLEAR)
+def test_what_is_unclear_names_line_and_cause(pack, tmp_path, form):
+    text, cause, cure = UNCLEAR[form]
+    assert cause in pack(text, status=1)
+    assert not (tmp_path / "d").exists()
+    if cure:
+        pack(text, *cure)
+
+
+def test_the_cures_give_the_right_values(folder, pack, tmp_path):
+    pack(UNCLEAR["windows-1252"][0], "--encoding", "cp1252")
+    assert stored(tmp_path / "d") == stored(folder / "clean")
+    for mark, expected in (("comma", 1.234), ("point", 1234)):
+        pack(UNCLEAR["comma"][0], "--decimal", mark)
+        assert values(tmp_path / "d", "column3") == {"x/3.jpg": [expected]}
+
+
+def test_rows_that_lack_something_can_be_skipped(pack, tmp_path):
+    lacking = "x/gone.jpg,cat,1,1\nx/3.jpg,,1,1\nx/3.jpg,cat,#N/A,1\n,cat,1,1\nx,cat,1,1\n"
+    errors = pack(table() + lacking, "--on-bad", "skip").splitlines()
+    causes = ["No such file", "label has no value", "weight has no value", "is empty", "not a regular"]
+    for line, cause in enumerate(causes, 6):
+        assert any(f"list: line {line}: " in error and cause in error for error in errors)
+    assert len(stored(tmp_path / "d")) == 4
+
+
+def test_labels_follow_another_dataset(folder, pack, tmp_path):
+    pack("x/3.jpg,dog\n", "--classes-from", folder / "clean")
+    assert values(tmp_path / "d", "label") == {"x/3.jpg": [2]}
+    assert "line 1: the dataset" in pack("x/3.jpg,cow\n", "--classes-from", folder / "clean", status=1)
+    pack("x/3.jpg,1\nx/3.jpg,2\nx/3.jpg,10\n", "--named-labels")
+    (tmp_path / "d").rename(tmp_path / "numerals")
+    pack("x/3.jpg,10\n", "--classes-from", tmp_path / "numerals")
+    assert values(tmp_path / "d", "label") == {"x/3.jpg": [1]}
+
+
+def test_captions_second_pictures_and_large_numbers(folder, pack, tmp_path):
+    text = f"image,pair,caption,id\nx/3.jpg,café/2.PNG,a cat,{2**62 + 1}\n"
+    pack(text, "--keep", "pair,text=caption,id")
+    assert values(tmp_path / "d", "pair", "text", "id") == {
+        "x/3.jpg": [(folder / "café/2.PNG").read_bytes(), b"a cat", 2**62 + 1]
+    }

@@ -1,0 +1,178 @@
+"""PNG, WebP, unusual JPEGs and EXIF's orientations, against Pillow."""
+
+import io
+import struct
+import zlib
+
+import h5py
+import numpy as np
+import pytest
+from commands import dump, shardline
+from PIL import Image, ImageOps
+from pillow_reference import decibels, differences
+
+WIDTH, HEIGHT = 83, 59
+WHOLE = ["--image", "resize", "--dtype", "u8", "--layout", "hwc", "--size", f"{WIDTH}x{HEIGHT}"]
+
+
+def scene(mode, size=(WIDTH, HEIGHT)):
+    noise = np.random.default_rng(1).integers(0, 256, (9, 12, 4), "u1")
+    picture = Image.fromarray(noise).resize(size, Image.BICUBIC)
+    return picture.convert(mode) if mode.endswith("A") else picture.convert("RGB").convert(mode)
+
+
+def saved(picture, kind, **options):
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def png(values, interlaced=False):
+    """Pillow writes neither 16 bits of colour nor interlacing."""
+    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+    rows = [row for y, x, dy, dx in (passes if interlaced else [(0, 0, 1, 1)]) for row in values[y::dy, x::dx]]
+    kind = {1: 0, 2: 4, 3: 2, 4: 6}[values.shape[2]]
+    head = struct.pack(">2I5B", WIDTH, HEIGHT, 8 * values.itemsize, kind, 0, 0, interlaced)
+    data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    chunks = (b"IHDR" + head, b"IDAT" + data, b"IEND")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks
+    )
+
+
+def exif_of(orientation):
+    exif = Image.Exif()
+    exif[0x10F], exif[0x112] = "a camera", orientation
+    return exif.tobytes()
+
+
+RGBA = np.asarray(scene("RGBA"))
+DEEP = (RGBA.astype("u2") * 256 + 200).astype(">u2")
+FORMS = {
+    **{f"png {mode}": saved(scene(mode), "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA")},
+    "png of 16 colours": saved(scene("RGB").quantize(16), "PNG", bits=4),
+    "png with a clear colour": saved(scene("P"), "PNG", transparency=0),
+    "png with a profile": saved(scene("RGB"), "PNG", icc_profile=b"no profile"),
+    "animated png": saved(scene("RGB"), "PNG", save_all=True, append_images=[scene("L")]),
+    "png interlaced": png(RGBA[..., :3], True),
+    **{f"png of 16 bits by {n}": png(DEEP[..., :n]) for n in (1, 2, 3, 4)},
+    "png of 16 bits interlaced": png(DEEP, True),
+    **{f"webp {mode}": saved(scene(mode), "WEBP") for mode in ("RGB", "RGBA")},
+    **{f"lossless webp {mode}": saved(scene(mode), "WEBP", lossless=True) for mode in ("RGB", "RGBA")},
+    **{f"jpeg {mode}": saved(scene(mode), "JPEG") for mode in ("L", "RGB", "CMYK")},
+    "jpeg 4:4:4": saved(scene("RGB"), "JPEG", subsampling=0),
+    "jpeg 4:2:2": saved(scene("RGB"), "JPEG", subsampling=1),
+    "progressive jpeg": saved(scene("RGB"), "JPEG", progressive=True),
+    "jpeg with a trailer": saved(scene("RGB"), "JPEG") + bytes(5000),
+    "two jpegs in one": saved(scene("RGB"), "MPO", save_all=True, append_images=[scene("L")]),
+    "jpeg with broken exif": saved(scene("RGB"), "JPEG", exif=exif_of(6)[:14]),
+    "jpeg with orientation 9": saved(scene("RGB"), "JPEG", exif=exif_of(9)),
+    "jpeg with exif after its scan": saved(scene("RGB"), "JPEG")[:-2]
+    + struct.pack(">2H", 0xFFE1, 2 + len(exif_of(6)))
+    + exif_of(6)
+    + b"\xff\xd9",
+}
+
+
+def expected(form):
+    if form == "png of 16 bits by 1":  # which Pillow clips to white
+        return RGBA[..., [0, 0, 0]]
+    return np.asarray(Image.open(io.BytesIO(FORMS[form])).convert("RGB"))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", [[], ["--no-tiles"]])
+def test_every_form_gives_pillows_pixels_whatever_its_name(tmp_path, options):
+    (tmp_path / "source").mkdir()
+    for form, data in FORMS.items():
+        (tmp_path / f"source/{form}.JPEG").write_bytes(data)
+    assert "not be tiled" not in shardline("pack", tmp_path / "source", tmp_path / "d", *options).stdout
+    rows = dump(tmp_path / "d", tmp_path / "dump", *WHOLE)
+    assert len(rows["id"]) == len(FORMS)
+    for name, pixels in zip(rows["name"], rows["fields/image"], strict=True):
+        assert np.array_equal(pixels, expected(name.removesuffix(".JPEG"))), name
+
+
+@pytest.fixture(scope="module")
+def turned(tmp_path_factory):
+    """Pictures with each orientation, and under the same names their pixels upright and as stored."""
+    folder = tmp_path_factory.mktemp("turned")
+    kinds = [("RGB", "JPEG"), ("L", "JPEG"), ("RGB", "PNG"), ("RGB", "WEBP")]
+    for orientation in range(1, 9):
+        for mode, kind in kinds:
+            data = saved(scene(mode), kind, exif=exif_of(orientation))
+            picture = Image.open(io.BytesIO(data))
+            plain = {"stored": picture, "upright": ImageOps.exif_transpose(picture)}
+            files = {side: saved(Image.fromarray(np.asarray(p)), "PNG") for side, p in plain.items()}
+            for side, contents in {"source": data, **files}.items():
+                (folder / side).mkdir(exist_ok=True)
+                (folder / side / f"{orientation} {mode} {kind}.jpg").write_bytes(contents)
+    for side in ("stored", "upright"):
+        shardline("pack", folder / side, folder / f"{side}.shards")
+    return folder
+
+
+@pytest.mark.parametrize("packing", [[], ["--no-tiles"]])
+@pytest.mark.parametrize("recipe", ["train", "eval", "pad-crop"])
+def test_orientation_comes_before_the_crop(turned, tmp_path, recipe, packing):
+    shardline("pack", turned / "source", tmp_path / "d", *packing)
+    job = ["--image", recipe, "--size", 40, "--dtype", "u8", "--epochs", 5]
+    for side, options in (("upright", []), ("stored", ["--ignore-exif"])):
+        rows = dump(tmp_path / "d", tmp_path / "dump", *job, *options)
+        plain = dump(turned / f"{side}.shards", tmp_path / "plain", *job)
+        for key in ("name", "crop", "fields/image"):
+            assert np.array_equal(rows[key], plain[key])
+        if recipe != "pad-crop":
+            assert max(d.max() for d in differences(rows, turned / side, recipe)) <= 2
+
+
+def test_lossy_packing_keeps_the_orientation(turned, tmp_path):
+    shardline("pack", turned / "source", tmp_path / "d", "--max-side", 70, "--quality", 98)
+    for side, options in (("upright", []), ("stored", ["--ignore-exif"])):
+        job = ["--image", "resize", "--size", 16, "--dtype", "u8"]
+        ours = dump(tmp_path / "d", tmp_path / "dump", *job, *options)["fields/image"]
+        theirs = dump(turned / f"{side}.shards", tmp_path / "dump", *job)["fields/image"]
+        assert np.abs(ours.astype(int) - theirs).mean(axis=(1, 2, 3)).max() < 4
+
+
+@pytest.mark.parametrize("size", [(800, 640), (802, 641)])
+def test_turned_pictures_at_reduced_size(tmp_path, size):
+    for side in ("source", "upright"):
+        (tmp_path / side).mkdir()
+    for orientation in range(1, 9):
+        scene("RGB", size).save(path := tmp_path / f"source/{orientation}.jpg", exif=exif_of(orientation))
+        ImageOps.exif_transpose(Image.open(path)).save(tmp_path / "upright" / path.name, "BMP")
+    shardline("pack", tmp_path / "source", tmp_path / "d", "--no-tiles")
+    rows = dump(tmp_path / "d", tmp_path / "dump", "--image", "eval", "--size", 20, "--dtype", "u8")
+    assert min(map(decibels, differences(rows, tmp_path / "upright", "eval"))) > 40
+
+
+def test_a_cut_picture_is_masked_whatever_the_crop(tmp_path):
+    whole = [saved(scene("RGB"), kind) for kind in ("PNG", "JPEG", "WEBP")]
+    files = [*whole, *(data[:-20] for data in whole), b""]
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        column = file.create_dataset("x", (len(files),), h5py.vlen_dtype("u1"))
+        for i, data in enumerate(files):
+            column[i] = np.frombuffer(data, "u1")
+    job = ["--field", "x=/x", "--image", "train", "--scale", "0.01,0.02", "--epochs", 9, "--batch", 2]
+    assert "field x: " in shardline("run", tmp_path / "a.h5", *job, status=1).stderr
+    rows = dump(tmp_path / "a.h5", tmp_path / "dump", *job, "--on-bad", "skip", "--bad-share", 1)
+    assert sorted(rows["id"]) == sorted(9 * [0, 1, 2])
+    assert (rows["step"] // 4 == rows["epoch"]).all()
+
+
+def test_damaged_and_animated_pictures_are_named(tmp_path):
+    flipped = bytearray(FORMS["png RGB"])
+    flipped[len(flipped) // 2] ^= 1
+    files = {
+        "bad PNG": flipped,
+        "animated WebP": saved(scene("RGB"), "WEBP", save_all=True, append_images=[scene("L")]),
+        "is a BMP": saved(scene("RGB"), "BMP"),
+        "is a TIFF": saved(scene("RGB"), "TIFF"),
+        "is a web page": b"<html>404</html>",
+    }
+    for i, (cause, data) in enumerate(files.items()):
+        (tmp_path / str(i)).mkdir()
+        (tmp_path / f"{i}/a.jpg").write_bytes(data)
+        errors = shardline("pack", tmp_path / str(i), tmp_path / "d", status=1).stderr
+        assert f"{i}/a.jpg: " in errors
+        assert cause in errors

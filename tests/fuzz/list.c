@@ -1,0 +1,24 @@
+/* A byte of options, and a list. None of the files that it names is opened. */
+#include "pack/list/list.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size == 0)
+        return 0;
+    shl_choices choices = {.paths = {(const char *[]){"list.csv"}, 1},
+                           .keep = {(const char *[]){"w=weight"}, data[0] & 1},
+                           .list = {.path_column = data[0] & 2 ? "path" : NULL,
+                                    .suffix = (data[0] & 6) == 6 ? ".jpg" : NULL,
+                                    .label_column = data[0] & 8 ? "label" : NULL,
+                                    .decimal = data[0] & 16 ? ',' : '\0',
+                                    .labels_are_names = data[0] & 32}};
+    shl_roster roster = {0};
+    if (shl_list_parse(&roster, &choices, (shl_value){data + 1, size - 1}, NULL) == SHL_OK)
+        for (uint64_t i = 0; i < roster.head.count; i++) {
+            const shl_roster_sample *sample = shl_roster_sample_at(&roster, i);
+            REQUIRE(sample->fault || *shl_roster_text(&roster, sample->name));
+            REQUIRE(i == 0 || sample->line > shl_roster_sample_at(&roster, i - 1)->line);
+        }
+    shl_roster_free(&roster);
+    return 0;
+}
