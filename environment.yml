@@ -18,3 +18,6 @@ dependencies:
   - zstd
   - lz4-c
   - blosc
+  - libpng
+  - libwebp-base
+  - libarchive

@@ -42,6 +42,8 @@ foreach(codec ${SHARDLINE_CODECS})
     message(STATUS "Shardline: building without ${codec}")
   endif()
 endforeach()
+list(JOIN SHARDLINE_FOUND_CODECS " " found)
+target_compile_definitions(shl_codecs INTERFACE SHL_FOUND_CODECS="${found}")
 
 include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/fortran.cmake)

@@ -16,7 +16,7 @@ enum {
 
 shl_status shl_ordering_init(shl_ordering *ordering, uint64_t samples, const shl_sampler_options *o,
                              shl_error *error) {
-    bool weighs = o->weights || o->weight_count || o->labels || o->label_count;
+    bool weighs = o->weights || o->weight_count || o->balance_labels || o->balance_label_count;
     bool mixes = o->shares || o->share_count;
     if (o->repeats < 0)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the number of repeats is negative");

@@ -58,7 +58,7 @@ static shl_pool_part make_part(uint64_t entries, const shl_sampler_options *o) {
     if (!o->split || !entries)
         return (shl_pool_part){.members = entries};
     uint64_t held_out = SHL_MIN((uint64_t)round(o->validation_share * (double)entries), entries);
-    bool trains = o->split == SHL_SPLIT_TRAINING;
+    bool trains = o->split == SHL_SPLIT_TRAIN;
     return (shl_pool_part){
         .members = trains ? entries - held_out : held_out,
         .skipped = trains ? held_out : 0,

@@ -21,8 +21,9 @@ typedef struct scale {
 
 static double weight_of(const scale *s, uint64_t id) {
     double weight = s->options->weights ? s->options->weights[id] : 1;
-    return s->class_weights && weight > 0 ? weight / s->class_weights[s->options->labels[id]]
-                                          : weight;
+    return s->class_weights && weight > 0
+               ? weight / s->class_weights[s->options->balance_labels[id]]
+               : weight;
 }
 
 static shl_status check_count(const char *what, const void *values, uint64_t count,
@@ -40,12 +41,13 @@ static shl_status check_members(const uint64_t *ids, uint64_t count, const shl_s
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "sample %" PRIu64 " has the weight %g; the range is 0 to %g", *id,
                             o->weights[*id], heaviest);
-        if (o->labels && (o->labels[*id] < 0 || o->labels[*id] >= MOST_CLASSES))
+        if (o->balance_labels &&
+            (o->balance_labels[*id] < 0 || o->balance_labels[*id] >= MOST_CLASSES))
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "sample %" PRIu64 " has the label %" PRId64
                             "; balancing takes those from 0 to %d",
-                            *id, o->labels[*id], MOST_CLASSES - 1);
-        *classes = o->labels ? SHL_MAX(*classes, o->labels[*id] + 1) : 0;
+                            *id, o->balance_labels[*id], MOST_CLASSES - 1);
+        *classes = o->balance_labels ? SHL_MAX(*classes, o->balance_labels[*id] + 1) : 0;
     }
     return SHL_OK;
 }
@@ -54,7 +56,7 @@ static shl_status check_members(const uint64_t *ids, uint64_t count, const shl_s
 static shl_status accumulate(const scale *s, uint64_t *table, uint64_t count, shl_error *error) {
     const shl_sampler_options *o = s->options;
     for (uint64_t m = 0; s->class_weights && m < count; m++)
-        s->class_weights[o->labels[table[m]]] += o->weights ? o->weights[table[m]] : 1;
+        s->class_weights[o->balance_labels[table[m]]] += o->weights ? o->weights[table[m]] : 1;
     double most = 0, unit = ldexp(1, __builtin_clzll(count) - 1);
     for (uint64_t m = 0; m < count; m++)
         most = fmax(most, weight_of(s, table[m]));
@@ -68,7 +70,7 @@ static shl_status accumulate(const scale *s, uint64_t *table, uint64_t count, sh
 shl_status shl_sum_weights(const shl_sample_pool *pool, uint64_t samples,
                            const shl_sampler_options *o, uint64_t **sums, shl_error *error) {
     SHL_TRY(check_count("weights", o->weights, o->weight_count, samples, error));
-    SHL_TRY(check_count("labels", o->labels, o->label_count, samples, error));
+    SHL_TRY(check_count("labels", o->balance_labels, o->balance_label_count, samples, error));
     uint64_t *table = *sums = calloc(pool->members, sizeof *table);
     if (!table)
         return SHL_FAIL_MEMORY(error);

@@ -44,9 +44,13 @@ function(mpi_test name)
   endforeach()
 endfunction()
 
-foreach(name convert damage draws feeds files haul image lanes loader order raw_pictures sampler
-             shuffle state tiles writer)
+foreach(name cgroup convert damage draws feeds files haul image lanes loader order raw_pictures
+             sampler scale shortage shuffle state tiles writer)
   unit_test(${name} ${name} shl_cuda_runtime)
+endforeach()
+target_link_options(test_scale PRIVATE LINKER:--wrap=shl_decompress)
+foreach(function aligned_alloc calloc malloc mmap pthread_create realloc strdup)
+  target_link_options(test_shortage PRIVATE LINKER:--wrap=${function})
 endforeach()
 add_library(slow_fs SHARED slow_fs/slow_fs.c)
 target_include_directories(slow_fs PUBLIC slow_fs)
@@ -97,6 +101,7 @@ foreach(bench bare_pread simulate_ranks)
 endforeach()
 add_library(kill_switch MODULE cli/kill_switch.c)
 target_link_libraries(kill_switch PRIVATE ${CMAKE_DL_LIBS})
+add_library(no_locks MODULE cli/no_locks.c)
 add_library(pretend_nodes MODULE cli/pretend_nodes.c)
 target_link_libraries(pretend_nodes PRIVATE MPI::MPI_C)
 

@@ -133,7 +133,7 @@ int main(int argc, char **argv) {
     ok(shl_group_open(MPI_COMM_WORLD, NULL, &group, &error));
     ok(shl_group_watch_signals(group, NULL, 0, &error));
     ok(shl_group_open_dataset(group, argv[1], &dataset, &error));
-    shl_loader *loader = open_loader(dataset, SHL_SPLIT_TRAINING, SHL_RECIPE_TRAIN);
+    shl_loader *loader = open_loader(dataset, SHL_SPLIT_TRAIN, SHL_RECIPE_TRAIN);
     checkpoint c = {0};
     load(argv[2], &c, loader);
 

@@ -19,10 +19,10 @@ def open_loader(dataset: shardline.Dataset, is_training: bool, batch: int) -> sh
         dataset,
         global_batch_size=batch,
         shuffle=is_training,
-        sampling=shardline.Sampling(
+        sampling=shardline.SamplingOptions(
             split="train" if is_training else "validation", validation_share=0.25
         ),
-        image=shardline.Image("train" if is_training else "eval", 32),
+        image=shardline.ImageOptions("train" if is_training else "eval", 32),
     )
 
 

@@ -61,7 +61,7 @@ shl_status shl_npy_parse(shl_npy *npy, const uint8_t *data, size_t size, uint64_
     memcpy(header, data + 8 + width, length);
     if (!read_type(npy, value_of(header, "descr")))
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
-                        "it holds objects, text or records, not numbers");
+                        "it holds objects, text, records or long doubles, which no field can hold");
     if (!read_shape(npy, value_of(header, "shape")))
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "its shape is malformed, or above the limit of %d axes; merge some",

@@ -40,12 +40,13 @@ static bool holds(const char *whole, size_t size, const char *part, size_t lengt
 void shl_nearest_offer(shl_nearest *n, const char *word, size_t length) {
     if (SHL_MAX(n->length, length) > LONGEST)
         return;
-    size_t distance = distance_of(n->typed, n->length, word, length);
-    if (distance > (n->length + 1) / 3) {
-        if (!holds(word, length, n->typed, n->length) && !holds(n->typed, n->length, word, length))
-            return;
-        distance += LONGEST; /* behind every slip of the fingers */
-    }
+    /* A part of a word ranks between one slip of the fingers and two. */
+    size_t slips = distance_of(n->typed, n->length, word, length),
+           distance = 2 * (size_t)LONGEST * slips;
+    if (holds(word, length, n->typed, n->length) || holds(n->typed, n->length, word, length))
+        distance = SHL_MIN(distance, 3 * (size_t)LONGEST + slips);
+    else if (slips > (n->length + 1) / 3)
+        return;
     if (!n->word || distance < n->distance)
         *n = (shl_nearest){n->typed, n->length, word, length, distance};
 }

@@ -57,8 +57,9 @@ static const char *find_output_fault(const shl_image_options *o) {
         return "the type must be u8, f32, f16 or bf16";
     if (!is_within(o->width, 1, LARGEST_OUTPUT) || !is_within(o->height, 1, LARGEST_OUTPUT))
         return "width and height must be from 1 to 16384";
-    if (o->max_size && !is_within(o->max_size, SHL_MAX(o->width, o->height), LARGEST_OUTPUT))
-        return "max_size must be from the output's longer side to 16384";
+    if (o->max_output_side &&
+        !is_within(o->max_output_side, SHL_MAX(o->width, o->height), LARGEST_OUTPUT))
+        return "max_output_side must be from the output's longer side to 16384";
     for (int c = 0; c < 3; c++)
         if (!is_within(o->mean[c], -1e12, 1e12) || !is_within(o->std[c], 1e-12, 1e12))
             return "mean must be finite, and std finite and positive";
@@ -68,7 +69,7 @@ static const char *find_output_fault(const shl_image_options *o) {
 static const char *find_geometry_fault(const shl_image_options *o) {
     if ((unsigned)o->recipe > SHL_RECIPE_PAD_CROP)
         return "the recipe is no shl_recipe";
-    if ((unsigned)o->interpolation > SHL_BICUBIC)
+    if ((unsigned)o->interpolation > SHL_INTERPOLATION_BICUBIC)
         return "the interpolation is no shl_interpolation";
     if (o->resize && !is_within(o->resize, SHL_MAX(o->width, o->height), 4 * LARGEST_OUTPUT))
         return "resize must be from the output's longer side to 65536";

@@ -21,7 +21,8 @@ bool shl_image_is_random(const shl_image_options *options);
 
 /* The largest output that the options allow. */
 static inline shl_extent shl_largest_output(const shl_image_options *o) {
-    return o->max_size ? (shl_extent){o->max_size, o->max_size} : (shl_extent){o->width, o->height};
+    return o->max_output_side ? (shl_extent){o->max_output_side, o->max_output_side}
+                              : (shl_extent){o->width, o->height};
 }
 
 /* A channel's byte is normalised to byte * scale + bias. */

@@ -18,7 +18,7 @@ typedef struct shl_window {
 
 /* It widens by the step when shrinking, which is what antialiases. */
 SHL_ANYWHERE shl_window shl_window_of(shl_axis axis, shl_interpolation interpolation, int output) {
-    double radius = (interpolation == SHL_BICUBIC ? 2 : 1) * SHL_MAX(axis.step, 1);
+    double radius = (interpolation == SHL_INTERPOLATION_BICUBIC ? 2 : 1) * SHL_MAX(axis.step, 1);
     shl_window w;
     w.centre = axis.origin + (output + 0.5) * axis.step;
     w.begin = SHL_MIN(SHL_MAX((int)(w.centre - radius + 0.5), axis.begin), axis.end - 1);
@@ -34,7 +34,7 @@ SHL_ANYWHERE bool shl_window_is_inside(shl_window window, shl_axis axis) {
 /* The cubic is Catmull and Rom's, as Pillow's is. */
 SHL_ANYWHERE double shl_window_shape(shl_interpolation interpolation, double x) {
     x = fabs(x);
-    if (interpolation == SHL_BILINEAR)
+    if (interpolation == SHL_INTERPOLATION_BILINEAR)
         return SHL_MAX(1 - x, 0);
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
 }

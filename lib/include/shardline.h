@@ -5,8 +5,10 @@
  *    there. A failed open leaves NULL in its handle. Every close accepts NULL.
  *  - Option structs start with their size, so that a program keeps working with a newer library.
  *    Fill one with its init function, then change what you need. An open copies all it keeps.
- *  - Structs that the library lends (shl_batch, shl_tensor, shl_sample, the infos) may gain members
- *    at their end: use them through the pointer.
+ *  - Structs that the library lends by pointer may gain members at their end, so use them through
+ *    the pointer. shl_error, shl_value, shl_crop, shl_state, shl_progress and shl_tally never
+ * change.
+ *  - Enums may gain values. SHL_END and SHL_NOT_YET are no failures; take any other status for one.
  *  - `stream` is a cudaStream_t; NULL is CUDA's default stream. It is ignored without a GPU.
  *  - One thread at a time may use a handle, unless a function says otherwise.
  */
@@ -33,12 +35,12 @@ typedef enum shl_status {
     SHL_ERR_ARGUMENT = 2,    /* a wrong option, or a call out of turn */
     SHL_ERR_IO = 3,          /* the file system refused */
     SHL_ERR_DATA = 4,        /* damaged or malformed data */
-    SHL_ERR_UNSUPPORTED = 5, /* valid, but beyond this version or build */
-    SHL_ERR_MEMORY = 6,      /* out of memory or threads */
+    SHL_ERR_UNSUPPORTED = 5, /* beyond this version or build, or a limit of docs/reliability.md */
+    SHL_ERR_MEMORY = 6,      /* out of memory or threads, or more than the cgroup allows */
     SHL_ERR_DEVICE = 7,      /* CUDA failed, or there is no GPU */
     SHL_ERR_ALL_LENT = 8,    /* every slot is lent: release a batch, then call again */
     SHL_ERR_CANCELLED = 9,   /* shl_loader_cancel was called */
-    SHL_ERR_TRANSFORM = 10,  /* the caller's transform or feed failed */
+    SHL_ERR_CALLBACK = 10,   /* the caller's transform or feed failed */
     SHL_ERR_MISMATCH = 11,   /* ranks disagree, or a state is of another job */
     SHL_ERR_TIMEOUT = 12,    /* a wait across ranks passed its deadline */
     SHL_ERR_COMM = 13,       /* MPI or NCCL failed */
@@ -66,7 +68,7 @@ typedef enum shl_tail {
 
 typedef enum shl_split {
     SHL_SPLIT_NONE = 0,
-    SHL_SPLIT_TRAINING = 1,  /* all but the validation share */
+    SHL_SPLIT_TRAIN = 1,     /* all but the validation share */
     SHL_SPLIT_VALIDATION = 2 /* only that */
 } shl_split;
 
@@ -96,8 +98,8 @@ typedef struct shl_sampler_options {
     /* How often. Weights and labels have an entry for every id, also with a subset or split. */
     const double *weights;
     size_t weight_count;
-    const int64_t *labels; /* every class among them then weighs the same */
-    size_t label_count;
+    const int64_t *balance_labels; /* every class among them then weighs the same */
+    size_t balance_label_count;
     const double *shares; /* or: each part's proportion of an epoch */
     size_t share_count;
     const uint64_t *part_sizes; /* of consecutive ids; in a loader by default its joined datasets */
@@ -109,7 +111,7 @@ typedef struct shl_sampler_options {
 } shl_sampler_options;
 
 /* Where a sampler or loader stands, and what it was opened for. It is the same on every rank at a
- * given step. Keep its bytes in your checkpoint. This struct will not grow, nor will the next. */
+ * given step. Keep its bytes in your checkpoint. */
 typedef struct shl_state {
     uint8_t bytes[256];
 } shl_state;
@@ -124,7 +126,7 @@ typedef struct shl_progress {
 #define SHL_NO_SAMPLE UINT64_MAX
 
 /* A stream's number of samples or steps. */
-#define SHL_UNKNOWN UINT64_MAX
+#define SHL_UNKNOWN_COUNT UINT64_MAX
 
 /* One rank's share of one global batch. */
 typedef struct shl_step {
@@ -299,7 +301,7 @@ SHL_API shl_status shl_dataset_open_manifest(const char *path, const void *manif
 typedef shl_status (*shl_exchange)(void *context, shl_value mine, shl_value *all, shl_error *error);
 
 /* As a slab: all of each sample. */
-#define SHL_WHOLE (-1)
+#define SHL_SLAB_WHOLE (-1)
 
 typedef struct shl_files_options {
     size_t struct_size;
@@ -420,8 +422,8 @@ typedef enum shl_layout {
 
 /* Both antialias. */
 typedef enum shl_interpolation {
-    SHL_BILINEAR = 0,
-    SHL_BICUBIC = 1
+    SHL_INTERPOLATION_BILINEAR = 0,
+    SHL_INTERPOLATION_BICUBIC = 1
 } shl_interpolation;
 
 typedef enum shl_policy {
@@ -440,13 +442,13 @@ typedef struct shl_image_options {
 
     /* Cropping and resizing. */
     shl_recipe recipe;
-    int32_t width, height; /* of the output; default 224, or 32 for PAD_CROP */
-    int32_t max_size;      /* the longest side for shl_loader_set_size; default 0: as now */
+    int32_t width, height;   /* of the output; default 224, or 32 for PAD_CROP */
+    int32_t max_output_side; /* the longest side for shl_loader_set_size; default 0: as now */
     int32_t resize;  /* EVAL: shorter side before the crop; default 0: 256/224 of the output */
     int32_t padding; /* PAD_CROP: black pixels on every side; default 4 */
     double scale[2]; /* TRAIN: range of the crop's share of the area; default 0.08 to 1 */
     double ratio[2]; /* TRAIN: range of its width over height; default 3/4 to 4/3 */
-    shl_interpolation interpolation; /* default SHL_BILINEAR */
+    shl_interpolation interpolation; /* default SHL_INTERPOLATION_BILINEAR */
     double flip;                     /* chance; default 0.5 for TRAIN and PAD_CROP, else 0 */
     double vertical_flip;            /* chance; default 0 */
 
@@ -479,7 +481,7 @@ enum {
     SHL_FLIP_VERTICAL = 2
 };
 
-/* The part of a source picture that a row shows. With padding, it may reach outside. */
+/* The part of the upright picture that a row shows. With padding, it may reach outside. */
 typedef struct shl_crop {
     int32_t x, y, width, height;
 } shl_crop;
@@ -498,8 +500,8 @@ typedef enum shl_pin {
     SHL_PIN_OFF = 2
 } shl_pin;
 
-/* Where JPEG pictures are decoded. Crops, flips and order are the same everywhere, and so are the
- * pixels, but for the rounding of nvJPEG's inverse DCT. */
+/* Where upright JPEGs are decoded; other pictures stay on the CPU. Crops, flips and order are the
+ * same everywhere, and so are the pixels, but for the rounding of nvJPEG's inverse DCT. */
 typedef enum shl_decode {
     SHL_DECODE_CPU = 0,
     SHL_DECODE_GPU = 1, /* all that nvJPEG takes; opening fails without it */
@@ -560,7 +562,7 @@ typedef struct shl_loader_options {
     const char *const *fields;          /* names to deliver, in this order; default NULL: all */
     size_t field_count;
     /* Which of them the image options apply to: SHL_FIELD_IMAGE, or u8 tensors of shape (height,
-     * width) with 1, 3 or 4 channels. Default NULL: all of the first kind, or else of the second.
+     * width, 1, 3 or 4). Default NULL: all of the first kind, or else of the second.
      */
     const char *const *picture_fields;
     size_t picture_field_count;
@@ -592,7 +594,8 @@ typedef struct shl_loader_options {
     shl_numa numa;        /* default SHL_NUMA_AUTO */
     int32_t reads; /* in flight, on threads of their own; 0 leaves reading to the workers. Default
                       SHL_AUTO: 32 or more, while storage is slow or the shuffle is by blocks */
-    int64_t read_ahead;    /* bytes for those reads; default SHL_AUTO: 256 MiB, or what they need */
+    int64_t read_ahead; /* bytes for those reads; default SHL_AUTO: 256 MiB or what they need, but
+                           at most half of what the cgroup's limit leaves */
     uint64_t memory_cache; /* bytes for finished samples, if no step is random; default 0 */
     uint64_t epochs;       /* that you mean to run: later ones are not prepared unasked; default 0:
                               any number */
@@ -687,8 +690,7 @@ typedef struct shl_loader_info {
 } shl_loader_info;
 
 /* What one rank received in an epoch. Summed over ranks, modulo 2^64, `count` and `checksum` equal
- * what is owed, times the replicas, if each position of the steps taken arrived once. This struct
- * will not grow. */
+ * what is owed, times the replicas, if each position of the steps taken arrived once. */
 typedef struct shl_tally {
     uint64_t epoch, steps;
     uint64_t count, checksum;
@@ -776,8 +778,8 @@ SHL_API shl_status shl_loader_restore(shl_loader *loader, const void *state, siz
                                       shl_error *error);
 
 /* Changes the size of the pictures, between two epochs or right after a restore, within the image
- * options' max_size. `resize` changes in proportion. It discards what was prefetched, unless the
- * size stays. Call it on every rank. */
+ * options' max_output_side. `resize` changes in proportion. It discards what was prefetched, unless
+ * the size stays. Call it on every rank. */
 SHL_API shl_status shl_loader_set_size(shl_loader *loader, int32_t width, int32_t height,
                                        shl_error *error);
 

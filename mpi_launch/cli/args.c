@@ -31,7 +31,7 @@ static void print_help(const arg_command *command) {
         printf("\nOptions:\n");
     for (const arg_option *option = command->options; option->name; option++) {
         int length = printf("  --%s %s", option->name, option->form ? option->form : "");
-        printf("%*s%s\n", SHL_MAX(30 - length, 1), "", option->help);
+        printf("%*s%s\n", SHL_MAX(30 - length, 2), "", option->help);
     }
     printf("\nExample:\n  %s\n", command->example);
 }

@@ -24,12 +24,16 @@ bool cli_speaks(void) {
     return true;
 }
 
+shl_error cli_plain(const char *name) {
+    shl_error line;
+    shl_error_set(&line, SHL_OK, "%s", name);
+    return line;
+}
+
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list args) {
     char text[2048];
     vsnprintf(text, sizeof text, format, args);
-    shl_error line; /* which keeps control characters off the terminal */
-    shl_error_set(&line, SHL_OK, "%s", text);
-    fprintf(stderr, "shardline: %s\n", line.message);
+    fprintf(stderr, "shardline: %s\n", cli_plain(text).message);
 }
 
 void cli_warn(const char *format, ...) {

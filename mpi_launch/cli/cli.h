@@ -60,6 +60,9 @@ void cli_empty_file(FILE *file);
 /* Closes a file that was written, and tells of any failure to write it. */
 shl_status cli_close_file(FILE *file, const char *path, shl_error *error);
 
+/* As `message`, with '?' for control characters: a name that is fit for a terminal. */
+shl_error cli_plain(const char *name);
+
 /* In lines that fit a terminal. */
 void cli_print_wrapped(const char *text);
 

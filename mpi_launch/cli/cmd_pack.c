@@ -40,7 +40,7 @@ static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
     static const char purpose[] = "start packing";
     const shl_setting settings[] = {
         {"--seed", p->pack.seed},    {"--no-shuffle", p->pack.keeps_order},
-        {"--no-tiles", p->no_tiles}, {"--compress", p->compression},
+        {"--no-tiles", p->no_tiles}, {"--compression", p->compression},
         {"--max-side", p->max_side}, {"--quality", p->quality}};
     SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), purpose, error));
     shl_status status =
@@ -122,7 +122,8 @@ static shl_status report(const packing *p, double seconds, shl_error *error) {
     SHL_TRY(shl_dataset_open(p->out, &dataset, error));
     const shl_dataset_info *info = shl_dataset_get_info(dataset);
     bool has_pictures = !p->pack.dataset && info->fields[0]->kind == SHL_FIELD_IMAGE;
-    printf("%s: %s", p->out, cli_count(info->samples, has_pictures ? "picture" : "sample").text);
+    printf("%s: %s", cli_plain(p->out).message,
+           cli_count(info->samples, has_pictures ? "picture" : "sample").text);
     if (info->class_count)
         printf(" of %s", cli_count(info->class_count, "class").text);
     for (size_t i = 0; !info->class_count && i < SHL_MIN(info->field_count, FIELDS_SHOWN + 1); i++)
@@ -181,7 +182,7 @@ int cmd_pack(char **arguments) {
          "lossy: shrink pictures to at most N pixels a side", 1, 65535},
         {"quality", "Q", ARG_COUNT, &p.quality,
          "lossy: encode anew at this quality (90 for shrunk ones)", 1, 100},
-        {"compress", "LEVEL", ARG_COUNT, &p.compression,
+        {"compression", "LEVEL", ARG_COUNT, &p.compression,
          "zstd for all but pictures, such as 1 (default 0: none)", 0, 19},
         {"no-shuffle", NULL, ARG_FLAG, &p.pack.keeps_order, "keep the source's order"},
         {"on-bad", "fail|skip", ARG_CHOICE, &skip_bad, "for unreadable samples (default fail)"},
@@ -211,7 +212,7 @@ int cmd_pack(char **arguments) {
     for (int i = 0; p.data.description && i < PACK_SOURCE_OPTIONS; i++)
         if (of_source[i].given)
             args_refuse(&command, "--%s is not for HDF5 files", of_source[i].name);
-    pack_source_apply(&p.source, &command, (shl_words){(const char *const *)arguments, sources});
+    pack_source_apply(&p.source, (shl_words){(const char *const *)arguments, sources});
     p.out = arguments[sources];
     p.pack.skip_bad = skip_bad;
     return job_run(timeout, SHL_BARRIER_MPI, pack, &p);

@@ -70,7 +70,7 @@ static shl_status verify(shl_group *group, void *context, shl_error *error) {
                         v->dataset->name, damaged,
                         cli_count(info->shards, info->format_version ? "shard" : "file").text);
     if (group->info.rank == 0)
-        printf("%s: %s: %s in %s, %s\n", v->dataset->name,
+        printf("%s: %s: %s in %s, %s\n", cli_plain(v->dataset->name).message,
                info->format_version ? "intact" : "readable",
                cli_count(info->samples, "sample").text,
                cli_count(info->shards, info->format_version ? "shard" : "file").text,

@@ -22,7 +22,7 @@ void data_table(data_options *d, arg_option *table) {
          "a dataset of your own HDF5 files; repeatable"},
         {"set", "[FIELD.]KEY=VALUE", ARG_EACH, &d->settings,
          "a key of their description, such as x.dtype=f16; repeatable"},
-        {"describe", "FILE.json", ARG_TEXT, &d->describe,
+        {"description", "FILE.json", ARG_TEXT, &d->describe,
          "or all of it; the two flags above add to it"},
         {"chunk-cache", "BYTES", ARG_BYTES, &d->chunk_cache,
          "of inflated chunks, per rank (default 256M)"},
@@ -110,7 +110,7 @@ static shl_status open_files(const data_options *d, size_t first, size_t count, 
     options.path_count = count;
     options.description = text;
     options.chunk_cache = d->chunk_cache / (d->path_count / count);
-    options.slab = d->is_whole ? SHL_WHOLE : 0;
+    options.slab = d->is_whole ? SHL_SLAB_WHOLE : 0;
     shl_status status = group ? shl_group_open_files(group, &options, dataset, error)
                               : shl_dataset_open_files(&options, dataset, error);
     free(text);

@@ -20,7 +20,7 @@ void pack_source_table(pack_source *s, arg_option *table) {
         {"ragged", "A,B", ARG_LIST, &s->ragged, "fields of .npy files whose first axis varies"},
         {"root", "DIR", ARG_TEXT, &list->root, "list: where its paths start (default: its folder)"},
         {"path-column", "NAME", ARG_TEXT, &list->path_column, "list: the header of the paths"},
-        {"suffix", "TEXT", ARG_TEXT, &list->suffix, "list: what those paths lack, such as .jpg"},
+        {"suffix", "TEXT", ARG_TEXT, &list->suffix, "list: what its paths lack, such as .jpg"},
         {"label-column", "NAME", ARG_TEXT, &list->label_column, "list: the header of the labels"},
         {"named-labels", NULL, ARG_FLAG, &list->labels_are_names,
          "list: they are names, even if they look like numbers"},
@@ -34,7 +34,7 @@ void pack_source_table(pack_source *s, arg_option *table) {
     memcpy(table, options, sizeof options);
 }
 
-void pack_source_apply(pack_source *s, const arg_command *command, shl_words paths) {
+void pack_source_apply(pack_source *s, shl_words paths) {
     shl_choices *c = &s->choices;
     c->paths = paths;
     c->format = (shl_source_format)s->format;
@@ -42,8 +42,6 @@ void pack_source_apply(pack_source *s, const arg_command *command, shl_words pat
     c->ragged = (shl_words){s->ragged.items, s->ragged.count};
     c->list.delimiter = "\0,;\t| "[s->delimiter];
     c->list.decimal = "\0.,"[s->decimal];
-    if (c->list.suffix && !c->list.path_column)
-        args_refuse(command, "--suffix needs --path-column");
 }
 
 static shl_status list_share(const pack_source *s, const shl_group *group, int threads,

@@ -20,8 +20,8 @@ typedef struct pack_source {
 /* Writes PACK_SOURCE_OPTIONS entries. */
 void pack_source_table(pack_source *source, arg_option *table);
 
-/* After parsing. Exits on wrong usage. */
-void pack_source_apply(pack_source *source, const arg_command *command, shl_words paths);
+/* After parsing. */
+void pack_source_apply(pack_source *source, shl_words paths);
 
 /* Collective. Gives every rank the roster, and prints its notes. */
 shl_status pack_source_share(pack_source *source, shl_group *group, const char *scratch,

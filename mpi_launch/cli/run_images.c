@@ -117,7 +117,7 @@ static void set_size(run_images *r, const arg_command *command, const shl_image_
         if (o->width == 0)
             args_refuse(command, "--sizes takes numbers from 1 to %d, not '%s'", LARGEST_SIZE,
                         r->sizes.items[epoch]);
-        o->max_size = SHL_MAX(o->max_size, o->width);
+        o->max_output_side = SHL_MAX(o->max_output_side, o->width);
     }
 }
 

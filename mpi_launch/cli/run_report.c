@@ -140,14 +140,15 @@ static void add_epoch(run_report *report, uint64_t epoch, bool complete,
     report->steps += (uint64_t)steps;
     report->seconds += all.seconds;
     json_t *row = json_pack(
-        "{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i, s:I, s:I, s:f}", "epoch",
+        "{s:I, s:b, s:I, s:I, s:I, s:f, s:f, s:f, s:f, s:i, s:I, s:I, s:o}", "epoch",
         (json_int_t)epoch, "complete", complete, "steps", (json_int_t)steps, "samples",
-        (json_int_t)all.samples, "bytes_read", (json_int_t)all.stored_bytes, "seconds", all.seconds,
-        "samples_per_second", (double)all.samples / all.seconds, "megabytes_per_second",
-        (double)all.stored_bytes / 1e6 / all.seconds, "wait_share",
+        (json_int_t)all.samples, "stored_bytes", (json_int_t)all.stored_bytes, "seconds",
+        all.seconds, "samples_per_second", (double)all.samples / all.seconds,
+        "megabytes_per_second", (double)all.stored_bytes / 1e6 / all.seconds, "wait_share",
         summary.mean.waiting / all.seconds, "slowest_rank", summary.spread.slowest_rank, "skipped",
         (json_int_t)all.skipped, "gpu_decoded", (json_int_t)all.gpu_decoded, "utilisation",
-        steps * report->step_ms / 1000 / all.seconds);
+        report->step_ms > 0 ? json_real(steps * report->step_ms / 1000 / all.seconds)
+                            : json_null());
     json_object_update_new(row, traffic_json(&all.traffic));
     if (report->is_json) {
         json_object_set_new(row, "statistics", stages_json(&summary.spread));

@@ -178,8 +178,8 @@ shl_status sampling_load(sampling *s, shl_group *group, shl_dataset *dataset, sh
     o->subset_count = s->ids.size / sizeof *o->subset;
     o->weights = (const double *)s->weight_values.data;
     o->weight_count = s->weight_values.size / sizeof *o->weights;
-    o->labels = (const int64_t *)s->labels.data;
-    o->label_count = s->labels.size / sizeof *o->labels;
+    o->balance_labels = (const int64_t *)s->labels.data;
+    o->balance_label_count = s->labels.size / sizeof *o->balance_labels;
     return SHL_OK;
 }
 

@@ -32,9 +32,10 @@ static json_t *hdf5_version(void) {
 
 json_t *versions_json(void) {
     const int jpeg = LIBJPEG_TURBO_VERSION_NUMBER;
-    return json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:o}", "Shardline", shl_version(), "MPI",
+    return json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:o, s:s}", "Shardline", shl_version(), "MPI",
                      mpi_version(), "HDF5", hdf5_version(), "libjpeg-turbo",
                      json_sprintf("%d.%d.%d", jpeg / 1000000, jpeg / 1000 % 1000, jpeg % 1000),
                      "hwloc", HWLOC_VERSION, "CUDA", cli_json_text(shl_cuda_version().message),
-                     "NCCL", cli_json_text(shl_nccl_version().message));
+                     "NCCL", cli_json_text(shl_nccl_version().message), "formats",
+                     SHL_FOUND_CODECS);
 }

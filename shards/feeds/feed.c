@@ -95,7 +95,7 @@ static shl_status check_sizes(const shl_fed_sample *sample, const shl_dataset *d
         size_t size = sample->sizes[c], room = d->info.max_sizes[c];
         size_t unit = field->kind == SHL_FIELD_TENSOR ? room : shl_field_item_size(field);
         if (size > room || size % unit || (field->kind == SHL_FIELD_TENSOR && size == 0))
-            return SHL_FAIL(error, SHL_ERR_TRANSFORM,
+            return SHL_FAIL(error, SHL_ERR_CALLBACK,
                             "field %s: the feed gave %zu bytes, where up to %zu fit, %zu at a time",
                             field->name, size, room, unit);
     }
@@ -117,7 +117,7 @@ shl_status shl_fed_sample_fill(shl_fed_sample *sample, shl_fed *fed, uint64_t id
     if (status == SHL_OK)
         status = check_sizes(sample, d, error);
     else
-        status = SHL_FAIL(error, status == SHL_ERR_DATA ? SHL_ERR_DATA : SHL_ERR_TRANSFORM,
+        status = SHL_FAIL(error, status == SHL_ERR_DATA ? SHL_ERR_DATA : SHL_ERR_CALLBACK,
                           "the feed returned %d%s%.900s", status, theirs.message[0] ? ": " : "",
                           theirs.message);
     if (status != SHL_OK)

@@ -222,7 +222,7 @@ shl_status shl_dataset_open_stream(const shl_feed_options *options, shl_dataset 
         return status;
     }
     shl_stream *s = (shl_stream *)*dataset;
-    s->fed.dataset.info.samples = SHL_UNKNOWN;
+    s->fed.dataset.info.samples = SHL_UNKNOWN_COUNT;
     s->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     s->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     return SHL_OK;

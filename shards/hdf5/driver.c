@@ -64,12 +64,19 @@ static void note_opening(shl_session *session, const char *path, bool succeeded)
 
 static H5FD_t *open_file(const char *path, unsigned flags, hid_t access, haddr_t limit) {
     shl_session *const *session = H5Pget_driver_info(access);
-    file *f = session ? malloc(sizeof *f) : NULL;
-    if (!f)
+    if (!session)
         return NULL;
-    *f = (file){.session = *session, .path = shl_path_anchor(path), .fd = -1};
+    file *f = malloc(sizeof *f);
+    char *anchored = shl_path_anchor(path);
+    if (!f || !anchored) {
+        (*session)->io_errno = ENOMEM;
+        free(f);
+        free(anchored);
+        return NULL;
+    }
+    *f = (file){.session = *session, .path = anchored, .fd = -1};
     struct stat about;
-    bool succeeded = f->path && hold_descriptor(f) && fstat(f->fd, &about) == 0;
+    bool succeeded = hold_descriptor(f) && fstat(f->fd, &about) == 0;
     note_opening(*session, path, succeeded);
     if (!succeeded) {
         close_file(&f->library);

@@ -1,6 +1,7 @@
 /* Opening sessions, files and datasets. */
 #include "hdf5/session.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -43,11 +44,15 @@ static shl_status explain(const char *path, const char *cause, shl_error *error)
     if (memcmp(start, "MATL", 4) == 0)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "this MATLAB file is not HDF5; save it with -v7.3");
-    return SHL_FAIL(error, SHL_ERR_DATA, size ? "not an HDF5 file" : "it is empty");
+    return SHL_FAIL(error, SHL_ERR_DATA,
+                    size ? "not an HDF5 file; `shardline pack` takes other kinds" : "it is empty");
 }
 
 shl_status shl_session_open_file(shl_session *s, const char *path, hid_t *file, shl_error *error) {
+    s->io_errno = 0;
     *file = H5Fopen(path, H5F_ACC_RDONLY, s->access);
+    if (*file < 0 && s->io_errno == ENOMEM)
+        return SHL_FAIL_MEMORY(error);
     *s->unopened = '\0';
     return *file >= 0 ? SHL_OK : explain(path, shl_h5_last_cause().text, error);
 }

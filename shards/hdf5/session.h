@@ -27,7 +27,7 @@ typedef struct shl_session {
 
     /* HDF5 gives fill values for a virtual source that it cannot open, and does not tell. */
     char unopened[NAME_MAX + 1];
-    int io_errno; /* of the last read that the file system refused */
+    int io_errno; /* of the last read that the file system refused, or ENOMEM from an open */
 } shl_session;
 
 /* Close it also if this fails, and after its files. */

@@ -177,10 +177,10 @@ static shl_status transform(shl_filler *f, const shl_row *row, shl_error *error)
     int result = f->plan->transform(f->plan->transform_context, &sample, &theirs);
     if (result == 0)
         return SHL_OK;
-    shl_error_set(error, SHL_ERR_TRANSFORM, "the transform returned %d%s%.900s", result,
+    shl_error_set(error, SHL_ERR_CALLBACK, "the transform returned %d%s%.900s", result,
                   theirs.message[0] ? ": " : "", theirs.message);
     shl_dataset_blame(f->reader->dataset, row->id, error);
-    return SHL_ERR_TRANSFORM;
+    return SHL_ERR_CALLBACK;
 }
 
 static void note_fault(const shl_plan *plan, const shl_row *row, shl_error *error,

@@ -43,8 +43,8 @@ void shl_loader_describe_order(shl_loader *loader) {
 void shl_loader_describe(shl_loader *loader, const shl_loader_options *o) {
     const shl_sampler_options *sampler = &loader->schedule.options;
     loader->info = (shl_loader_info){
-        .steps = loader->stream ? SHL_UNKNOWN : shl_schedule_steps(&loader->schedule, 0),
-        .epoch_length = loader->stream ? SHL_UNKNOWN : loader->schedule.ordering.length,
+        .steps = loader->stream ? SHL_UNKNOWN_COUNT : shl_schedule_steps(&loader->schedule, 0),
+        .epoch_length = loader->stream ? SHL_UNKNOWN_COUNT : loader->schedule.ordering.length,
         .numa_node = loader->nearness.node,
         .placement = loader->nearness.words,
         .rows = loader->schedule.rows,

@@ -129,7 +129,7 @@ shl_progress shl_loader_get_progress(shl_loader *loader) {
         loader->end_reported ? (shl_place){.epoch = loader->place.epoch + 1} : loader->place;
     shl_progress progress = {
         place.epoch, place.position, loader->steps,
-        loader->stream ? SHL_UNKNOWN : shl_schedule_steps(&loader->schedule, place.position)};
+        loader->stream ? SHL_UNKNOWN_COUNT : shl_schedule_steps(&loader->schedule, place.position)};
     pthread_mutex_unlock(&loader->lock);
     return progress;
 }

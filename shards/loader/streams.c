@@ -13,7 +13,7 @@ shl_status shl_loader_schedule_stream(shl_loader *loader, const shl_loader_optio
     shl_sampler_options_init(&o, sizeof o);
     SHL_TRY(shl_options_import(&o, sizeof o, options->sampler, "shl_sampler_options", error));
     if (o.shuffle > SHL_SHUFFLE_NONE || o.repeats > 1 || o.epoch_length || o.subset || o.split ||
-        o.weights || o.labels || o.shares || o.part_count || options->memory_cache)
+        o.weights || o.balance_labels || o.shares || o.part_count || options->memory_cache)
         return SHL_FAIL(
             error, SHL_ERR_ARGUMENT,
             "a stream takes a batch, a seed, a tail, replicas, and the global shuffle or "

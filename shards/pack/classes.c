@@ -1,6 +1,8 @@
 /* A sorted index of names. */
 #include "pack/classes.h"
+#include "base/hash.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +54,48 @@ shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like, shl_
         }
     c->index.size = kept * sizeof *entries;
     return SHL_OK;
+}
+
+/* The hash of a name without its case and punctuation. A Latin letter with an accent counts as one
+ * mark, whether the accent is a character of its own, as macOS writes it, or not. */
+static uint64_t hash_outline(const char *name) {
+    uint8_t outline[256];
+    size_t length = 0;
+    for (const uint8_t *c = (const uint8_t *)name; *c && length < sizeof outline; c++) {
+        bool is_accent = (*c == 0xcc || *c == 0xcd) && c[1] && length > 0;
+        if (is_accent || (*c >= 0xc3 && *c <= 0xc7 && c[1])) {
+            length -= is_accent;
+            outline[length++] = '*';
+            c++;
+        } else if (*c >= 0x80 || isalnum(*c)) {
+            outline[length++] = (uint8_t)tolower(*c);
+        }
+    }
+    return shl_hash(outline, length);
+}
+
+void shl_classes_note_twins(const shl_classes *c, shl_roster *roster) {
+    size_t count = c->index.size / sizeof(entry);
+    const entry *entries = (const entry *)c->index.data;
+    uint64_t(*pairs)[2] = calloc(count + 1, sizeof *pairs); /* a hash, and whose it is */
+    roster->notes.failed |= !pairs;
+    if (!pairs)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        pairs[i][0] = hash_outline(entries[i].name);
+        pairs[i][1] = i;
+    }
+    qsort(pairs, count, sizeof *pairs, shl_compare_u64);
+    for (size_t i = 1; i < count; i++)
+        if (pairs[i - 1][0] == pairs[i][0]) {
+            shl_roster_note(
+                roster,
+                "'%.100s' and '%.100s' are two classes, though they differ only in case, "
+                "punctuation or accents",
+                entries[pairs[i - 1][1]].name, entries[pairs[i][1]].name);
+            break;
+        }
+    free(pairs);
 }
 
 shl_status shl_classes_find(const shl_classes *c, const char *name, size_t length, uint64_t *label,

@@ -23,4 +23,7 @@ shl_status shl_classes_number(shl_classes *classes, const shl_dataset_info *like
 shl_status shl_classes_find(const shl_classes *classes, const char *name, size_t length,
                             uint64_t *label, shl_error *error);
 
+/* After numbering: warns of two names that may be one, spelled in two ways. */
+void shl_classes_note_twins(const shl_classes *classes, shl_roster *roster);
+
 void shl_classes_free(shl_classes *classes);

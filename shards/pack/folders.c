@@ -89,6 +89,13 @@ static size_t find_top(const tree *t) {
     return top;
 }
 
+static bool are_in_two_folders(const tree *t) {
+    for (size_t i = 0; i < count_of(t); i++)
+        if (strchr(path_at(t, i) + t->top, '/') == strrchr(path_at(t, i) + t->top, '/'))
+            return false;
+    return true;
+}
+
 /* A folder without samples keeps its number. */
 static shl_status number_classes(tree *t, shl_error *error) {
     const shl_members *m = t->members;
@@ -106,6 +113,11 @@ static shl_status number_classes(tree *t, shl_error *error) {
          shl_classes_find(&t->classes, "test", 4, &label, NULL) == SHL_OK))
         shl_roster_note(m->roster, "one class is named train; to pack that folder alone, %s",
                         m->archives ? "name its path in --within" : "make it the source");
+    else if (m->archives > 1 && are_in_two_folders(t))
+        shl_roster_note(
+            m->roster,
+            "the classes are the archives' top folders, such as %.*s, and not those within them",
+            (int)strcspn(path_at(t, 0) + t->top, "/"), path_at(t, 0) + t->top);
     return SHL_OK;
 }
 
@@ -114,7 +126,7 @@ static shl_status choose_labels(const tree *t, bool *has_labels, shl_error *erro
     for (size_t i = 0; i < count_of(t); i++)
         loose += !strchr(path_at(t, i) + t->top, '/');
     *has_labels = t->choices->format != SHL_SOURCE_FLAT && loose < count_of(t);
-    if (t->choices->format == SHL_SOURCE_AUTO && *has_labels && 2 * loose > count_of(t))
+    if (t->choices->format == SHL_SOURCE_AUTO && *has_labels && 2 * loose >= count_of(t))
         return SHL_FAIL(
             error, SHL_ERR_DATA,
             "%s: %zu samples lie at the top, and %zu in folders; --format flat takes all "
@@ -151,9 +163,31 @@ static shl_status add_samples(tree *t, bool has_labels, shl_error *error) {
     return SHL_OK;
 }
 
+/* ImageNet comes as a tar for each class. Only --format folders asks for that, as flat archives
+ * may as well be parts of one set. */
+static shl_status label_by_archive(tree *t, shl_error *error) {
+    shl_members *m = t->members;
+    for (size_t i = 0; i < shl_members_count(m); i++)
+        if (strchr(shl_member_name(m, shl_members_begin(m) + i), '/'))
+            return SHL_OK;
+    if (t->choices->format == SHL_SOURCE_AUTO)
+        shl_roster_note(m->roster, "if each archive is a class, give --format folders");
+    for (size_t i = 0; t->choices->format == SHL_SOURCE_FOLDERS && i < shl_members_count(m); i++) {
+        shl_member *member = shl_members_begin(m) + i;
+        shl_path archive = shl_location_name(m->roster, member->location), path;
+        const char *class_name = shl_base_name(archive.text);
+        SHL_TRY(shl_path_format(&path, error, "%.*s/%s", (int)strcspn(class_name, "."), class_name,
+                                shl_member_name(m, member)));
+        member->name = shl_roster_add_text(m->roster, path.text);
+    }
+    return shl_roster_check(m->roster, error);
+}
+
 static shl_status read_tree(tree *t, shl_error *error) {
-    if (t->members->archives > 1)
+    if (t->members->archives > 1) {
+        SHL_TRY(label_by_archive(t, error));
         shl_members_sort(t->members, 0);
+    }
     SHL_TRY(find_samples(t, error));
     t->top = find_top(t);
     bool has_labels;

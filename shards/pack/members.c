@@ -128,6 +128,8 @@ static void drop_replaced(shl_members *m, size_t first) {
         if (i + 1 == count ||
             strcmp(shl_member_name(m, &all[i]), shl_member_name(m, &all[i + 1])) != 0)
             all[kept++] = all[i];
+        else if (all[i].kind != SHL_MEMBER_FOLDER && m->replaced++ == 0)
+            m->first_replaced = all[i].name;
     m->list.size = kept * sizeof *all;
 }
 

@@ -31,6 +31,8 @@ typedef struct shl_members {
     uint32_t archives;
     uint64_t strays; /* files that were passed over */
     shl_error examples;
+    uint64_t replaced; /* by a later member of the same name */
+    shl_text first_replaced;
 } shl_members;
 
 static inline shl_member *shl_members_begin(const shl_members *m) {

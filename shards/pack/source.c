@@ -47,8 +47,9 @@ static shl_status find_kind(const char *path, kind *found, shl_error *error) {
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "it is a workbook; save its sheet as CSV UTF-8");
     if (ending == SHL_ENDING_HDF5 || memcmp(start, "\x89HDF", 4) == 0)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "an HDF5 file needs --field or --describe; `shardline info` suggests them");
+        return SHL_FAIL(
+            error, SHL_ERR_ARGUMENT,
+            "an HDF5 file needs --field or --description; `shardline info` suggests them");
     if (shl_picture_format_of((shl_value){start, sizeof start}) != SHL_FORMAT_OTHER)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "it is one picture; name its folder instead");
     *found = memcmp(start, "\x93NUMPY", 6) == 0 || ending == SHL_ENDING_NPY ? NPY
@@ -187,6 +188,26 @@ static shl_status read_members(shl_pack_source *s, const shl_choices *c, shl_err
     return shl_read_folders(&s->members, c, error);
 }
 
+/* Where labels are numbers already, the other dataset only names them. */
+static shl_status name_labels(shl_roster *roster, const shl_dataset_info *like, shl_error *error) {
+    for (size_t i = 0; i < like->class_count; i++)
+        shl_bytes_put_text(&roster->classes, like->classes[i]);
+    const shl_roster_field *f =
+        shl_roster_field_count(roster) > 1 ? shl_roster_field_at(roster, 1) : NULL;
+    if (!f || f->origin != SHL_FROM_NUMBER ||
+        strcmp(shl_roster_text(roster, f->name), "label") != 0)
+        return SHL_OK;
+    for (uint64_t i = 0; like->class_count && i < roster->head.count; i++) {
+        const shl_roster_sample *sample = shl_roster_sample_at(roster, i);
+        if (!sample->fault && sample->words[f->word] >= like->class_count)
+            return SHL_FAIL(
+                error, SHL_ERR_DATA,
+                "%s: line %" PRIu64 ": the classes of --classes-from are numbered from 0 to %zu",
+                shl_roster_text(roster, roster->head.source), sample->line, like->class_count - 1);
+    }
+    return SHL_OK;
+}
+
 shl_status shl_source_read(shl_pack_source *s, const shl_choices *c, shl_value listing,
                            shl_error *error) {
     shl_members *m = &s->members;
@@ -195,10 +216,13 @@ shl_status shl_source_read(shl_pack_source *s, const shl_choices *c, shl_value l
                                          : read_members(s, c, error));
     shl_bytes_free(&m->list);
     SHL_TRY(shl_roster_check(&s->roster, error));
-    /* Where labels are numbers already, that dataset only names them. */
-    for (size_t i = 0, had = s->roster.classes.size;
-         !had && c->labels_like && i < c->labels_like->class_count; i++)
-        shl_bytes_put_text(&s->roster.classes, c->labels_like->classes[i]);
+    if (c->labels_like && !s->roster.classes.size)
+        SHL_TRY(name_labels(&s->roster, c->labels_like, error));
+    if (m->replaced)
+        shl_roster_note(&s->roster,
+                        "took only the last of members with the same name, as of %s; %" PRIu64
+                        " came earlier",
+                        shl_roster_text(&s->roster, m->first_replaced), m->replaced);
     if (m->strays)
         shl_roster_note(&s->roster, "passed over %" PRIu64 " hidden or stray file%s: %s%s",
                         m->strays, m->strays == 1 ? "" : "s", m->examples.message,

@@ -139,7 +139,11 @@ static shl_status take_entry(unpacking *u, struct archive_entry *header, shl_err
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "the name of a member is not UTF-8, as it claims to be");
     SHL_TRY(shl_path_format(&name, error, "%s", a->entry_pathname(header)));
+    for (char *c = name.text; u->is_zip && (c = strchr(c, '\\'));) /* from Windows */
+        *c = '/';
     shl_path_tidy(name.text);
+    while (strncmp(name.text, "../", 3) == 0) /* as unzip does */
+        memmove(name.text, name.text + 3, strlen(name.text + 3) + 1);
     shl_archive_entry e = {SHL_MEMBER_FILE,
                            false,
                            (uint64_t)a->filter_bytes(u->archive, 0),

@@ -20,7 +20,7 @@ void shl_value_reader_free(shl_value_reader *r) {
 static shl_status own_path(shl_path *path, const shl_roster *roster, shl_location l,
                            shl_error *error) {
     const char *name = shl_roster_text(roster, l.offset);
-    const char *folder = *name == '/' ? "" : shl_roster_text(roster, l.file);
+    const char *folder = shl_roster_text(roster, l.file);
     return shl_path_format(path, error, "%s%s%s", folder, *folder ? "/" : "", name);
 }
 
@@ -35,6 +35,12 @@ shl_path shl_location_name(const shl_roster *roster, shl_location l) {
     return path;
 }
 
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
 /* Makes the location a range. The caller closes `*fd`. */
 static shl_status open_own(const shl_roster *roster, shl_location *l, int *fd, shl_error *error) {
     shl_path path;
@@ -45,6 +51,9 @@ static shl_status open_own(const shl_roster *roster, shl_location *l, int *fd, s
     if (status == SHL_ERR_IO && (errno == ENOENT || errno == EACCES || errno == ELOOP ||
                                  errno == ENOTDIR || errno == EISDIR || errno == ENAMETOOLONG))
         status = SHL_ERR_DATA; /* this file's own fault */
+    if (status == SHL_ERR_DATA && errno == ENOENT && !is_ascii(path.text))
+        shl_error_append(error, " (if it seems to be there, its accents are spelled otherwise: "
+                                "`convmv --nfc` mends names from macOS)");
     if (error && status != SHL_OK)
         error->status = status;
     return status;

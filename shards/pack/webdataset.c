@@ -58,9 +58,9 @@ shl_status shl_members_judge(const shl_members *m, shl_source_format *format, sh
             worded += isalpha((unsigned char)*extension_of(m, i)) != 0;
             labels += strcasecmp(extension_of(m, i), "cls") == 0;
         }
-        if (worded < 2)
+        paired += worded > 1 ? worded : 0;
+        if (worded < 2 && shl_ending_of(path, NULL) != SHL_ENDING_PICTURE)
             continue;
-        paired += worded;
         size_t length = (size_t)(shl_base_name(path) - path);
         folders += !before || shl_base_name(before) != before + length ||
                    strncmp(before, path, length) != 0;
@@ -213,6 +213,11 @@ static shl_status add_sample(reading *r, size_t first, size_t end, shl_error *er
 }
 
 shl_status shl_read_webdataset(shl_members *members, const shl_choices *choices, shl_error *error) {
+    if (members->replaced)
+        return SHL_FAIL(
+            error, SHL_ERR_DATA,
+            "%s: an archive has several members named %s; each sample needs a key of its own",
+            *choices->paths.items, shl_roster_text(members->roster, members->first_replaced));
     reading r = {members, choices};
     shl_status status = count_parts(&r, error);
     if (status == SHL_OK)

@@ -91,7 +91,7 @@ shl_status shl_dataset_find(const shl_dataset *dataset, const char *field, size_
 bool shl_dataset_needs_caller(const shl_dataset *dataset);
 
 static inline bool shl_dataset_is_stream(const shl_dataset *dataset) {
-    return dataset->info.samples == SHL_UNKNOWN;
+    return dataset->info.samples == SHL_UNKNOWN_COUNT;
 }
 
 /* Fails for a stream. */

@@ -176,7 +176,8 @@ static shl_status check_folder(const char *path, const char *manifest, shl_error
         return SHL_FAIL_ERRNO(error, "%s", path);
     if (!S_ISDIR(about.st_mode))
         return SHL_FAIL(error, SHL_ERR_DATA,
-                        "%s: this is a file, not a folder of shards; name its datasets with "
+                        "%s: this is a file, not a folder of shards; `shardline pack` it, or if it "
+                        "is HDF5 name its datasets with "
                         "--field, as `shardline info` suggests",
                         path);
     shl_path staging;

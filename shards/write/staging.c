@@ -125,13 +125,14 @@ static shl_status take_lock(shl_claim *claim, const char *folder, shl_error *err
 
 static bool was_taken_over(const shl_claim *claim, const char *folder) {
     shl_path owner;
-    shl_bytes token = {0};
-    bool taken =
-        owner_path(&owner, folder, NULL) != SHL_OK ||
-        shl_file_read(owner.text, sizeof claim->token, &token, NULL) != SHL_OK ||
-        (token.size == sizeof claim->token && memcmp(token.data, &claim->token, token.size) != 0);
-    shl_bytes_free(&token);
-    return taken;
+    int fd;
+    uint64_t size, token = claim->token; /* a full disk may have left the file empty */
+    if (owner_path(&owner, folder, NULL) != SHL_OK ||
+        shl_file_open(owner.text, &fd, &size, NULL) != SHL_OK)
+        return true;
+    bool is_read = size < sizeof token || shl_read_at(fd, &token, sizeof token, 0, NULL) == SHL_OK;
+    close(fd);
+    return !is_read || token != claim->token;
 }
 
 shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite,

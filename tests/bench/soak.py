@@ -39,7 +39,8 @@ def measure(pid):
 def soak(folder, minutes):
     noting = ["sh", "-c", f'echo $$ >>"{folder}/pids" && exec "$@"', "sh"]
     job = ["run", folder / "shards", "--image", "train", "--batch", 8, "--epochs", 10**9]
-    job += ["--step-ms", 100, "--reads", 4, "--state", folder / "state", "--save-every", 100]
+    job += ["--step-ms", 100, "--state", folder / "state", "--save-every", 100]
+    job += ["--reads", 4, "--read-ahead", "8M"]  # a larger buffer is touched only bit by bit
     command = [str(word) for word in (MPIEXEC, "-np", 4, *noting, SHARDLINE, *job)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         start = time.monotonic()

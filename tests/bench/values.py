@@ -41,7 +41,7 @@ def compare(path, dataset, members, sample_axes, scratch):
     field = {"path": dataset.name} | ({"member": ".".join(members)} if members else {})
     description = {"sample_axes": sample_axes, "fields": {"x": field}}
     (scratch / "x.json").write_text(json.dumps(description))
-    job = [path, "--describe", scratch / "x.json"]
+    job = [path, "--description", scratch / "x.json"]
     result = shardline("run", *job, "--shuffle", "none", "--dump", scratch / "dump", status=None)
     if result.returncode:
         return f"WRONG: {result.stderr.strip()}"

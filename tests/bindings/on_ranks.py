@@ -33,7 +33,7 @@ def ids_of(batches):
 
 
 assert all_of(ids_of(loader)) == [*range(52)]
-assert all_of(list(sl.Sampler(52, shuffle=False))) == [*range(52)]
+assert all_of(list(sl.DistributedSampler(52, shuffle=False))) == [*range(52)]
 
 with pytest.raises(sl.MismatchError, match="the seed"):
     sl.Loader(shards, 2, seed=rank // 2)

@@ -17,7 +17,7 @@ import shardline as sl
 from commands import dump
 from numpy.testing import assert_array_equal
 
-SMALL = sl.Image("train", 16)
+SMALL = sl.ImageOptions("train", 16)
 
 
 def ids_of(batches):
@@ -26,7 +26,9 @@ def ids_of(batches):
 
 @pytest.mark.parametrize("prefetch", [None, 0, 6])
 def test_kept_batches_are_those_of_the_command(shards, tmp_path, prefetch):
-    image = sl.Image("train", (16, 24), policy="rand", mixup=0.5, dtype="float16", layout="hwc")
+    image = sl.ImageOptions(
+        "train", (16, 24), policy="rand", mixup=0.5, dtype="float16", layout="hwc"
+    )
     with sl.Loader(shards, 5, image=image, drop_last=False, seed=3, prefetch=prefetch) as loader:
         batches = list(loader) + list(loader)
     flags = ["--image", "train", "--size", "24x16", "--policy", "rand", "--mixup", 0.5, "--seed", 3]
@@ -110,7 +112,10 @@ def test_own_files_with_sampling_masks_and_sizes():
         file["m"] = np.ones((9, 20, 20), "i8")
         file["b"] = np.arange(9) % 2 == 0
     dataset = sl.Dataset("a.h5", fields={"x": "/x", "m": "/m", "b": "/b"})
-    image, chosen = sl.Image("resize", 8, max_size=12), sl.Sampling(subset=[8, 3, 4])
+    image, chosen = (
+        sl.ImageOptions("resize", 8, max_output_side=12),
+        sl.SamplingOptions(subset=[8, 3, 4]),
+    )
     loader = sl.Loader(dataset, 4, False, sampling=chosen, image=image, masks=["m"])
     loader.set_size(12)
     (batch,) = loader
@@ -181,7 +186,10 @@ def test_a_loader_whose_transform_refers_to_it_is_collected(shards):
 
 
 def test_a_dataset_and_a_sampler_can_be_copied(shards):
-    dataset, sampler = pickle.loads(pickle.dumps(sl.Dataset(shards))), copy.copy(sl.Sampler(5))
+    dataset, sampler = (
+        pickle.loads(pickle.dumps(sl.Dataset(shards))),
+        copy.copy(sl.DistributedSampler(5)),
+    )
     gc.collect()
     assert (copy.copy(dataset).name(3), sorted(sampler)) == (dataset.name(3), [*range(5)])
 
@@ -222,10 +230,10 @@ def test_a_loader_can_be_collected_on_its_own_worker(shards):
         ({"seed": 1.5}, "seed cannot be"),
         ({"shuffle": "random"}, "shuffle is one of"),
         ({"fields": ["imag"]}, "imag"),
-        ({"image": sl.Image("train", mean=(1, 2))}, "mean cannot be"),
+        ({"image": sl.ImageOptions("train", mean=(1, 2))}, "mean cannot be"),
         ({"device": "cuda", "tensors": "numpy"}, "no arrays on a GPU"),
-        ({"sampling": sl.Sampling(subset=[0.5])}, "whole"),
-        ({"sampling": sl.Sampling(weights=[1])}, "weights"),
+        ({"sampling": sl.SamplingOptions(subset=[0.5])}, "whole"),
+        ({"sampling": sl.SamplingOptions(weights=[1])}, "weights"),
     ],
 )
 def test_wrong_options_are_named(shards, options, words):
@@ -249,7 +257,7 @@ def test_wrong_places_and_times_are_named(shards, monkeypatch):
 
 @pytest.mark.parametrize("shuffle", [True, False])
 def test_the_sampler_repeats_nothing(shuffle):
-    samplers = [sl.Sampler(range(11), 3, rank, shuffle) for rank in range(3)]
+    samplers = [sl.DistributedSampler(range(11), 3, rank, shuffle) for rank in range(3)]
     epoch = [list(sampler) for sampler in samplers]
     assert [*map(len, epoch)] == [*map(len, samplers)] == ([3, 3, 3] if shuffle else [4, 4, 3])
     assert len({i for ids in epoch for i in ids}) == (9 if shuffle else 11)

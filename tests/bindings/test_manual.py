@@ -62,7 +62,7 @@ def test_python(text, shards):
         if not find_spec(module):
             pytest.skip(f"{module} is not installed")
     link_unless_made(text, shards, "photos.shards", "pictures.shards")
-    shardline("pack", "data.h5", "fields.shards", "--field", "x=/wide", "--compress", 1)
+    shardline("pack", "data.h5", "fields.shards", "--field", "x=/wide", "--compression", 1)
     if "pyarrow" in text:
         import pyarrow.parquet
 

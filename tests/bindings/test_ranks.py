@@ -63,7 +63,7 @@ def test_torch_gets_tensors_that_show_the_slot_and_stay(shards):
     import torch
 
     options = {
-        "image": sl.Image("train", 16, dtype="bfloat16"),
+        "image": sl.ImageOptions("train", 16, dtype="bfloat16"),
         "drop_last": False,
         "device": "cpu",
     }
@@ -87,7 +87,7 @@ def test_torch_gets_tensors_that_show_the_slot_and_stay(shards):
 def test_the_sampler_serves_a_data_loader():
     from torch.utils.data import DataLoader
 
-    sampler = sl.Sampler(20, 2, 1)
+    sampler = sl.DistributedSampler(20, 2, 1)
     loader = DataLoader(range(20), 5, sampler=sampler, num_workers=1)
     epochs = [[i for batch in loader for i in batch.tolist()] for _ in range(2)]
     sampler.set_epoch(0)

@@ -34,7 +34,7 @@ def test_what_is_written_comes_back(shards):
         assert ours["text"].decode() == theirs["text"]
         for name in ("x", "tokens", "label"):
             assert_array_equal(ours[name], theirs[name])
-    (batch,) = sl.Loader("d", 7, False, image=sl.Image("eval", 8))
+    (batch,) = sl.Loader("d", 7, False, image=sl.ImageOptions("eval", 8))
     assert batch.lengths("tokens").tolist() == [*range(7)]
     assert batch.lengths("x") is None
 

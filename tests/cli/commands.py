@@ -51,6 +51,15 @@ def pretending(source=None, ranks_per_node=None, collectives_log=None, **slow_fs
     return ["env", *(f"{name}={value}" for name, value in settings.items() if value is not None)]
 
 
+def on_own_tmpfs(folder, size, script="true"):
+    """Words before a program, which alone sees a new file system there; or None if that fails."""
+    mount = (
+        f'mount -t tmpfs -o size="$1" none "$2" && (cd "$2" && {script}) && shift 2 && exec "$@"'
+    )
+    words = ["unshare", "-rm", "sh", "-c", mount, "sh", size, folder]
+    return None if execute([*words, "true"], status=None).returncode else words
+
+
 def take_counts(log):
     """The sums of what the processes on a slow file system have logged. Empties the log."""
     counts = Counter()
@@ -111,7 +120,7 @@ def fingerprint(folder):
 
 
 def stored(folder):
-    """Each sample's name, with its fields as h5py reads them. Values that vary in size are bytes."""
+    """Each sample's name, with its fields as h5py reads them. Those of any size are bytes."""
     samples = {}
     for path in sorted(Path(folder).glob("shard-*.h5")):
         with h5py.File(path) as file:

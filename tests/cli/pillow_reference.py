@@ -1,11 +1,11 @@
 """What Pillow makes of a picture under each recipe, and how far a dump is from that."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 
 def expected_pixels(path, recipe, size, crop, flip, resize=None, method=Image.BILINEAR):
-    picture = Image.open(path).convert("RGB")
+    picture = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
     if recipe == "eval":
         shorter = min(picture.size)
         resize = resize or max(size) * 256 // 224

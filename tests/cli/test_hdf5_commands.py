@@ -14,11 +14,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 random = np.random.default_rng(7)
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def run_suggestion(path):
     return report(*shlex.split(report("info", path)["suggestion"])[1:])
 
@@ -123,7 +118,7 @@ def test_pack_applies_the_description_and_compresses_on_request(tmp_path):
         "t.index=time",
     ]
     shardline("pack", "a.h5", "plain", *flags)
-    shardline("pack", "a.h5", "small", *flags, "--compress", 3, "--shard-size", "20K", ranks=2)
+    shardline("pack", "a.h5", "small", *flags, "--compression", 3, "--shard-size", "20K", ranks=2)
     plain, small = report("info", "plain"), report("info", "small")
     assert plain["fingerprint"] == small["fingerprint"]
     assert small["bytes"] < plain["bytes"] / 2

@@ -14,11 +14,6 @@ random = np.random.default_rng(6)
 VALUES = random.integers(0, 40, (13, 9, 70))
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def read(tmp_path):
     def run(*settings, path="a.h5", route="direct"):
@@ -136,7 +131,7 @@ def test_ragged_files_arrive_padded_also_once_packed(tmp_path):
         with h5py.File(f"c{i}.h5", "w") as file:
             file["x"] = cloud
     flags = ["--field", "x=/x", "--set", "sample_axes=0", "--set", "x.ragged=true"]
-    shardline("pack", "c*.h5", "shards", *flags, "--no-shuffle", "--compress", 3)
+    shardline("pack", "c*.h5", "shards", *flags, "--no-shuffle", "--compression", 3)
     for data, described in [("c*.h5", flags), ("shards", [])]:
         rows = dump(data, tmp_path / "dump", *described, "--shuffle", "none")
         assert list(rows["lengths/x"]) == [50, 0, 90]
@@ -198,7 +193,7 @@ def test_only_the_bytes_of_a_selection_are_read():
     write(np.zeros((4, 10, 100, 1000), "f4"))
     for selection, values in [("[1,2,7]", 3e5), (":,:50,500:", 25e4), ("3,:,::2", 99998)]:
         result = report("run", "a.h5", "--field", "x=/x", "--set", f"x.select={selection}")
-        assert result["epochs"][0]["bytes_read"] == 4 * 4 * values
+        assert result["epochs"][0]["stored_bytes"] == 4 * 4 * values
 
 
 def test_shared_chunks_are_inflated_once_or_else_a_warning_names_the_cure():
@@ -206,7 +201,7 @@ def test_shared_chunks_are_inflated_once_or_else_a_warning_names_the_cure():
     with h5py.File("a.h5") as file:
         stored = file["x"].id.get_storage_size()
     job = ["run", "a.h5", "--field", "x=/x", "--workers", 4]
-    assert report(*job)["epochs"][0]["bytes_read"] == stored
+    assert report(*job)["epochs"][0]["stored_bytes"] == stored
     assert shardline(*job).stderr == ""
     warning = shardline(*job, "--steps", 1, "--batch", 2, "--chunk-cache", "4M").stderr
     assert "again and again; use `shardline pack`, or a --chunk-cache above 11M" in warning

@@ -20,11 +20,6 @@ SECTIONS = {
 random = np.random.default_rng(5)
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def follow(tmp_path):
     def run(title):
@@ -163,13 +158,13 @@ def test_slabs(follow, tmp_path):
         left = rank % 2 * 10
         assert_array_equal(slab, padded[..., top : bottom + 4, left : left + 16])
 
-    strips = ["years", "--describe", "slabs.json", "--set", "slabs=[1,3]", "--global-batch", 2]
+    strips = ["years", "--description", "slabs.json", "--set", "slabs=[1,3]", "--global-batch", 2]
     result = shardline("run", *strips, "--json", "--dump", tmp_path / "strips", ranks=3)
     assert json.loads(result.stdout)["total"]["samples"] == 5
     assert_array_equal(np.block(slabs_of(tmp_path / "strips", "fields/target")), targets)
     assert "groups of 3" in shardline("run", *strips, ranks=2, status=2).stderr
 
-    halves = ["years", "--describe", "slabs.json", "--set", "slabs=[2,1]", "--global-batch", 2]
+    halves = ["years", "--description", "slabs.json", "--set", "slabs=[2,1]", "--global-batch", 2]
     shardline("run", *halves, "--dump", tmp_path / "two", ranks=4)
     ids = slabs_of(tmp_path / "two", "id")
     assert sorted([*ids[0], *ids[2]]) == sorted([*ids[1], *ids[3]]) == list(range(5))

@@ -145,7 +145,7 @@ def test_bad_pictures_are_named_once(source, tmp_path, ranks):
 
     (source / "dots/empty.jpg").touch()
     (source / "dots/gone.jpg").symlink_to("nowhere")
-Image.new("RGB", (4, 4)).save(source / "dots/gif.JPEG", "GIF")
+    Image.new("RGB", (4, 4)).save(source / "dots/gif.JPEG", "GIF")
     (source / "dots/device.jpg").symlink_to("/dev/null")
     result = shardline("pack", source, tmp_path / "d", "--on-bad", "skip", ranks=ranks)
     with (tmp_path / "d/skipped.csv").open() as file:

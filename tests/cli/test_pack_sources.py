@@ -64,7 +64,7 @@ def files(pictures):
     return {str(path.relative_to(pictures)): path.read_bytes() for path in paths}
 
 
-@pytest.mark.parametrize("top", ["", "./", "data/my pictürés/"])
+@pytest.mark.parametrize("top", ["", "./", "../data/my pictürés/"])
 @pytest.mark.parametrize("kind", WRITERS)
 def test_an_archive_gives_its_folders_shards(files, shards, tmp_path, kind, top):
     members = {top + name: data for name, data in files.items()}
@@ -114,13 +114,38 @@ def test_a_flat_folder_has_no_labels(pictures, tmp_path):
     assert "8 pictures" in shardline("pack", flat, tmp_path / "e", "--format", "flat").stdout
 
 
+def test_a_tar_for_each_class(files, shards, tmp_path):
+    for name in ("checks", "dots", "rings", "stripes"):
+        own = {
+            os.path.basename(path): data for path, data in files.items() if path.startswith(name)
+        }
+        write_tar(tmp_path / f"{name}.tar", own)
+    assert "--format folders" in shardline("pack", ".", "flat").stderr
+    shardline("pack", ".", "d", "--format", "folders")
+    assert fingerprint("d") == fingerprint(shards)
+
+
+def test_a_zip_from_windows(files, tmp_path):
+    members = dict.fromkeys(
+        ["p\\a\\1.jpg", "p\\a\\Q?Q.jpg", "p\\b\\1.jpg"], files["dots/00001.jpg"]
+    )
+    archive = write_zip(tmp_path / "a.zip", members)
+    archive.write_bytes(archive.read_bytes().replace(b"Q?Q.jpg", b"Q\x82Q.jpg"))
+    assert "3 pictures of 2 classes" in shardline("pack", archive, "d").stdout
+
+
 def test_one_folder_of_an_archive(files, shards, tmp_path):
-    members = {f"all/{side}/{name}": data for name, data in files.items() for side in ("train", "val")}
+    members = {
+        f"all/{side}/{name}": data for name, data in files.items() for side in ("train", "val")
+    }
     archive = write_zip(tmp_path / "a.zip", members)
     assert "--within" in shardline("pack", archive, tmp_path / "both").stderr
     shardline("pack", archive, tmp_path / "d", "--within", "all/val/")
     assert fingerprint(tmp_path / "d") == fingerprint(shards)
-    assert "no archive has" in shardline("pack", archive, tmp_path / "e", "--within", "x", status=2).stderr
+    assert (
+        "no archive has"
+        in shardline("pack", archive, tmp_path / "e", "--within", "x", status=2).stderr
+    )
 
 
 def test_links_and_later_copies_in_a_tar(files, tmp_path):
@@ -130,6 +155,7 @@ def test_links_and_later_copies_in_a_tar(files, tmp_path):
     members += [("b/loop.jpg", (tarfile.SYMTYPE, "loop.jpg"))]
     archive = write_tar(tmp_path / "a.tar", members)
     result = shardline("pack", archive, tmp_path / "d", "--no-tiles", "--on-bad", "skip")
+    assert "took only the last of members with the same name, as of a/1.jpg" in result.stderr
     assert "a.tar: b/loop.jpg: it is a link to no file" in result.stderr
     got = {name: sample["image"] for name, sample in stored(tmp_path / "d").items()}
     assert got == {"a/1.jpg": one, "a/2.jpg": two, "b/soft.jpg": two, "b/hard.jpg": two}
@@ -181,9 +207,14 @@ def test_checksums_of_archives_are_checked(tmp_path):
     data[data.index(b"1.npy") + 5] |= 6  # a kind of block that deflate does not have
     (tmp_path / "b.zip").write_bytes(data)
     for name in ("a.zip", "b.zip"):
-        result = shardline("pack", tmp_path / name, tmp_path / "d", "--on-bad", "skip", "--overwrite")
+        result = shardline(
+            "pack", tmp_path / name, tmp_path / "d", "--on-bad", "skip", "--overwrite"
+        )
         assert f"{name}: 1.npy: cannot unpack it" in result.stderr
-        assert {k: v["array"][0] for k, v in stored(tmp_path / "d").items()} == {"0.npy": 0, "2.npy": 2}
+        assert {k: v["array"][0] for k, v in stored(tmp_path / "d").items()} == {
+            "0.npy": 0,
+            "2.npy": 2,
+        }
 
 
 def test_a_plain_tar_is_read_where_it_lies(files, tmp_path):
@@ -200,14 +231,21 @@ def test_webdataset_pairs_by_key(files, tmp_path, kind, folder):
     pictures, archives = [*files.values()], []
     for shard in range(2):
         members = {}
-        for ending in ("jpg", "cls", "json", "depth.npy"):  # so that no sample's files are neighbours
+        for ending in (
+            "jpg",
+            "cls",
+            "json",
+            "depth.npy",
+        ):  # so that no sample's files are neighbours
             for i in range(4 * shard, 4 * shard + 4):
                 value = {"jpg": pictures[i], "cls": b"%d\n" % (i % 3), "json": b"[%d]" % i}
                 name = f"{folder}{i}.{'JPEG' if (ending, i) == ('jpg', 2) else ending}"
                 members[name] = value.get(ending) or npy(np.full((i + 1, 2), i, ">f4"))
         archives.append(WRITERS[kind](tmp_path / f"{shard}.{kind}", {**members, "README.md": b"x"}))
     assert "--ragged" in shardline("pack", *archives, tmp_path / "d", status=1).stderr
-    result = shardline("pack", *archives, tmp_path / "d", "--no-tiles", "--ragged", "depth.npy", ranks=2)
+    result = shardline(
+        "pack", *archives, tmp_path / "d", "--no-tiles", "--ragged", "depth.npy", ranks=2
+    )
     assert "passed over 2" in result.stderr
     assert stored(tmp_path / "d") == {
         f"{folder}{i}": {
@@ -233,7 +271,10 @@ def test_webdataset_names_what_does_not_pair(files, tmp_path):
         assert f"a.tar: {cause}" in errors
     assert stored(tmp_path / "d").keys() == {"0", "4", "5"}
 
-    members = {f"{c}/1.{e}": v for c in "ab" for e, v in (("jpg", picture), ("txt", b"boxes"))}
+    archive = write_tar(tmp_path / "twice.tar", 2 * [*members.items()])
+    assert "several members named 0.cls" in shardline("pack", archive, "e", status=1).stderr
+
+    members = {"a/1.jpg": picture, "a/1.txt": b"boxes", "b/1.jpg": picture}
     archive = write_tar(tmp_path / "b.tar", members)
     assert "--format" in shardline("pack", archive, tmp_path / "e", status=1).stderr
     assert "2 classes" in shardline("pack", archive, tmp_path / "e", "--format", "folders").stdout
@@ -272,10 +313,14 @@ def test_arrays_of_every_type_and_order(tmp_path, form, order):
 
 def test_an_npz_with_two_sides(tmp_path):
     pictures = np.arange(5 * 48, dtype="u1").reshape(5, 4, 4, 3)
-    np.savez(tmp_path / "a.npz", x_train=pictures, y_train=range(5), x_test=pictures[:2], names=["a"])
+    np.savez(
+        tmp_path / "a.npz", x_train=pictures, y_train=range(5), x_test=pictures[:2], names=["a"]
+    )
     errors = shardline("pack", tmp_path / "a.npz", tmp_path / "d", status=1).stderr
     assert "--keep chooses among: names x_test x_train y_train" in errors
-    errors = shardline("pack", tmp_path / "a.npz", tmp_path / "d", "--keep", "x_train,x_test", status=1).stderr
+    errors = shardline(
+        "pack", tmp_path / "a.npz", tmp_path / "d", "--keep", "x_train,x_test", status=1
+    ).stderr
     assert "it has 5 rows, but x_test has 2" in errors
     shardline("pack", tmp_path / "a.npz", tmp_path / "d", "--keep", "image=x_train,label=y_train")
     sample = stored(tmp_path / "d")["a.npz[3]"]
@@ -304,7 +349,7 @@ def test_class_folders_of_arrays(tmp_path):
         ("a.csv.gz", gzip.compress(b"a.jpg,1\n" * 99), "no tar or zip"),
         ("a.bin", bytes(range(256)), "is no list"),
         ("a.npy", npy(np.float32(1)), "no rows"),
-        ("a.npy", npy(np.array([{}])), "not numbers"),
+        ("a.npy", npy(np.array([{}])), "holds objects"),
         ("a.npy", npy(np.zeros((3, 0))), "length 0"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -28,8 +28,20 @@ def saved(picture, kind, **options):
 
 def png(values, interlaced=False):
     """Pillow writes neither 16 bits of colour nor interlacing."""
-    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
-    rows = [row for y, x, dy, dx in (passes if interlaced else [(0, 0, 1, 1)]) for row in values[y::dy, x::dx]]
+    passes = [
+        (0, 0, 8, 8),
+        (0, 4, 8, 8),
+        (4, 0, 8, 4),
+        (0, 2, 4, 4),
+        (2, 0, 4, 2),
+        (0, 1, 2, 2),
+        (1, 0, 2, 1),
+    ]
+    rows = [
+        row
+        for y, x, dy, dx in (passes if interlaced else [(0, 0, 1, 1)])
+        for row in values[y::dy, x::dx]
+    ]
     kind = {1: 0, 2: 4, 3: 2, 4: 6}[values.shape[2]]
     head = struct.pack(">2I5B", WIDTH, HEIGHT, 8 * values.itemsize, kind, 0, 0, interlaced)
     data = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
@@ -57,7 +69,10 @@ FORMS = {
     **{f"png of 16 bits by {n}": png(DEEP[..., :n]) for n in (1, 2, 3, 4)},
     "png of 16 bits interlaced": png(DEEP, True),
     **{f"webp {mode}": saved(scene(mode), "WEBP") for mode in ("RGB", "RGBA")},
-    **{f"lossless webp {mode}": saved(scene(mode), "WEBP", lossless=True) for mode in ("RGB", "RGBA")},
+    **{
+        f"lossless webp {mode}": saved(scene(mode), "WEBP", lossless=True)
+        for mode in ("RGB", "RGBA")
+    },
     **{f"jpeg {mode}": saved(scene(mode), "JPEG") for mode in ("L", "RGB", "CMYK")},
     "jpeg 4:4:4": saved(scene("RGB"), "JPEG", subsampling=0),
     "jpeg 4:2:2": saved(scene("RGB"), "JPEG", subsampling=1),
@@ -85,7 +100,10 @@ def test_every_form_gives_pillows_pixels_whatever_its_name(tmp_path, options):
     (tmp_path / "source").mkdir()
     for form, data in FORMS.items():
         (tmp_path / f"source/{form}.JPEG").write_bytes(data)
-    assert "not be tiled" not in shardline("pack", tmp_path / "source", tmp_path / "d", *options).stdout
+    assert (
+        "not be tiled"
+        not in shardline("pack", tmp_path / "source", tmp_path / "d", *options).stdout
+    )
     rows = dump(tmp_path / "d", tmp_path / "dump", *WHOLE)
     assert len(rows["id"]) == len(FORMS)
     for name, pixels in zip(rows["name"], rows["fields/image"], strict=True):
@@ -94,7 +112,7 @@ def test_every_form_gives_pillows_pixels_whatever_its_name(tmp_path, options):
 
 @pytest.fixture(scope="module")
 def turned(tmp_path_factory):
-    """Pictures with each orientation, and under the same names their pixels upright and as stored."""
+    """Pictures with each orientation, and under their names the pixels upright and as stored."""
     folder = tmp_path_factory.mktemp("turned")
     kinds = [("RGB", "JPEG"), ("L", "JPEG"), ("RGB", "PNG"), ("RGB", "WEBP")]
     for orientation in range(1, 9):
@@ -102,7 +120,9 @@ def turned(tmp_path_factory):
             data = saved(scene(mode), kind, exif=exif_of(orientation))
             picture = Image.open(io.BytesIO(data))
             plain = {"stored": picture, "upright": ImageOps.exif_transpose(picture)}
-            files = {side: saved(Image.fromarray(np.asarray(p)), "PNG") for side, p in plain.items()}
+            files = {
+                side: saved(Image.fromarray(np.asarray(p)), "PNG") for side, p in plain.items()
+            }
             for side, contents in {"source": data, **files}.items():
                 (folder / side).mkdir(exist_ok=True)
                 (folder / side / f"{orientation} {mode} {kind}.jpg").write_bytes(contents)
@@ -139,7 +159,9 @@ def test_turned_pictures_at_reduced_size(tmp_path, size):
     for side in ("source", "upright"):
         (tmp_path / side).mkdir()
     for orientation in range(1, 9):
-        scene("RGB", size).save(path := tmp_path / f"source/{orientation}.jpg", exif=exif_of(orientation))
+        scene("RGB", size).save(
+            path := tmp_path / f"source/{orientation}.jpg", exif=exif_of(orientation)
+        )
         ImageOps.exif_transpose(Image.open(path)).save(tmp_path / "upright" / path.name, "BMP")
     shardline("pack", tmp_path / "source", tmp_path / "d", "--no-tiles")
     rows = dump(tmp_path / "d", tmp_path / "dump", "--image", "eval", "--size", 20, "--dtype", "u8")
@@ -153,7 +175,18 @@ def test_a_cut_picture_is_masked_whatever_the_crop(tmp_path):
         column = file.create_dataset("x", (len(files),), h5py.vlen_dtype("u1"))
         for i, data in enumerate(files):
             column[i] = np.frombuffer(data, "u1")
-    job = ["--field", "x=/x", "--image", "train", "--scale", "0.01,0.02", "--epochs", 9, "--batch", 2]
+    job = [
+        "--field",
+        "x=/x",
+        "--image",
+        "train",
+        "--scale",
+        "0.01,0.02",
+        "--epochs",
+        9,
+        "--batch",
+        2,
+    ]
     assert "field x: " in shardline("run", tmp_path / "a.h5", *job, status=1).stderr
     rows = dump(tmp_path / "a.h5", tmp_path / "dump", *job, "--on-bad", "skip", "--bad-share", 1)
     assert sorted(rows["id"]) == sorted(9 * [0, 1, 2])

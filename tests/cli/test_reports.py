@@ -16,11 +16,6 @@ from PIL import Image
 LONG = ["--epoch-length", 200, "--batch", 4]
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_each_kind_of_data_shows_its_own_stages(shards):
     def stages(*job):
         statistics = report("run", *job, *LONG)["epochs"][0]["statistics"]
@@ -29,7 +24,7 @@ def test_each_kind_of_data_shows_its_own_stages(shards):
     with h5py.File("a.h5", "w") as file:
         file["x"] = np.ones((200, 50000), "u1")
         file.create_dataset("z", data=file["x"], chunks=(1, 50000), compression="gzip")
-    shardline("pack", "a.h5", "packed", "--field", "x=/x", "--compress", 1)
+    shardline("pack", "a.h5", "packed", "--field", "x=/x", "--compression", 1)
     assert stages(shards) == stages("a.h5", "--field", "x=/x") == set()
     assert stages(shards, "--image", "train") == {"decode", "transform"}
     assert stages("a.h5", "--field", "x=/x", "--set", "x.dtype=f32") == {"transform"}

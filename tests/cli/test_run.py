@@ -70,7 +70,7 @@ def test_the_report_adds_up(shards):
     assert result["total"]["steps"] == 6
     first = result["epochs"][0]
     assert first["samples_per_second"] == pytest.approx(26 / first["seconds"], rel=1e-5)
-    assert 0.8 < first["bytes_read"] / report("info", shards)["bytes"] < 1
+    assert 0.8 < first["stored_bytes"] / report("info", shards)["bytes"] < 1
     assert 0 <= first["wait_share"] <= 1
 
 

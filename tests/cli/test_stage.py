@@ -24,11 +24,6 @@ from commands import (
 )
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     """Five shards, of which four take two messages each."""

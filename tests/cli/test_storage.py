@@ -27,11 +27,6 @@ WAYS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def check_ways(data, folder, flags, ways=WAYS, **options):
     expected = dump(data, folder / "plain", *flags, "--reads", 0)
     for way in ways:
@@ -85,7 +80,7 @@ def test_own_files_are_read_ahead_and_cached(options):
     merged = report(*flags, "--shuffle", "block", "--block", 50)["epochs"][0]
     assert merged["source_reads"] < 20
     first, second = report(*flags, "--cache", "cache")["epochs"]
-    assert first["source_bytes"] >= first["bytes_read"]
+    assert first["source_bytes"] >= first["stored_bytes"]
     assert (second["source_bytes"], second["cache_hit_rate"]) == (0, 1)
 
 

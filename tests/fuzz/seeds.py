@@ -83,7 +83,10 @@ def description(folder):
         {"fields": {"x": {"path": "x", "steps": "-1:2", "fit": [4, 9], "pad": 1}}, "stride": 2},
         {"fields": {"x": {"path": "x", "slab": True, "log1p": True, "nan": 0}}, "slabs": grid},
         {"fields": {"z": {"path": "z", "ragged": True}, "i": {"index": "group"}}, "groups": "g*"},
-        {"fields": {"x": "x", "s": {"path": "y", "static": True, "direct": False}}, "range": [1, 0.9]},
+        {
+            "fields": {"x": "x", "s": {"path": "y", "static": True, "direct": False}},
+            "range": [1, 0.9],
+        },
         {"fields": {"x": "x"}, "sample_axes": 2, "split": {"at": 0.5, "gap": 0, "part": "train"}},
     ):
         yield json.dumps(described).encode()
@@ -98,7 +101,9 @@ def filters(folder):
     yield chunk(zlib.compress(raw), 2, 1)
     yield chunk(zstandard.compress(raw), 15)
     yield chunk(struct.pack(">QII", len(raw), len(raw), len(raw)) + raw, 6)
-    yield chunk(struct.pack(">QII", len(raw), len(raw), 12) + b"\x1f\0\1\0\xff\xe8\x50" + bytes(5), 6)
+    yield chunk(
+        struct.pack(">QII", len(raw), len(raw), 12) + b"\x1f\0\1\0\xff\xe8\x50" + bytes(5), 6
+    )
     with h5py.File(folder / "chunks.h5", "w") as file:
         for chosen, options in (
             (4, {"compression": "lzf"}),
@@ -131,7 +136,7 @@ def npy(folder):
 
 def lists(folder):
     yield b"\0path,label,weight\na.jpg,cat,0.5\n# note\nb/c.PNG,dog,NA\n"
-    yield b'\1My title;;\r\n\r\npath;class;weight\r\n".\\a ""b"".jpg";1;1.234,5\r\nC:\\b.jpg;2;-1e3\r\n'
+    yield b'\1Title;\r\npath;class;weight\r\n".\\a ""b"".jpg";1;1.234,5\r\nC:\\b.jpg;2;-1e3\r\n'
     yield b"\0a b.jpg golden retriever\nc.npy 3\n"
     yield b"\6sep=|\n|path|mask\n0|a|b.png\n"
     yield b"\x38" + "path\tlabel\né.jpg\t1\xa0000\n".encode("utf-16")

@@ -88,7 +88,7 @@ START_TEST(training_and_validation_are_open_at_once) {
     for (int i = 0; i < 2; i++) {
         setup s;
         setup_init(&s, 10, 1);
-        s.sampler.split = i ? SHL_SPLIT_VALIDATION : SHL_SPLIT_TRAINING;
+        s.sampler.split = i ? SHL_SPLIT_VALIDATION : SHL_SPLIT_TRAIN;
         s.sampler.validation_share = 0.2;
         OK(shl_group_open_loader(j.group, j.dataset, &s.loader, &sides[i], &error));
     }

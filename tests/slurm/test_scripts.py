@@ -34,7 +34,7 @@ IMAGES = ["--image", "train", "--size", 16, "--global-batch", 6]
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("slurm") / "my $work"
+    folder = tmp_path_factory.mktemp("slurm") / "my $work `false` <b>"
     shutil.copytree(ROOT / "slurm", folder / "job scripts")
     (folder / "shard line").symlink_to(SHARDLINE)
     with (folder / "job scripts/site.sh").open("a") as site:
@@ -44,6 +44,18 @@ def home(tmp_path_factory):
     shardline("sample", folder / "my pictures", "--count", 26)
     shardline("pack", folder / "my pictures", folder / "my shards")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _leave_the_nodes_free(home):
+    """A job that a failed test has left would hold up all later ones. pytest shows these lines."""
+    yield
+    print(execute(["squeue", "--states=all", "--format=%i %T %r %M"]).stdout)
+    for output in sorted(home.glob("slurm-*.out")):
+        print(output.name, output.read_text()[-3000:])
+        output.unlink()
+    execute(["scancel", "--user=root"])
+    wait_until(lambda: not execute(["squeue", "--noheader"]).stdout)
 
 
 def submit(home, *arguments, program="shard line"):

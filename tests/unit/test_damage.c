@@ -40,6 +40,66 @@ START_TEST(a_flipped_bit_in_any_byte_of_a_shard_is_found) {
         flip_bit("d/shard-00000.h5", offset);
     }
     ck_assert_int_gt(failed_reads, 0);
+    printf("shard: %d flipped bits, all found by verify\n", (int)size);
+}
+END_TEST
+
+START_TEST(a_cut_at_any_byte_of_a_shard_is_found) {
+    shl_dataset *dataset = make_numbers("d", 4, 1 << 20);
+    off_t size = (off_t)shl_dataset_get_info(dataset)->bytes;
+    shl_dataset_close(dataset);
+    for (off_t left = size - 1; left >= 0; left--) {
+        CHECK(truncate("d/shard-00000.h5", left) == 0);
+        CHECK(shl_dataset_open("d", &dataset, &error) == SHL_OK);
+        CHECK(read_all(dataset, 4) == 12);
+        shl_dataset_close(dataset);
+    }
+    printf("shard: %d cuts, all refused\n", (int)size);
+}
+END_TEST
+
+static void harm(const char *path, int way) {
+    const char *foreign = "other/shard-00000.h5";
+    shl_bytes bytes = {0};
+    OK(shl_file_read(foreign, SIZE_MAX, &bytes, &error));
+    if (way == 0)
+        ck_assert_int_eq(unlink(path), 0);
+    else if (way == 1)
+        ck_assert_int_eq(rename(foreign, path), 0);
+    else
+        OK(shl_file_write(path, bytes.data, way == 2 ? bytes.size : 100, false, &error));
+    shl_bytes_free(&bytes);
+}
+
+/* Deleted, replaced, overwritten or cut; before its first read or after; with and without reading
+ * ahead. A file that is open outlives the first two, which are then harmless. */
+START_TEST(a_shard_that_is_harmed_in_mid_run_never_gives_wrong_data) {
+    int way = _i % 4;
+    bool was_read = _i / 4 % 2;
+    shl_dataset *dataset = make_numbers("d", 400, 2000);
+    shl_dataset_close(make_numbers("other", 400, 2000));
+    setup s;
+    setup_init(&s, 4, 2);
+    s.sampler.shuffle = SHL_SHUFFLE_NONE;
+    s.loader.reads = _i / 8 * 2;
+    s.loader.read_ahead = 16 << 10;
+    shl_loader *loader;
+    OK(shl_loader_open(dataset, &s.loader, &loader, &error));
+    shl_status status = SHL_OK;
+    for (int call = 0; call < 1000 && (status == SHL_OK || status == SHL_END); call++) {
+        if (call == (was_read ? 90 : 1))
+            harm("d/shard-00012.h5", way);
+        const shl_batch *batch;
+        if ((status = shl_loader_next(loader, NULL, &batch, &error)) != SHL_OK)
+            continue;
+        check_numbers(batch, NULL);
+        OK(shl_batch_release(batch, NULL, &error));
+    }
+    bool has_failed = status == SHL_ERR_DATA || status == SHL_ERR_IO;
+    ck_assert(has_failed ? strstr(error.message, "shard-00012.h5") != NULL
+                         : way < 2 && (was_read || s.loader.reads));
+    shl_loader_close(loader);
+    shl_dataset_close(dataset);
 }
 END_TEST
 
@@ -64,6 +124,8 @@ START_TEST(a_changed_or_cut_manifest_is_refused) {
     }
     for (size_t cut = 0; cut < size; cut++)
         CHECK(shl_dataset_open_manifest("d", bytes, cut, &dataset, &error) == SHL_ERR_DATA);
+
+    printf("manifest: %zu flipped bits and %zu cuts, all refused\n", 8 * size, size);
 
     bytes[8] = 2;
     memcpy(bytes + size - 8, &(uint64_t){shl_hash(bytes, size - 8)}, 8);
@@ -141,6 +203,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_flipped_bit_in_any_byte_of_a_shard_is_found);
+    tcase_add_test(tests, a_cut_at_any_byte_of_a_shard_is_found);
+    tcase_add_loop_test(tests, a_shard_that_is_harmed_in_mid_run_never_gives_wrong_data, 0, 16);
     tcase_add_test(tests, a_changed_or_cut_manifest_is_refused);
     tcase_add_test(tests, errors_name_file_sample_and_field);
     tcase_add_test(tests, a_shard_of_another_dataset_is_refused);

@@ -88,7 +88,7 @@ START_TEST(a_feed_that_fails_is_quoted_after_what_came_before) {
     shl_loader *loader = open_fed(numbers_feed(feed, &from), _i / 4 ? 0 : 100, &s);
     uint64_t ids[100];
     ck_assert_uint_eq(take_ids(loader, ids), 10);
-    FAILS(shl_loader_next(loader, NULL, &(const shl_batch *){0}, &error), SHL_ERR_TRANSFORM,
+    FAILS(shl_loader_next(loader, NULL, &(const shl_batch *){0}, &error), SHL_ERR_CALLBACK,
           from.status ? "the sensor is off" : "field blob: the feed gave 23 bytes");
     ck_assert_msg(strstr(error.message, "the feed: sample 12"), "%s", error.message);
     shl_loader_close(loader);
@@ -239,7 +239,7 @@ START_TEST(what_a_feed_cannot_do_is_refused) {
     OK(shl_loader_save(loader, &state, &error));
     FAILS(shl_loader_restore(loader, &state, sizeof state, &error), SHL_ERR_UNSUPPORTED, "stream");
     FAILS(shl_loader_set_epoch(loader, 1, &error), SHL_ERR_UNSUPPORTED, "stream");
-    ck_assert_uint_eq(shl_loader_get_info(loader)->steps, SHL_UNKNOWN);
+    ck_assert_uint_eq(shl_loader_get_info(loader)->steps, SHL_UNKNOWN_COUNT);
     shl_loader_close(loader);
     shl_dataset_close(stream);
 }

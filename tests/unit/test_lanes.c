@@ -181,7 +181,7 @@ START_TEST(the_orders_never_change) {
             OPTIONS(.global_batch = 12, .seed = 5, .shuffle = SHL_SHUFFLE_BLOCK, .block = 50,
                     .window = 3),
             OPTIONS(.global_batch = 100, .shuffle = SHL_SHUFFLE_BLOCK, .block = 50, .window = 3,
-                    .repeats = 3, .split = SHL_SPLIT_TRAINING, .validation_share = 0.1),
+                    .repeats = 3, .split = SHL_SPLIT_TRAIN, .validation_share = 0.1),
             OPTIONS(.global_batch = 13, .seed = 5, .shuffle = SHL_SHUFFLE_LOCAL, .nodes = 3)}[_i]);
     uint64_t ids[MOST];
     for (uint64_t position = 0; position < MOST; position++)

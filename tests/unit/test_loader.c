@@ -223,9 +223,9 @@ START_TEST(the_first_failure_arrives_in_its_turn_and_stays) {
     expect(loader, 0, 4);
     const shl_batch *batch;
     const char *message = "sample 9 (number-9): the transform returned 3: too large";
-    FAILS(shl_loader_next(loader, NULL, &batch, &error), SHL_ERR_TRANSFORM, message);
-    FAILS(shl_loader_next(loader, NULL, &batch, &error), SHL_ERR_TRANSFORM, message);
-    FAILS(shl_loader_end_epoch(loader, NULL, &error), SHL_ERR_TRANSFORM, message);
+    FAILS(shl_loader_next(loader, NULL, &batch, &error), SHL_ERR_CALLBACK, message);
+    FAILS(shl_loader_next(loader, NULL, &batch, &error), SHL_ERR_CALLBACK, message);
+    FAILS(shl_loader_end_epoch(loader, NULL, &error), SHL_ERR_CALLBACK, message);
     shl_loader_close(loader);
 }
 END_TEST

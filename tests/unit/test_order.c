@@ -29,7 +29,7 @@ static void count_ids(shl_sampler *sampler, uint64_t first, uint64_t end, int co
 
 START_TEST(a_split_has_two_sides_whatever_the_seed_or_company) {
     int training[N] = {0}, validation[N] = {0}, alone[N] = {0}, other[N] = {0}, held_out = 0;
-    shl_sampler_options *o = OPTIONS(.validation_share = 0.25, .split = SHL_SPLIT_TRAINING,
+    shl_sampler_options *o = OPTIONS(.validation_share = 0.25, .split = SHL_SPLIT_TRAIN,
                                      .part_sizes = (uint64_t[]){120, 0, 80}, .part_count = 3);
     count_ids(open_on(N, o), 0, 1, training);
     o->split = SHL_SPLIT_VALIDATION;
@@ -56,7 +56,7 @@ START_TEST(a_subset_keeps_its_order_and_can_be_split) {
     shl_sampler_close(sampler);
     int counts[N] = {0};
     o->validation_share = 0.5;
-    for (o->split = SHL_SPLIT_TRAINING; o->split <= SHL_SPLIT_VALIDATION; o->split++)
+    for (o->split = SHL_SPLIT_TRAIN; o->split <= SHL_SPLIT_VALIDATION; o->split++)
         count_ids(open_on(N, o), 0, 1, counts);
     ck_assert_mem_eq(counts, ((int[N]){[150] = 1, [3] = 1, [77] = 1, [4] = 1}), sizeof counts);
 }
@@ -127,9 +127,9 @@ START_TEST(the_classes_of_a_subset_weigh_the_same) {
         labels[id] = id < 4 ? 9 : id < 20 ? 0 : id < 150 ? 2 : -1;
     for (uint64_t id = 0; id < 100; ids[id] = id, id++)
         chances[id] = 1.0 / 3 / (id < 4 ? 4 : id < 20 ? 16 : 80);
-    check_frequencies(
-        open_on(N, OPTIONS(.labels = labels, .label_count = N, .subset = ids, .subset_count = 100)),
-        chances);
+    check_frequencies(open_on(N, OPTIONS(.balance_labels = labels, .balance_label_count = N,
+                                         .subset = ids, .subset_count = 100)),
+                      chances);
 }
 END_TEST
 
@@ -162,8 +162,9 @@ START_TEST(wrong_options_are_named) {
         {OPTIONS(.weights = (double[]){1}, .weight_count = 1), "1 weights, but 2"},
         {OPTIONS(.weights = (double[]){1, NAN}, .weight_count = 2), "sample 1 has the weight"},
         {OPTIONS(.weights = (double[]){0, 0}, .weight_count = 2), "all weights are 0"},
-        {OPTIONS(.labels = (int64_t[]){-1, 0}, .label_count = 2), "the label -1"},
-        {OPTIONS(.labels = (int64_t[]){0, 0}, .label_count = 2, .shuffle = SHL_SHUFFLE_NONE),
+        {OPTIONS(.balance_labels = (int64_t[]){-1, 0}, .balance_label_count = 2), "the label -1"},
+        {OPTIONS(.balance_labels = (int64_t[]){0, 0}, .balance_label_count = 2,
+                 .shuffle = SHL_SHUFFLE_NONE),
          "need a shuffle"},
         {OPTIONS(.part_sizes = sizes, .part_count = 1), "1 samples in all"},
         {OPTIONS(.shares = (double[]){1, 1}, .share_count = 2), "2 shares, but 1"},
@@ -187,8 +188,9 @@ START_TEST(orders_never_change) {
         weights[id] = 0.1 * (double)(1 + (labels[id] = id * id % 7));
     const shl_sampler_options *modes[] = {
         OPTIONS(.seed = 1, .epoch_length = 77, .repeats = 2),
-        OPTIONS(.validation_share = 0.3, .split = SHL_SPLIT_TRAINING, .split_seed = 5),
-        OPTIONS(.weights = weights, .weight_count = N, .labels = labels, .label_count = N),
+        OPTIONS(.validation_share = 0.3, .split = SHL_SPLIT_TRAIN, .split_seed = 5),
+        OPTIONS(.weights = weights, .weight_count = N, .balance_labels = labels,
+                .balance_label_count = N),
         OPTIONS(.shares = (double[]){0.3, 0.7}, .share_count = 2,
                 .part_sizes = (uint64_t[]){150, 50}, .part_count = 2),
     };

@@ -118,7 +118,7 @@ START_TEST(raw_pictures_equal_jpegs_and_masks_follow_at_every_size) {
     shl_dataset *dataset = make_dataset();
     job j;
     job_init(&j, (shl_recipe)(_i / 2), _i % 2 * 3);
-    j.image.max_size = 64;
+    j.image.max_output_side = 64;
     j.image.interpolation = (shl_interpolation)(_i % 2);
     shl_loader *loader;
     OK(shl_loader_open(dataset, &j.s.loader, &loader, &error));

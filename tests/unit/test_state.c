@@ -31,7 +31,7 @@ static void draw_mode(job *j, uint64_t samples, shl_random *random) {
     o->seed = shl_random_next(random);
     o->shuffle = mode ? SHL_SHUFFLE_GLOBAL : SHL_SHUFFLE_NONE;
     o->weights = (o->weight_count = mode == 2 ? samples : 0) ? j->weights : NULL;
-    o->labels = (o->label_count = mode == 3 ? samples : 0) ? j->labels : NULL;
+    o->balance_labels = (o->balance_label_count = mode == 3 ? samples : 0) ? j->labels : NULL;
     o->shares = (o->share_count = mode == 4 ? 2 : 0) ? j->shares : NULL;
     o->subset =
         (o->subset_count = mode < 4 && draw(random, 0, 1) ? samples - 3 : 0) ? j->subset : NULL;
@@ -156,7 +156,7 @@ START_TEST(what_differs_is_named) {
         {4, {.shuffle = SHL_SHUFFLE_NONE}, "shuffle"},
         {4, {.tail = SHL_TAIL_DROP}, "tail"},
         {4, {.subset = (uint64_t[]){1}, .subset_count = 1}, "subset"},
-        {4, {.split = SHL_SPLIT_TRAINING, .validation_share = 0.5}, "split"},
+        {4, {.split = SHL_SPLIT_TRAIN, .validation_share = 0.5}, "split"},
         {4, {.epoch_length = 9}, "epoch length: 4, not 9"},
         {4, {.repeats = 2}, "repeats"},
         {4, {.weights = (double[]){1, 2, 3, 4}, .weight_count = 4}, "weighting"},

@@ -7,16 +7,16 @@ module shardline_types
     enum, bind(c)
         enumerator :: SHL_OK, SHL_END, SHL_ERR_ARGUMENT, SHL_ERR_IO, SHL_ERR_DATA
         enumerator :: SHL_ERR_UNSUPPORTED, SHL_ERR_MEMORY, SHL_ERR_DEVICE, SHL_ERR_ALL_LENT
-        enumerator :: SHL_ERR_CANCELLED, SHL_ERR_TRANSFORM, SHL_ERR_MISMATCH, SHL_ERR_TIMEOUT
+        enumerator :: SHL_ERR_CANCELLED, SHL_ERR_CALLBACK, SHL_ERR_MISMATCH, SHL_ERR_TIMEOUT
         enumerator :: SHL_ERR_COMM
         enumerator :: SHL_SHUFFLE_GLOBAL = 0, SHL_SHUFFLE_NONE, SHL_SHUFFLE_BLOCK, SHL_SHUFFLE_LOCAL
         enumerator :: SHL_TAIL_PAD = 0, SHL_TAIL_DROP
-        enumerator :: SHL_SPLIT_NONE = 0, SHL_SPLIT_TRAINING, SHL_SPLIT_VALIDATION
+        enumerator :: SHL_SPLIT_NONE = 0, SHL_SPLIT_TRAIN, SHL_SPLIT_VALIDATION
         enumerator :: SHL_U8 = 0, SHL_I8, SHL_U16, SHL_I16, SHL_U32, SHL_I32, SHL_U64, SHL_I64
         enumerator :: SHL_F16, SHL_BF16, SHL_F32, SHL_F64, SHL_BOOL, SHL_C64, SHL_C128
         enumerator :: SHL_RECIPE_TRAIN = 0, SHL_RECIPE_EVAL, SHL_RECIPE_RESIZE, SHL_RECIPE_PAD_CROP
         enumerator :: SHL_LAYOUT_CHW = 0, SHL_LAYOUT_HWC
-        enumerator :: SHL_BILINEAR = 0, SHL_BICUBIC
+        enumerator :: SHL_INTERPOLATION_BILINEAR = 0, SHL_INTERPOLATION_BICUBIC
         enumerator :: SHL_POLICY_NONE = 0, SHL_POLICY_RAND, SHL_POLICY_TRIVIAL
         enumerator :: SHL_DEVICE_AUTO = 0, SHL_DEVICE_CPU, SHL_DEVICE_CUDA
         enumerator :: SHL_PIN_AUTO = 0, SHL_PIN_ON, SHL_PIN_OFF
@@ -43,8 +43,8 @@ module shardline_types
         integer(c_int32_t) :: split = 0, nodes = 0
         type(c_ptr) :: weights = c_null_ptr
         integer(c_size_t) :: weight_count = 0
-        type(c_ptr) :: labels = c_null_ptr
-        integer(c_size_t) :: label_count = 0
+        type(c_ptr) :: balance_labels = c_null_ptr
+        integer(c_size_t) :: balance_label_count = 0
         type(c_ptr) :: shares = c_null_ptr
         integer(c_size_t) :: share_count = 0
         type(c_ptr) :: part_sizes = c_null_ptr
@@ -104,7 +104,7 @@ module shardline_types
     type, bind(c) :: shl_image_options
         integer(c_size_t) :: struct_size
         integer(c_int32_t) :: ignore_exif, exact_decode
-        integer(c_int32_t) :: recipe, width, height, max_size, resize, padding
+        integer(c_int32_t) :: recipe, width, height, max_output_side, resize, padding
         real(c_double) :: scale(2), ratio(2)
         integer(c_int32_t) :: interpolation
         real(c_double) :: flip, vertical_flip, jitter(4), jitter_chance, grey

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/choice.h"
 #include "base/limits.h"
 #include "pack/list/text.h"
 
@@ -23,9 +24,26 @@ static size_t width_of(const shl_columns *c, size_t row) {
     return shl_table_row_at(c->table, row)->count;
 }
 
+static bool has_header(const shl_columns *c) {
+    return c->header != SHL_NO_ROW;
+}
+
+/* A first cell such as #12 is no comment, if its row has a path. */
 bool shl_columns_has_sample(const shl_columns *c, size_t row) {
-    return *cell(c, row, 0) != '#' ||
-           (shl_is_path(cell(c, row, c->path)) && cell(c, row, 0)[1] != ' ');
+    const char *first = cell(c, row, 0), *path = cell(c, row, c->path);
+    if (*first != '#' || !first[1] || first[1] == ' ')
+        return *first != '#';
+    return c->choices->list.suffix ? *path && width_of(c, row) > 1 : shl_is_path(path);
+}
+
+/* In any case, and with or without what stands between its words. Lower is more likely. */
+static int rank_as_label(const char *header) {
+    char name[16] = "";
+    for (size_t length = 0; *header && length + 1 < sizeof name; header++)
+        if (!strchr("_- ", *header))
+            name[length++] = (char)tolower((unsigned char)*header);
+    return shl_find_choice("label|labels|class|target|category|labelid|classid|labelname|classname",
+                           name);
 }
 
 /* A header has no numbers and none of its columns' values, but a sample with a mistyped path has.
@@ -52,6 +70,52 @@ static bool spans_columns(const shl_columns *c, size_t row) {
     return filled >= SHL_MIN(wanted, 2) && *cell(c, row, c->path);
 }
 
+static bool fills_columns(const shl_columns *c, size_t row) {
+    for (size_t column = 0; column < width_of(c, c->first_row); column++)
+        if (*cell(c, c->first_row, column) && !*cell(c, row, column))
+            return false;
+    return *cell(c, row, 0) != '#' && width_of(c, row) == width_of(c, c->first_row);
+}
+
+static bool names_label(const shl_columns *c, size_t row) {
+    for (size_t column = 0; width_of(c, row) > 1 && column < width_of(c, row); column++)
+        if (rank_as_label(cell(c, row, column)) >= 0)
+            return true;
+    return false;
+}
+
+/* A title may well have a comma, but hardly a cell for each of three columns. */
+static shl_status check_titles(const shl_columns *c, shl_error *error) {
+    size_t titles = has_header(c) ? c->header : c->first_row;
+    bool may_mislead =
+        c->table->delimiter != ' ' && width_of(c, c->first_row) >= (has_header(c) ? 3U : 2U);
+    for (size_t row = 0; !c->choices->list.path_column && row < titles; row++)
+        if ((may_mislead && fills_columns(c, row)) || (!has_header(c) && names_label(c, row)))
+            return FAIL_AT(c, row, error, "%s",
+                           "this looks like the header, but does not fit the lines below it; give "
+                           "it a cell for each column, and put it right above the first sample");
+    if (titles > 0)
+        shl_roster_note(c->roster,
+                        "passed over what comes before line %" PRIu64 ", such as: %.100s",
+                        shl_table_row_at(c->table, titles)->line, cell(c, 0, width_of(c, 0) - 1));
+    return SHL_OK;
+}
+
+/* The row above the first sample, or above the comments there. */
+static size_t find_header(const shl_columns *c) {
+    size_t header = SHL_NO_ROW;
+    for (size_t row = c->first_row; row-- > 0;) {
+        bool is_comment = *cell(c, row, 0) == '#';
+        bool fits = spans_columns(c, row) &&
+                    (c->table->delimiter != ' ' || width_of(c, row) == width_of(c, c->first_row));
+        if (!is_comment)
+            return fits ? row : header;
+        if (fits && header == SHL_NO_ROW && !looks_like_sample(c, row))
+            header = row;
+    }
+    return header;
+}
+
 static shl_status find_start(shl_columns *c, shl_error *error) {
     const shl_list_choices *choices = &c->choices->list;
     size_t row = 0, height = shl_table_height(c->table);
@@ -64,32 +128,31 @@ static shl_status find_start(shl_columns *c, shl_error *error) {
     if (row == height)
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "no line has the path of a picture or .npy file; if its paths lack an "
-                        "ending, give --path-column and --suffix");
+                        "ending, give --suffix, and --path-column if it has a header");
     c->first_row = row + (choices->path_column != NULL);
-    c->has_header = choices->path_column ||
-                    (row > 0 && spans_columns(c, row - 1) &&
-                     (c->table->delimiter != ' ' || width_of(c, row - 1) == width_of(c, row)));
     if (c->first_row == height)
         return FAIL_AT(c, row, error, "%s", "no samples follow the header");
-    if (c->has_header && !choices->path_column && looks_like_sample(c, row - 1))
-        return FAIL_AT(c, row - 1, error,
+    c->header = choices->path_column ? row : find_header(c);
+    if (has_header(c) && !choices->path_column && looks_like_sample(c, c->header))
+        return FAIL_AT(c, c->header, error,
                        "is this a title, a header or a sample? '%.200s' is no picture's path; mend "
                        "or remove the line, or name the header in --path-column",
-                       cell(c, row - 1, c->path));
-    if (c->first_row > c->has_header)
-        shl_roster_note(c->roster,
-                        "passed over what comes before line %" PRIu64 ", such as: %.100s",
-                        shl_table_row_at(c->table, c->first_row - c->has_header)->line,
-                        cell(c, 0, width_of(c, 0) - 1));
-    return SHL_OK;
+                       cell(c, c->header, c->path));
+    size_t comments = 0;
+    for (row = c->first_row; row < height; row++)
+        comments += !shl_columns_has_sample(c, row);
+    if (comments)
+        shl_roster_note(c->roster, "passed over the lines that start with #: %zu among the samples",
+                        comments);
+    return check_titles(c, error);
 }
 
 static shl_status measure(shl_columns *c, shl_error *error) {
-    c->width = c->has_header ? width_of(c, c->first_row - 1) : 0;
+    c->width = has_header(c) ? width_of(c, c->header) : 0;
     for (size_t row = c->first_row; row < shl_table_height(c->table); row++) {
         if (!shl_columns_has_sample(c, row) || width_of(c, row) <= c->width)
             continue;
-        if (c->has_header)
+        if (has_header(c))
             return FAIL_AT(c, row, error,
                            "it has %zu cells, but the header has %zu; put quotes round a "
                            "cell that holds the delimiter",
@@ -101,7 +164,7 @@ static shl_status measure(shl_columns *c, shl_error *error) {
         return SHL_FAIL_MEMORY(error);
     for (size_t i = 0; i < c->width; i++) {
         shl_list_column *column = &c->all[i];
-        const char *name = c->has_header ? cell(c, c->first_row - 1, i) : "";
+        const char *name = has_header(c) ? cell(c, c->header, i) : "";
         name += i == 0 ? strspn(name, "# ") : 0; /* as NumPy writes a header */
         column->is_named = *name && strncmp(name, "Unnamed: ", 9) != 0;
         if (column->is_named)
@@ -125,7 +188,7 @@ static bool holds_paths(const shl_columns *c, size_t i) {
 /* A column without a header among others with one is an index, as pandas and R write it. */
 static bool is_candidate(const shl_columns *c, size_t i) {
     return !holds_paths(c, i) && c->all[i].numbers + c->all[i].words > 0 &&
-           (c->all[i].is_named || !c->has_header);
+           (c->all[i].is_named || !has_header(c));
 }
 
 static size_t find_column(const shl_columns *c, const char *name) {
@@ -141,44 +204,53 @@ static shl_status guess_label(shl_columns *c, shl_error *error) {
     for (size_t i = 0; i < c->width; i++) {
         if (!is_candidate(c, i))
             continue;
-        if (!c->has_header && (c->label == SHL_NO_COLUMN || c->label < c->path))
+        if (!has_header(c) && (c->label == SHL_NO_COLUMN || c->label < c->path))
             c->label = i; /* the first after the path, or else the last before it */
         others++;
         last = i;
-        if (c->all[i].words > c->all[i].numbers) {
+        if (c->all[i].words > c->all[i].numbers &&
+            !strstr(cell(c, c->all[i].first_word, i), "://")) {
             worded++;
             last_worded = i;
         }
     }
-    if (c->has_header && worded > 1)
-        return FAIL_AT(c, c->first_row - 1, error,
+    if (has_header(c) && worded > 1)
+        return FAIL_AT(c, c->header, error,
                        "%zu columns could hold the label, such as '%s'; name "
                        "one in --label-column",
                        worded, c->all[last_worded].name);
-    c->label = !c->has_header ? c->label : others == 1 ? last : last_worded;
+    c->label = !has_header(c) ? c->label : others == 1 ? last : last_worded;
     if (c->label != SHL_NO_COLUMN && others > 1)
         shl_roster_note(c->roster, "took %s for the label; --label-column names another",
                         c->all[c->label].name);
     return SHL_OK;
 }
 
+static void find_label_by_name(shl_columns *c) {
+    size_t named = 0;
+    for (size_t i = 0; i < c->width; i++) {
+        int rank = is_candidate(c, i) ? rank_as_label(c->all[i].name) : -1;
+        if (rank >= 0 && (named++ == 0 || rank < rank_as_label(c->all[c->label].name)))
+            c->label = i;
+    }
+    if (named > 1)
+        shl_roster_note(c->roster, "took %s for the label; --label-column names another",
+                        c->all[c->label].name);
+}
+
 static shl_status find_label(shl_columns *c, shl_error *error) {
-    static const char *const names[] = {"label",    "labels",     "class",
-                                        "target",   "category",   "label_id",
-                                        "class_id", "label_name", "class_name"};
     const char *asked = c->choices->list.label_column;
     c->label = asked ? find_column(c, asked) : SHL_NO_COLUMN;
     if (asked && c->label == SHL_NO_COLUMN)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "--label-column names '%s', but there is no such column", asked);
-    for (size_t i = 0; c->label == SHL_NO_COLUMN && i < SHL_COUNT(names); i++) {
-        size_t found = find_column(c, names[i]);
-        c->label = found != SHL_NO_COLUMN && is_candidate(c, found) ? found : SHL_NO_COLUMN;
-    }
-    if (c->label != SHL_NO_COLUMN || (c->choices->keep.count && c->has_header))
+    if (!asked)
+        find_label_by_name(c);
+    if (c->label != SHL_NO_COLUMN || (c->choices->keep.count && has_header(c)))
         return SHL_OK;
+    c->is_label_guessed = has_header(c);
     SHL_TRY(guess_label(c, error));
-    for (size_t row = c->first_row; c->table->delimiter == ' ' && !c->has_header &&
+    for (size_t row = c->first_row; c->table->delimiter == ' ' && !has_header(c) &&
                                     c->label != SHL_NO_COLUMN && row < shl_table_height(c->table);
          row++)
         if (shl_columns_has_sample(c, row) && width_of(c, row) > c->label + 1 &&
@@ -237,6 +309,12 @@ static shl_status find_decimal(shl_columns *c, shl_error *error) {
     for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
         for (size_t i = 0; shl_columns_has_sample(c, row) && i < width_of(c, row); i++) {
             const char *text = cell(c, row, i);
+            if (i == c->label && c->all[i].role == SHL_ROLE_NUMBER &&
+                strpbrk(text, c->table->delimiter == ',' ? " ," : " "))
+                return FAIL_AT(
+                    c, row, error,
+                    "is the label '%s' one number or several? Give --decimal, or --named-labels",
+                    text);
             if (c->all[i].role != SHL_ROLE_NUMBER || !strpbrk(text, ".,"))
                 continue;
             shl_cell_number number;
@@ -278,6 +356,8 @@ shl_status shl_columns_find(shl_columns *c, shl_error *error) {
     SHL_TRY(measure(c, error));
     SHL_TRY(check_kept(c, error));
     SHL_TRY(find_label(c, error));
+    if (c->label == SHL_NO_COLUMN && c->width > c->path + 1)
+        shl_roster_note(c->roster, "no column is the label; --label-column names one");
     for (size_t i = 0; i < c->width; i++)
         SHL_TRY(choose_role(c, i, error));
     c->decimal = c->choices->list.decimal;

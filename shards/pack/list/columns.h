@@ -21,14 +21,16 @@ typedef struct shl_list_column {
 } shl_list_column;
 
 #define SHL_NO_COLUMN SIZE_MAX
+#define SHL_NO_ROW SIZE_MAX
 
 typedef struct shl_columns {
     const shl_table *table;
     const shl_choices *choices;
     shl_roster *roster; /* for notes */
     size_t first_row;   /* of the samples */
-    bool has_header;
+    size_t header;
     size_t width, path, label;
+    bool is_label_guessed;
     shl_list_column *all; /* the caller frees them */
     char decimal;
 } shl_columns;

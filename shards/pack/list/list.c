@@ -6,10 +6,15 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "pack/classes.h"
 #include "pack/list/columns.h"
 #include "pack/list/text.h"
+
+enum {
+    FEWEST_TO_JUDGE = 20 /* samples, from which on labels should repeat */
+};
 
 typedef struct listing {
     shl_columns columns;
@@ -33,23 +38,54 @@ static size_t sample_from(const listing *l, size_t row) {
     for (size_t(row) = sample_from(l, (l)->columns.first_row); \
          (row) < shl_table_height((l)->columns.table); (row) = sample_from(l, (row) + 1))
 
+/* A repeated header and a line of totals have no path, and must not add a class. */
+static bool lacks_path(const listing *l, size_t row) {
+    const shl_columns *c = &l->columns;
+    const char *path = cell(l, row, c->path);
+    return !*path || (c->header != SHL_NO_ROW && strcmp(path, cell(l, c->header, c->path)) == 0) ||
+           (!c->choices->list.suffix && !c->choices->list.path_column && !strchr(path, '.') &&
+            !strpbrk(path, "/\\"));
+}
+
+static bool lacks_value(const listing *l, size_t row, size_t column) {
+    const shl_columns *c = &l->columns;
+    const char *text = cell(l, row, column);
+    if (column == c->label && c->choices->list.labels_are_names)
+        return !*text;
+    return shl_text_is_missing(text) || (column == c->label && strcasecmp(text, "nan") == 0);
+}
+
 /* By their values, not their spelling: a spreadsheet saves 2.0 as 2. */
 static shl_dtype type_of(const listing *l, size_t column) {
     shl_cell_number number;
     FOR_EACH_SAMPLE(l, row) {
-        if (shl_text_number(cell(l, row, column), l->columns.decimal, &number) && !number.is_whole)
+        if (!lacks_value(l, row, column) &&
+            shl_text_number(cell(l, row, column), l->columns.decimal, &number) && !number.is_whole)
             return SHL_F64;
     }
     return SHL_I64;
 }
 
 static shl_status number_classes(listing *l, size_t column, shl_error *error) {
+    const shl_columns *c = &l->columns;
+    size_t samples = 0, classes = 0;
     FOR_EACH_SAMPLE(l, row) {
-        if (*cell(l, row, column))
+        samples++;
+        if (!lacks_path(l, row) && !lacks_value(l, row, column))
             shl_classes_add(&l->classes, cell(l, row, column), strlen(cell(l, row, column)));
     }
-    return shl_classes_number(&l->classes, l->columns.choices->labels_like, l->columns.roster,
-                              error);
+    SHL_TRY(shl_classes_number(&l->classes, c->choices->labels_like, c->roster, error));
+    shl_classes_note_twins(&l->classes, c->roster);
+    for (shl_cursor in = {c->roster->classes.data, c->roster->classes.size}; in.left; classes++)
+        shl_cursor_text(&in);
+    if (c->is_label_guessed && !c->choices->labels_like && samples >= FEWEST_TO_JUDGE &&
+        10 * classes > 9 * samples)
+        return SHL_FAIL(
+            error, SHL_ERR_DATA,
+            "%s has another text on almost every line; --label-column %s makes classes of "
+            "them, and --keep %s a field of text",
+            c->all[column].name, c->all[column].name, c->all[column].name);
+    return SHL_OK;
 }
 
 static shl_status add_field(listing *l, size_t i, shl_error *error) {
@@ -94,8 +130,10 @@ static const char *take_path(listing *l, const char *text, const char *suffix,
         if (*from != '/' || from[1] != '/')
             *to++ = *from;
     *to = '\0';
-    *location =
-        (shl_location){l->root, shl_roster_add_text(l->columns.roster, start), SHL_OWN_FILE};
+    bool is_absolute = *start == '/' && !l->columns.choices->list.root;
+    start += *start == '/' && !is_absolute;
+    *location = (shl_location){is_absolute ? 0 : l->root,
+                               shl_roster_add_text(l->columns.roster, start), SHL_OWN_FILE};
     if (isalpha((unsigned char)*start) && strncmp(start + 1, ":/", 2) == 0)
         return "is on a Windows drive; write paths from the list's folder, or from --root";
     return !*text ? "is empty" : !fits ? "is too long" : NULL;
@@ -109,17 +147,26 @@ static shl_status take_cell(listing *l, size_t row, size_t field, shl_roster_sam
     const char *text = cell(l, row, i), *fault = NULL;
     uint64_t *word = &sample->words[f->word];
     shl_cell_number number;
-    if (c->all[i].role == SHL_ROLE_PATH)
+    if (c->all[i].role == SHL_ROLE_PATH) {
         fault = take_path(l, text, i == c->path ? c->choices->list.suffix : NULL,
                           shl_roster_location(sample, f));
+        fault = !fault && lacks_path(l, row) ? "names no picture" : fault;
+    } else if (sample->fault)
+        return SHL_OK;
     else if (c->all[i].role == SHL_ROLE_TEXT)
         *word = shl_roster_add_text(c->roster, text);
-    else if (c->all[i].role == SHL_ROLE_CLASS ? !*text : shl_text_is_missing(text))
-        fault = "has no value";
+    else if (lacks_value(l, row, i))
+        fault = *text && c->all[i].role == SHL_ROLE_CLASS
+                    ? "has no value, unless --named-labels says so"
+                    : "has no value";
     else if (c->all[i].role == SHL_ROLE_CLASS && strpbrk(text, "\r\n"))
         return SHL_FAIL(error, SHL_ERR_DATA, "the label spans several lines; is a quote missing?");
     else if (c->all[i].role == SHL_ROLE_CLASS)
         return shl_classes_find(&l->classes, text, strlen(text), word, error);
+    else if (shl_text_number(text, c->decimal, &number) && !number.is_whole &&
+             !text[strspn(text, "+-0123456789")])
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "'%s' is too large for an i64; leave its column out of --keep", text);
     else if (shl_text_number(text, c->decimal, &number))
         memcpy(word, f->field.dtype == SHL_I64 ? (void *)&number.whole : &number.real,
                sizeof *word);

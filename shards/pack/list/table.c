@@ -29,7 +29,7 @@ static bool is_path_to(const char *start, const char *end) {
 }
 
 bool shl_is_path(const char *cell) {
-    return is_path_to(cell, NULL);
+    return is_path_to(cell, NULL) && !strstr(cell, "://");
 }
 
 /* The bytes of a space, tab or no-break space at the start of a text. */
@@ -46,8 +46,17 @@ static bool ends_line(const char *at) {
     return *at == '\n' || (*at == '\r' && at[1] != '\n');
 }
 
+/* Whether a later line of the quoted text that ends here has a cell with a path. */
+static bool hides_row(const splitter *s, const char *start) {
+    for (const char *at = start + strcspn(start, "\r\n"), *end; at < s->at; at = end + 1)
+        if (is_path_to(at, end = at + strcspn(at, s->stops)))
+            return true;
+    return false;
+}
+
 static shl_status take_quoted(splitter *s, shl_error *error) {
     uint64_t line = s->line;
+    const char *start = s->at;
     for (s->at++; *s->at != '"' || *++s->at == '"'; s->at++) { /* two stand for one */
         if (!*s->at)
             return SHL_FAIL(error, SHL_ERR_DATA, "line %" PRIu64 ": a quote is never closed", line);
@@ -56,7 +65,7 @@ static shl_status take_quoted(splitter *s, shl_error *error) {
     }
     /* Or else a stray quote has swallowed the rows up to the next. */
     const char *next = s->at + strspn(s->at, " ");
-    if (s->line > line && *next && !strchr(s->stops, *next))
+    if (s->line > line && ((*next && !strchr(s->stops, *next)) || hides_row(s, start)))
         return SHL_FAIL(error, SHL_ERR_DATA, "line %" PRIu64 ": a quote is never closed", line);
     return SHL_OK;
 }
@@ -68,6 +77,7 @@ static bool starts_number(const char *word) {
 
 /* Between spaces, a path may hold some up to its ending, and a label between its words. */
 static const char *end_of_words(const char *start, bool is_first, bool follows_path) {
+    start += is_first && strncmp(start, "# ", 2) == 0 ? 2 : 0; /* as NumPy writes a header */
     const char *first_end = start + strcspn(start, " \t\r\n"), *end = first_end;
     for (const char *next; (is_first && !is_path_to(start, end)) || follows_path;
          end = next + strcspn(next, " \t\r\n")) {
@@ -138,6 +148,8 @@ static shl_status split(shl_table *t, const char *text, char delimiter, size_t r
 }
 
 size_t shl_table_find_anchor(const shl_table *t, size_t row, const shl_list_choices *choices) {
+    if (choices->suffix && !choices->path_column)
+        return 0;
     for (size_t c = 0; c < shl_table_row_at(t, row)->count; c++)
         if (choices->path_column ? strcasecmp(shl_table_cell(t, row, c), choices->path_column) == 0
                                  : shl_is_path(shl_table_cell(t, row, c)))
@@ -151,7 +163,9 @@ static char find_delimiter(shl_table *t, const char *text, const shl_list_choice
     char best = ',';
     size_t best_score = 0;
     for (const char *delimiter = "\t;,| "; *delimiter; delimiter++) {
-        split(t, text, *delimiter, TRIAL_ROWS, NULL); /* the rows before a fault count */
+        /* The rows before a fault count. Where there are none, the fault is what to report. */
+        if (split(t, text, *delimiter, TRIAL_ROWS, NULL) != SHL_OK && best_score == 0)
+            best = *delimiter;
         size_t scores[TRIAL_COLUMNS] = {0}, score = 0;
         for (size_t row = 0; row < shl_table_height(t); row++) {
             size_t column = shl_table_find_anchor(t, row, choices);

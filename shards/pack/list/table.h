@@ -41,6 +41,6 @@ static inline const char *shl_table_cell(const shl_table *table, size_t row, siz
 /* Whether a cell ends as a picture's or a .npy file's path does. */
 bool shl_is_path(const char *cell);
 
-/* The column that holds the header of --path-column, or without that option a path; else SIZE_MAX.
- */
+/* The column with the header of --path-column; or else the first, where paths lack their ending; or
+ * else one with a path; or else SIZE_MAX. */
 size_t shl_table_find_anchor(const shl_table *table, size_t row, const shl_list_choices *choices);

@@ -2,13 +2,23 @@
 
 from ._batch import Batch
 from ._dataset import Dataset
-from ._errors import ArgumentError, DataError, Error, MismatchError, StorageError, Timeout
+from ._errors import (
+    ArgumentError,
+    DataError,
+    DeadlineError,
+    DeviceError,
+    Error,
+    MismatchError,
+    OutOfMemoryError,
+    StorageError,
+    UnsupportedError,
+)
 from ._fields import Field
-from ._image import Image
+from ._image import ImageOptions
 from ._library import version as _version
 from ._loader import Loader
 from ._ranks import Ranks
-from ._sampler import Sampler, Sampling
+from ._sampler import DistributedSampler, SamplingOptions
 from ._stopper import Stopper
 from ._transform import Sample
 from ._writer import Writer
@@ -20,17 +30,20 @@ __all__ = [
     "Batch",
     "DataError",
     "Dataset",
+    "DeadlineError",
+    "DeviceError",
+    "DistributedSampler",
     "Error",
     "Field",
-    "Image",
+    "ImageOptions",
     "Loader",
     "MismatchError",
+    "OutOfMemoryError",
     "Ranks",
     "Sample",
-    "Sampler",
-    "Sampling",
+    "SamplingOptions",
     "Stopper",
     "StorageError",
-    "Timeout",
+    "UnsupportedError",
     "Writer",
 ]

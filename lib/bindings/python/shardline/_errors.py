@@ -17,11 +17,23 @@ class DataError(Error):
     """Damaged or malformed data."""
 
 
+class UnsupportedError(Error):
+    """Beyond this version or build, or above a limit."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Out of memory or threads, or more than the cgroup allows."""
+
+
+class DeviceError(Error):
+    """CUDA failed, or there is no GPU."""
+
+
 class MismatchError(Error):
     """Ranks disagree, or a state is of another job."""
 
 
-class Timeout(Error, TimeoutError):
+class DeadlineError(Error, TimeoutError):
     """A wait for other ranks passed its deadline."""
 
 
@@ -30,8 +42,11 @@ KINDS: dict[int, type[Error]] = {
     2: ArgumentError,
     3: StorageError,
     4: DataError,
+    5: UnsupportedError,
+    6: OutOfMemoryError,
+    7: DeviceError,
     11: MismatchError,
-    12: Timeout,
+    12: DeadlineError,
 }
 
 

@@ -11,13 +11,13 @@ Recipe = Literal["train", "eval", "resize", "pad_crop"]
 
 
 @dataclass(frozen=True)
-class Image:
+class ImageOptions:
     """A recipe and its settings, as in docs/images.md. None leaves the recipe's default."""
 
     recipe: Recipe
     size: int | tuple[int, int] | None = None  # height and width, as in torchvision
     _: KW_ONLY
-    max_size: int | None = None
+    max_output_side: int | None = None
     resize: int | None = None
     padding: int | None = None
     scale: tuple[float, float] | None = None
@@ -49,7 +49,7 @@ def sides_of(size: int | tuple[int, int]) -> tuple[int, int]:
     return (size[0], size[1]) if isinstance(size, tuple | list) else (size, size)
 
 
-def image_options(image: Image) -> Any:
+def image_options(image: ImageOptions) -> Any:
     values = asdict(image)
     recipe = choose("recipe", values.pop("recipe"), get_args(Recipe))
     if (size := values.pop("size")) is not None:

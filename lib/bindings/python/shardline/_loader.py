@@ -13,10 +13,10 @@ from ._batch import Batch, Framework, Layout, Tensors
 from ._dataset import Dataset, StrPath
 from ._errors import ArgumentError, MismatchError, error_of
 from ._fields import Field, write_fields
-from ._image import Image, Recipe, image_options, sides_of
+from ._image import ImageOptions, Recipe, image_options, sides_of
 from ._library import (
     END,
-    FAILED_TRANSFORM,
+    FAILED_CALLBACK,
     NOT_YET,
     OK,
     assign,
@@ -28,7 +28,7 @@ from ._library import (
     open_handle,
 )
 from ._ranks import Ranks, find_ranks
-from ._sampler import Sampling, Shuffle, sampler_options
+from ._sampler import SamplingOptions, Shuffle, sampler_options
 from ._structs import (
     shl_loader_info,
     shl_loader_options,
@@ -81,9 +81,9 @@ class Loader:
         global_batch_size: int | None = None,
         drop_last: bool | None = None,
         seed: int = 0,
-        sampling: Sampling | None = None,
+        sampling: SamplingOptions | None = None,
         fields: Iterable[str] | None = None,
-        image: Image | Recipe | None = None,
+        image: ImageOptions | Recipe | None = None,
         pictures: Iterable[str] | None = None,
         masks: Iterable[str] | None = None,
         mask_fill: int | None = None,
@@ -125,11 +125,13 @@ class Loader:
                 order.nodes = min(place.nodes, global_batch_size or place.nodes)
             if workers is None and place.sharers > 1:
                 workers = max(len(os.sched_getaffinity(0)) // place.sharers, 1)
-            recipe = image and image_options(Image(image) if isinstance(image, str) else image)
+            recipe = image and image_options(
+                ImageOptions(image) if isinstance(image, str) else image
+            )
             extras = write_fields(extra_fields or {})
             self._hook = Hook(transform) if transform else None
             self._callback = self._hook and callback_for(self._hook)
-            if transform and isinstance(image, Image) and image.dtype == "bfloat16":
+            if transform and isinstance(image, ImageOptions) and image.dtype == "bfloat16":
                 raise ArgumentError("a transform gets NumPy's arrays, which have no bfloat16")
             self._framework = Framework(tensors)
             options = defaults(shl_loader_options)
@@ -227,7 +229,7 @@ class Loader:
         return self._handle
 
     def _failure(self, status: int, message: bytes) -> BaseException:
-        cause = self._hook.failure if self._hook and status == FAILED_TRANSFORM else None
+        cause = self._hook.failure if self._hook and status == FAILED_CALLBACK else None
         if cause and not isinstance(cause, Exception):
             return cause
         failure = error_of(status, message)
@@ -310,7 +312,7 @@ class Loader:
         check("loader_set_epoch", self._live(), c.c_uint64(epoch))
 
     def set_size(self, size: int | tuple[int, int]) -> None:
-        """Of pictures, between epochs, up to the recipe's `max_size`."""
+        """Of pictures, between epochs, up to the recipe's `max_output_side`."""
         height, width = (min(max(side, 0), 2**31 - 1) for side in sides_of(size))
         self._leave_pass()
         check("loader_set_size", self._live(), c.c_int32(width), c.c_int32(height))

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import ArgumentError, Error, MismatchError, Timeout
+from ._errors import ArgumentError, DeadlineError, Error, MismatchError
 
 # Starts the sum of an array, in place, and returns a test of whether that is done.
 Reducer = Callable[[NDArray[Any]], Callable[[], bool]]
@@ -112,7 +112,7 @@ class Ranks:
         _abandoned.append(is_done)
         while not is_done():
             if (waited := time.monotonic() - start) > self.timeout:
-                raise Timeout(
+                raise DeadlineError(
                     f"waited {self.timeout:g} s for the other ranks to {purpose}; one has stalled "
                     "or died, or the timeout is too short"
                 )

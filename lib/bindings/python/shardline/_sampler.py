@@ -17,7 +17,7 @@ Shuffle = bool | Literal["global", "none", "block", "local"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sampling:
+class SamplingOptions:
     """The further options of docs/sampling.md."""
 
     subset: ArrayLike | None = None
@@ -36,10 +36,10 @@ class Sampling:
 
 
 def sampler_options(
-    shuffle: Shuffle, drop_last: bool | None, sampling: Sampling | None, **values: int | None
+    shuffle: Shuffle, drop_last: bool | None, sampling: SamplingOptions | None, **values: int | None
 ) -> tuple[Any, list[Any]]:
     """Also returns the tables that they point to."""
-    s, options, tables = sampling or Sampling(), defaults(shl_sampler_options), []
+    s, options, tables = sampling or SamplingOptions(), defaults(shl_sampler_options), []
     kind = shuffle if isinstance(shuffle, str) else "global" if shuffle else "none"
     assign(
         options,
@@ -59,7 +59,7 @@ def sampler_options(
     for member, count, given, dtype in (
         ("subset", "subset_count", s.subset, np.int64),
         ("weights", "weight_count", s.weights, np.float64),
-        ("labels", "label_count", s.balance, np.int64),
+        ("balance_labels", "balance_label_count", s.balance, np.int64),
         ("shares", "share_count", s.mix, np.float64),
     ):
         if given is None:
@@ -74,7 +74,7 @@ def sampler_options(
     return options, tables
 
 
-class Sampler:
+class DistributedSampler:
     """Stands in for PyTorch's DistributedSampler, with any dataset or its length.
 
     It never repeats a sample to even out the ranks. With `drop_last`, the default if it shuffles,
@@ -89,7 +89,7 @@ class Sampler:
         shuffle: Shuffle = True,
         seed: int = 0,
         drop_last: bool | None = None,
-        sampling: Sampling | None = None,
+        sampling: SamplingOptions | None = None,
     ) -> None:
         found = count_ranks() if rank is None or num_replicas is None else (rank, num_replicas)
         self.rank = found[0] if rank is None else rank

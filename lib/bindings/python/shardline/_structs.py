@@ -40,8 +40,9 @@ shl_sampler_options = _struct(
     "shl_sampler_options",
     """size struct_size; u64 batch global_batch seed; i32 rank world shuffle tail replicas repeats;
     u64 epoch_length; pointer subset; size subset_count; f64 validation_share; u64 split_seed;
-    i32 split nodes; pointer weights; size weight_count; pointer labels; size label_count;
-    pointer shares; size share_count; pointer part_sizes; size part_count; u64 block window""",
+    i32 split nodes; pointer weights; size weight_count; pointer balance_labels;
+    size balance_label_count; pointer shares; size share_count; pointer part_sizes; size part_count;
+    u64 block window""",
 )
 shl_writer_options = _struct(
     "shl_writer_options",
@@ -65,8 +66,9 @@ shl_storage_options = _struct(
 )
 shl_image_options = _struct(
     "shl_image_options",
-    """size struct_size; i32 ignore_exif exact_decode recipe width height max_size resize padding;
-    f64 scale[2] ratio[2]; i32 interpolation; f64 flip vertical_flip jitter[4] jitter_chance grey;
+    """size struct_size; i32 ignore_exif exact_decode;
+    i32 recipe width height max_output_side resize padding; f64 scale[2] ratio[2];
+    i32 interpolation; f64 flip vertical_flip jitter[4] jitter_chance grey;
     i32 policy rand_operations rand_magnitude;
     f64 mixup cutmix mix_chance mean[3] std[3] erase erase_scale[2] erase_ratio[2];
     i32 dtype layout""",
