@@ -27,9 +27,8 @@ def open_loader(dataset: shardline.Dataset, is_training: bool, batch: int) -> sh
 
 
 @torch.no_grad()
-def validate(model: nn.Module, loader: shardline.Loader) -> None:
+def validate(model: nn.Module, loader: shardline.Loader, sums: torch.Tensor) -> None:
     """Padded rows have the label -100, so none is ever right. A last batch may hold only those."""
-    sums = torch.zeros(2, dtype=torch.int64, device=loader.device)
     for batch in loader:
         sums[0] += (model(batch["image"]).argmax(1) == batch["label"]).sum()
         sums[1] += batch.count
@@ -73,8 +72,10 @@ def main() -> None:
                 states = {name: part.state_dict() for name, part in parts.items()}
                 torch.save(states, options.checkpoint + ".new")
                 os.replace(options.checkpoint + ".new", options.checkpoint)
+    sums = torch.zeros(2, dtype=torch.int64, device=loader.device)
     if not stopper.stopped:
-        validate(model.eval(), open_loader(dataset, False, options.batch))
+        validate(model.eval(), open_loader(dataset, False, options.batch), sums)
+    del parallel  # PyTorch can hang if the group outlives the tensor that it reduced last
     dist.destroy_process_group()
 
 

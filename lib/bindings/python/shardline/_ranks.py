@@ -7,6 +7,7 @@ import socket
 import sys
 import time
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -44,11 +45,17 @@ def _mpi_reducer(comm: Any) -> Reducer:
     return start
 
 
+# Gloo's thread needs the GIL to free a tensor, and PyTorch may hold it while it ends that thread.
+# So the last few stay alive here, and that thread is never the one to free them.
+_reduced: deque[Any] = deque(maxlen=64)
+
+
 def _torch_reducer(group: Any) -> Reducer:
     torch = sys.modules["torch"]
 
     def start(values: NDArray[Any]) -> Callable[[], bool]:
-        work = torch.distributed.all_reduce(torch.from_numpy(values), group=group, async_op=True)
+        _reduced.append(tensor := torch.from_numpy(values))
+        work = torch.distributed.all_reduce(tensor, group=group, async_op=True)
 
         def test() -> bool:
             if is_done := bool(work.is_completed()):
