@@ -39,7 +39,8 @@ shardline_module(shl_write
 shardline_module(shl_pack
   SOURCES pack/archive.c pack/arrays.c pack/choices.c pack/classes.c pack/folders.c pack/members.c
           pack/names.c pack/pack.c pack/roster.c pack/source.c pack/values.c pack/webdataset.c
-          pack/list/columns.c pack/list/list.c pack/list/table.c pack/list/text.c
+          pack/list/columns.c pack/list/header.c pack/list/list.c pack/list/table.c
+          pack/list/text.c
   USES shl_write shl_sampler)
 if(archive IN_LIST SHARDLINE_FOUND_CODECS AND ZLIB_FOUND)
   get_filename_component(folder ${ARCHIVE_LIBRARY} DIRECTORY)

@@ -6,8 +6,8 @@
  *  - Option structs start with their size, so that a program keeps working with a newer library.
  *    Fill one with its init function, then change what you need. An open copies all it keeps.
  *  - Structs that the library lends by pointer may gain members at their end, so use them through
- *    the pointer. shl_error, shl_value, shl_crop, shl_state, shl_progress and shl_tally never
- * change.
+ *    the pointer. These never change: shl_error, shl_value, shl_crop, shl_state, shl_progress and
+ *    shl_tally.
  *  - Enums may gain values. SHL_END and SHL_NOT_YET are no failures; take any other status for one.
  *  - `stream` is a cudaStream_t; NULL is CUDA's default stream. It is ignored without a GPU.
  *  - One thread at a time may use a handle, unless a function says otherwise.

@@ -86,10 +86,10 @@ SHL_API shl_status shl_group_open_files(shl_group *group, const shl_files_option
 SHL_API shl_status shl_group_read_scalars(shl_group *group, shl_dataset *dataset, const char *field,
                                           shl_dtype dtype, void *values, shl_error *error);
 
-/* Collective. shl_loader_open with the group's rank, world, local rank and memory sharers,
- * and by default a worker per CPU of this rank's share. Fails unless all ranks agree on the dataset
- * and on every option that decides what a batch holds. On a stream, shl_loader_next is then
- * collective too, and needs the group to be open. */
+/* Collective. shl_loader_open with the group's rank, world, local rank and memory sharers, and by
+ * default a worker per CPU of this rank's share. Fails unless all ranks agree on the dataset and on
+ * every option that decides what a batch holds. On a stream, shl_loader_next is then collective
+ * too, and needs the group to be open. */
 SHL_API shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
                                          const shl_loader_options *options, shl_loader **loader,
                                          shl_error *error);

@@ -214,6 +214,7 @@ UNCLEAR = {
         ["--keep", "caption"],
     ),
     "a huge number": (f"x/3.jpg,1,{2**64}\n", "line 1: '18446744073709551616' is too large", None),
+    "only a dot": ("x/3.jpg,1\n./,1\n", "line 2: the path is empty", None),
     "a drive": ("C:\\x\\3.jpg,1\n", "the path is on a Windows drive", None),
     "a total": (table() + "Total,,1237.75,1196\n", "line 6: ", ["--on-bad", "skip"]),
 }

@@ -1,170 +1,33 @@
-/* Reads a table as a person would, and refuses where two readings would give other samples. */
+/* Gives each column its role, and refuses where two readings would give other samples. */
 #include "pack/list/columns.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/choice.h"
 #include "base/limits.h"
 #include "pack/list/text.h"
 
-#define FAIL_AT(c, row, error, format, ...)                    \
-    SHL_FAIL(error, SHL_ERR_DATA, "line %" PRIu64 ": " format, \
-             shl_table_row_at((c)->table, row)->line, __VA_ARGS__)
-
-static const char *cell(const shl_columns *c, size_t row, size_t column) {
-    return shl_table_cell(c->table, row, column);
-}
-
-static size_t width_of(const shl_columns *c, size_t row) {
-    return shl_table_row_at(c->table, row)->count;
-}
-
-static bool has_header(const shl_columns *c) {
-    return c->header != SHL_NO_ROW;
-}
-
-/* A first cell such as #12 is no comment, if its row has a path. */
-bool shl_columns_has_sample(const shl_columns *c, size_t row) {
-    const char *first = cell(c, row, 0), *path = cell(c, row, c->path);
-    if (*first != '#' || !first[1] || first[1] == ' ')
-        return *first != '#';
-    return c->choices->list.suffix ? *path && width_of(c, row) > 1 : shl_is_path(path);
-}
-
-/* In any case, and with or without what stands between its words. Lower is more likely. */
-static int rank_as_label(const char *header) {
-    char name[16] = "";
-    for (size_t length = 0; *header && length + 1 < sizeof name; header++)
-        if (!strchr("_- ", *header))
-            name[length++] = (char)tolower((unsigned char)*header);
-    return shl_find_choice("label|labels|class|target|category|labelid|classid|labelname|classname",
-                           name);
-}
-
-/* A header has no numbers and none of its columns' values, but a sample with a mistyped path has.
- */
-static bool looks_like_sample(const shl_columns *c, size_t row) {
-    for (size_t column = 0; column < width_of(c, row); column++) {
-        const char *text = cell(c, row, column);
-        if (shl_text_is_number(text))
-            return true;
-        for (size_t other = c->first_row; *text && other < shl_table_height(c->table); other++)
-            if (shl_is_path(cell(c, other, c->path)) && strcmp(cell(c, other, column), text) == 0)
-                return true;
-    }
-    return false;
-}
-
-/* A title fills fewer of the columns than the samples do. */
-static bool spans_columns(const shl_columns *c, size_t row) {
-    size_t filled = 0, wanted = 0;
-    for (size_t column = 0; column < width_of(c, c->first_row); column++) {
-        wanted += *cell(c, c->first_row, column) != 0;
-        filled += *cell(c, c->first_row, column) && *cell(c, row, column);
-    }
-    return filled >= SHL_MIN(wanted, 2) && *cell(c, row, c->path);
-}
-
-static bool fills_columns(const shl_columns *c, size_t row) {
-    for (size_t column = 0; column < width_of(c, c->first_row); column++)
-        if (*cell(c, c->first_row, column) && !*cell(c, row, column))
-            return false;
-    return *cell(c, row, 0) != '#' && width_of(c, row) == width_of(c, c->first_row);
-}
-
-static bool names_label(const shl_columns *c, size_t row) {
-    for (size_t column = 0; width_of(c, row) > 1 && column < width_of(c, row); column++)
-        if (rank_as_label(cell(c, row, column)) >= 0)
-            return true;
-    return false;
-}
-
-/* A title may well have a comma, but hardly a cell for each of three columns. */
-static shl_status check_titles(const shl_columns *c, shl_error *error) {
-    size_t titles = has_header(c) ? c->header : c->first_row;
-    bool may_mislead =
-        c->table->delimiter != ' ' && width_of(c, c->first_row) >= (has_header(c) ? 3U : 2U);
-    for (size_t row = 0; !c->choices->list.path_column && row < titles; row++)
-        if ((may_mislead && fills_columns(c, row)) || (!has_header(c) && names_label(c, row)))
-            return FAIL_AT(c, row, error, "%s",
-                           "this looks like the header, but does not fit the lines below it; give "
-                           "it a cell for each column, and put it right above the first sample");
-    if (titles > 0)
-        shl_roster_note(c->roster,
-                        "passed over what comes before line %" PRIu64 ", such as: %.100s",
-                        shl_table_row_at(c->table, titles)->line, cell(c, 0, width_of(c, 0) - 1));
-    return SHL_OK;
-}
-
-/* The row above the first sample, or above the comments there. */
-static size_t find_header(const shl_columns *c) {
-    size_t header = SHL_NO_ROW;
-    for (size_t row = c->first_row; row-- > 0;) {
-        bool is_comment = *cell(c, row, 0) == '#';
-        bool fits = spans_columns(c, row) &&
-                    (c->table->delimiter != ' ' || width_of(c, row) == width_of(c, c->first_row));
-        if (!is_comment)
-            return fits ? row : header;
-        if (fits && header == SHL_NO_ROW && !looks_like_sample(c, row))
-            header = row;
-    }
-    return header;
-}
-
-static shl_status find_start(shl_columns *c, shl_error *error) {
-    const shl_list_choices *choices = &c->choices->list;
-    size_t row = 0, height = shl_table_height(c->table);
-    while (row < height &&
-           ((c->path = shl_table_find_anchor(c->table, row, choices)) == SHL_NO_COLUMN ||
-            (!choices->path_column && !shl_columns_has_sample(c, row))))
-        row++;
-    if (row == height && choices->path_column)
-        return SHL_FAIL(error, SHL_ERR_DATA, "no header has a column '%s'", choices->path_column);
-    if (row == height)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "no line has the path of a picture or .npy file; if its paths lack an "
-                        "ending, give --suffix, and --path-column if it has a header");
-    c->first_row = row + (choices->path_column != NULL);
-    if (c->first_row == height)
-        return FAIL_AT(c, row, error, "%s", "no samples follow the header");
-    c->header = choices->path_column ? row : find_header(c);
-    if (has_header(c) && !choices->path_column && looks_like_sample(c, c->header))
-        return FAIL_AT(c, c->header, error,
-                       "is this a title, a header or a sample? '%.200s' is no picture's path; mend "
-                       "or remove the line, or name the header in --path-column",
-                       cell(c, c->header, c->path));
-    size_t comments = 0;
-    for (row = c->first_row; row < height; row++)
-        comments += !shl_columns_has_sample(c, row);
-    if (comments)
-        shl_roster_note(c->roster, "passed over the lines that start with #: %zu among the samples",
-                        comments);
-    return check_titles(c, error);
-}
-
 static shl_status measure(shl_columns *c, shl_error *error) {
-    c->width = has_header(c) ? width_of(c, c->header) : 0;
+    c->width = shl_columns_has_header(c) ? shl_table_width(c->table, c->header) : 0;
     for (size_t row = c->first_row; row < shl_table_height(c->table); row++) {
-        if (!shl_columns_has_sample(c, row) || width_of(c, row) <= c->width)
+        if (!shl_columns_has_sample(c, row) || shl_table_width(c->table, row) <= c->width)
             continue;
-        if (has_header(c))
-            return FAIL_AT(c, row, error,
-                           "it has %zu cells, but the header has %zu; put quotes round a "
-                           "cell that holds the delimiter",
-                           width_of(c, row), c->width);
-        c->width = width_of(c, row);
+        if (shl_columns_has_header(c))
+            return SHL_FAIL_AT(c, row, error,
+                               "it has %zu cells, but the header has %zu; put quotes round a "
+                               "cell that holds the delimiter",
+                               shl_table_width(c->table, row), c->width);
+        c->width = shl_table_width(c->table, row);
     }
     SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, c->width, error));
     if (!(c->all = calloc(c->width + 1, sizeof *c->all)))
         return SHL_FAIL_MEMORY(error);
     for (size_t i = 0; i < c->width; i++) {
         shl_list_column *column = &c->all[i];
-        const char *name = has_header(c) ? cell(c, c->header, i) : "";
+        const char *name = shl_columns_has_header(c) ? shl_table_cell(c->table, c->header, i) : "";
         name += i == 0 ? strspn(name, "# ") : 0; /* as NumPy writes a header */
         column->is_named = *name && strncmp(name, "Unnamed: ", 9) != 0;
         if (column->is_named)
@@ -173,22 +36,25 @@ static shl_status measure(shl_columns *c, shl_error *error) {
             snprintf(column->name, sizeof column->name, "column%zu", i + 1);
     }
     for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
-        for (size_t i = 0; shl_columns_has_sample(c, row) && i < width_of(c, row); i++)
-            if (shl_text_is_number(cell(c, row, i)))
+        for (size_t i = 0; shl_columns_has_sample(c, row) && i < shl_table_width(c->table, row);
+             i++)
+            if (shl_text_is_number(shl_table_cell(c->table, row, i)))
                 c->all[i].numbers++;
-            else if (!shl_text_is_missing(cell(c, row, i)) && c->all[i].words++ == 0)
+            else if (!shl_text_is_missing(shl_table_cell(c->table, row, i)) &&
+                     c->all[i].words++ == 0)
                 c->all[i].first_word = row;
     return SHL_OK;
 }
 
 static bool holds_paths(const shl_columns *c, size_t i) {
-    return i == c->path || (c->all[i].words && shl_is_path(cell(c, c->all[i].first_word, i)));
+    return i == c->path ||
+           (c->all[i].words && shl_is_path(shl_table_cell(c->table, c->all[i].first_word, i)));
 }
 
 /* A column without a header among others with one is an index, as pandas and R write it. */
 static bool is_candidate(const shl_columns *c, size_t i) {
     return !holds_paths(c, i) && c->all[i].numbers + c->all[i].words > 0 &&
-           (c->all[i].is_named || !has_header(c));
+           (c->all[i].is_named || !shl_columns_has_header(c));
 }
 
 static size_t find_column(const shl_columns *c, const char *name) {
@@ -204,22 +70,22 @@ static shl_status guess_label(shl_columns *c, shl_error *error) {
     for (size_t i = 0; i < c->width; i++) {
         if (!is_candidate(c, i))
             continue;
-        if (!has_header(c) && (c->label == SHL_NO_COLUMN || c->label < c->path))
+        if (!shl_columns_has_header(c) && (c->label == SHL_NO_COLUMN || c->label < c->path))
             c->label = i; /* the first after the path, or else the last before it */
         others++;
         last = i;
         if (c->all[i].words > c->all[i].numbers &&
-            !strstr(cell(c, c->all[i].first_word, i), "://")) {
+            !strstr(shl_table_cell(c->table, c->all[i].first_word, i), "://")) {
             worded++;
             last_worded = i;
         }
     }
-    if (has_header(c) && worded > 1)
-        return FAIL_AT(c, c->header, error,
-                       "%zu columns could hold the label, such as '%s'; name "
-                       "one in --label-column",
-                       worded, c->all[last_worded].name);
-    c->label = !has_header(c) ? c->label : others == 1 ? last : last_worded;
+    if (shl_columns_has_header(c) && worded > 1)
+        return SHL_FAIL_AT(c, c->header, error,
+                           "%zu columns could hold the label, such as '%s'; name "
+                           "one in --label-column",
+                           worded, c->all[last_worded].name);
+    c->label = !shl_columns_has_header(c) ? c->label : others == 1 ? last : last_worded;
     if (c->label != SHL_NO_COLUMN && others > 1)
         shl_roster_note(c->roster, "took %s for the label; --label-column names another",
                         c->all[c->label].name);
@@ -229,8 +95,8 @@ static shl_status guess_label(shl_columns *c, shl_error *error) {
 static void find_label_by_name(shl_columns *c) {
     size_t named = 0;
     for (size_t i = 0; i < c->width; i++) {
-        int rank = is_candidate(c, i) ? rank_as_label(c->all[i].name) : -1;
-        if (rank >= 0 && (named++ == 0 || rank < rank_as_label(c->all[c->label].name)))
+        int rank = is_candidate(c, i) ? shl_rank_as_label(c->all[i].name) : -1;
+        if (rank >= 0 && (named++ == 0 || rank < shl_rank_as_label(c->all[c->label].name)))
             c->label = i;
     }
     if (named > 1)
@@ -246,20 +112,21 @@ static shl_status find_label(shl_columns *c, shl_error *error) {
                         "--label-column names '%s', but there is no such column", asked);
     if (!asked)
         find_label_by_name(c);
-    if (c->label != SHL_NO_COLUMN || (c->choices->keep.count && has_header(c)))
+    if (c->label != SHL_NO_COLUMN || (c->choices->keep.count && shl_columns_has_header(c)))
         return SHL_OK;
-    c->is_label_guessed = has_header(c);
+    c->is_label_guessed = shl_columns_has_header(c);
     SHL_TRY(guess_label(c, error));
-    for (size_t row = c->first_row; c->table->delimiter == ' ' && !has_header(c) &&
+    for (size_t row = c->first_row; c->table->delimiter == ' ' && !shl_columns_has_header(c) &&
                                     c->label != SHL_NO_COLUMN && row < shl_table_height(c->table);
          row++)
-        if (shl_columns_has_sample(c, row) && width_of(c, row) > c->label + 1 &&
-            !shl_text_is_number(cell(c, row, c->label)))
-            return FAIL_AT(
+        if (shl_columns_has_sample(c, row) && shl_table_width(c->table, row) > c->label + 1 &&
+            !shl_text_is_number(shl_table_cell(c->table, row, c->label)))
+            return SHL_FAIL_AT(
                 c, row, error,
                 "is '%.100s %.100s' one label, or a label and a number? Put quotes round "
                 "such a label, or add a header",
-                cell(c, row, c->label), cell(c, row, c->label + 1));
+                shl_table_cell(c->table, row, c->label),
+                shl_table_cell(c->table, row, c->label + 1));
     return SHL_OK;
 }
 
@@ -289,10 +156,10 @@ static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
         shl_roster_note(c->roster, "passed over the column %s, which holds text; --keep takes it",
                         column->name);
     else if (column->words)
-        return FAIL_AT(c, column->first_word, error,
-                       "%s has numbers, but '%.100s' is none; mend it, or %s", column->name,
-                       cell(c, column->first_word, i),
-                       is_label ? "give --named-labels" : "leave the column out of --keep");
+        return SHL_FAIL_AT(c, column->first_word, error,
+                           "%s has numbers, but '%.100s' is none; mend it, or %s", column->name,
+                           shl_table_cell(c->table, column->first_word, i),
+                           is_label ? "give --named-labels" : "leave the column out of --keep");
     else
         column->role = SHL_ROLE_NUMBER;
     return SHL_OK;
@@ -307,11 +174,12 @@ typedef struct sighting {
 static shl_status find_decimal(shl_columns *c, shl_error *error) {
     sighting point = {0}, comma = {0}, unclear = {0};
     for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
-        for (size_t i = 0; shl_columns_has_sample(c, row) && i < width_of(c, row); i++) {
-            const char *text = cell(c, row, i);
+        for (size_t i = 0; shl_columns_has_sample(c, row) && i < shl_table_width(c->table, row);
+             i++) {
+            const char *text = shl_table_cell(c->table, row, i);
             if (i == c->label && c->all[i].role == SHL_ROLE_NUMBER &&
                 strpbrk(text, c->table->delimiter == ',' ? " ," : " "))
-                return FAIL_AT(
+                return SHL_FAIL_AT(
                     c, row, error,
                     "is the label '%s' one number or several? Give --decimal, or --named-labels",
                     text);
@@ -328,14 +196,14 @@ static shl_status find_decimal(shl_columns *c, shl_error *error) {
         }
     c->decimal = comma.cell ? ',' : '.';
     if (point.cell && comma.cell)
-        return FAIL_AT(c, SHL_MAX(point.row, comma.row), error,
-                       "'%s' has a decimal point, but '%s' a decimal comma", point.cell,
-                       comma.cell);
+        return SHL_FAIL_AT(c, SHL_MAX(point.row, comma.row), error,
+                           "'%s' has a decimal point, but '%s' a decimal comma", point.cell,
+                           comma.cell);
     if (unclear.cell && !point.cell && !comma.cell)
-        return FAIL_AT(c, unclear.row, error,
-                       "does '%s' have decimals or thousands? Give --decimal "
-                       "point or --decimal comma",
-                       unclear.cell);
+        return SHL_FAIL_AT(c, unclear.row, error,
+                           "does '%s' have decimals or thousands? Give --decimal "
+                           "point or --decimal comma",
+                           unclear.cell);
     return SHL_OK;
 }
 
@@ -352,7 +220,7 @@ static shl_status check_kept(const shl_columns *c, shl_error *error) {
 }
 
 shl_status shl_columns_find(shl_columns *c, shl_error *error) {
-    SHL_TRY(find_start(c, error));
+    SHL_TRY(shl_columns_find_start(c, error));
     SHL_TRY(measure(c, error));
     SHL_TRY(check_kept(c, error));
     SHL_TRY(find_label(c, error));

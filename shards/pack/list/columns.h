@@ -1,6 +1,8 @@
 /* What a table's rows and columns are: the header, the paths, the label and the rest. */
 #pragma once
 
+#include <inttypes.h>
+
 #include "pack/list/table.h"
 #include "pack/roster.h"
 
@@ -40,3 +42,18 @@ shl_status shl_columns_find(shl_columns *columns, shl_error *error);
 
 /* Whether a row from `first_row` on is a sample, and no comment. */
 bool shl_columns_has_sample(const shl_columns *columns, size_t row);
+
+static inline bool shl_columns_has_header(const shl_columns *columns) {
+    return columns->header != SHL_NO_ROW;
+}
+
+/* The first step of finding them: the header, the first sample, and the column of paths. */
+shl_status shl_columns_find_start(shl_columns *columns, shl_error *error);
+
+/* How likely a header names the label, from 0 for the most; or -1. Case and spacing do not count.
+ */
+int shl_rank_as_label(const char *header);
+
+#define SHL_FAIL_AT(c, row, error, format, ...)                \
+    SHL_FAIL(error, SHL_ERR_DATA, "line %" PRIu64 ": " format, \
+             shl_table_row_at((c)->table, row)->line, __VA_ARGS__)

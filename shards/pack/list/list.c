@@ -42,7 +42,8 @@ static size_t sample_from(const listing *l, size_t row) {
 static bool lacks_path(const listing *l, size_t row) {
     const shl_columns *c = &l->columns;
     const char *path = cell(l, row, c->path);
-    return !*path || (c->header != SHL_NO_ROW && strcmp(path, cell(l, c->header, c->path)) == 0) ||
+    return !*path ||
+           (shl_columns_has_header(c) && strcmp(path, cell(l, c->header, c->path)) == 0) ||
            (!c->choices->list.suffix && !c->choices->list.path_column && !strchr(path, '.') &&
             !strpbrk(path, "/\\"));
 }
@@ -136,7 +137,7 @@ static const char *take_path(listing *l, const char *text, const char *suffix,
                                shl_roster_add_text(l->columns.roster, start), SHL_OWN_FILE};
     if (isalpha((unsigned char)*start) && strncmp(start + 1, ":/", 2) == 0)
         return "is on a Windows drive; write paths from the list's folder, or from --root";
-    return !*text ? "is empty" : !fits ? "is too long" : NULL;
+    return !*start ? "is empty" : !fits ? "is too long" : NULL;
 }
 
 static shl_status take_cell(listing *l, size_t row, size_t field, shl_roster_sample *sample,

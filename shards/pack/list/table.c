@@ -150,7 +150,7 @@ static shl_status split(shl_table *t, const char *text, char delimiter, size_t r
 size_t shl_table_find_anchor(const shl_table *t, size_t row, const shl_list_choices *choices) {
     if (choices->suffix && !choices->path_column)
         return 0;
-    for (size_t c = 0; c < shl_table_row_at(t, row)->count; c++)
+    for (size_t c = 0; c < shl_table_width(t, row); c++)
         if (choices->path_column ? strcasecmp(shl_table_cell(t, row, c), choices->path_column) == 0
                                  : shl_is_path(shl_table_cell(t, row, c)))
             return c;
@@ -172,7 +172,7 @@ static char find_delimiter(shl_table *t, const char *text, const shl_list_choice
             if (column == SIZE_MAX)
                 continue;
             size_t *own = &scores[SHL_MIN(column, TRIAL_COLUMNS - 1)];
-            *own += shl_table_row_at(t, row)->count > 1 ? 2 : 1;
+            *own += shl_table_width(t, row) > 1 ? 2 : 1;
             score = SHL_MAX(score, *own);
         }
         if (score > best_score) {

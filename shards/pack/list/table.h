@@ -30,6 +30,10 @@ static inline const shl_table_row *shl_table_row_at(const shl_table *table, size
     return (const shl_table_row *)table->rows.data + row;
 }
 
+static inline size_t shl_table_width(const shl_table *table, size_t row) {
+    return shl_table_row_at(table, row)->count;
+}
+
 /* "" beyond the row's end. */
 static inline const char *shl_table_cell(const shl_table *table, size_t row, size_t column) {
     const shl_table_row *r = shl_table_row_at(table, row);
