@@ -130,7 +130,7 @@ def test_a_locked_and_read_only_file_opens():
 @pytest.mark.parametrize(
     ("settings", "status", "words"),
     [
-        (["x.slect=1"], 2, 'field x: unknown key "slect"; there are: index path'),
+        (["x.slect=1"], 2, 'field x: unknown key "slect" (did you mean select?); there are: index'),
         (["strid=1"], 2, 'unknown key "strid"'),
         (["x.select=1;2"], 2, "cannot read '1;2' at character 2"),
         (["x.select=::0"], 2, "cannot read"),
