@@ -147,7 +147,8 @@ static shl_status join(shl_group *group, shl_value mine, const uint64_t *sizes, 
     SHL_TRY(
         resize(group, &group->counts, 2 * (size_t)group->info.world * sizeof(int), purpose, error));
     SHL_TRY(resize(group, all, total, purpose, error));
-    memcpy(all->data + before, mine.data, mine.size);
+    if (mine.size)
+        memcpy(all->data + before, mine.data, mine.size);
     uint8_t *at = all->data;
     for (int rank = 0; rank < group->info.world;)
         SHL_TRY(abandon_on_failure(group, join_run(group, sizes, &rank, &at, purpose, error), all));
