@@ -23,10 +23,10 @@ if(HDF5_IS_PARALLEL) # its header includes MPI's
 endif()
 
 # Each only adds a format, whose absence is named when a file needs it.
-set(SHARDLINE_CODECS "deflate;zstd;lz4;blosc;png;webp;archive"
+set(SHARDLINE_FORMATS "deflate;zstd;lz4;blosc;png;webp;archive"
     CACHE STRING "Libraries of formats to use if found")
 add_library(shl_codecs INTERFACE)
-foreach(codec ${SHARDLINE_CODECS})
+foreach(codec ${SHARDLINE_FORMATS})
   string(TOUPPER ${codec} name)
   find_path(${name}_INCLUDE_DIR NAMES ${codec}.h lib${codec}.h ${codec}/decode.h)
   find_library(${name}_LIBRARY ${codec})
