@@ -1,6 +1,7 @@
 /* Shares archives out to threads, and writes and reads their listings. */
 #include "pack/archive.h"
 
+#include <locale.h>
 #include <stdlib.h>
 
 #include "base/pipeline.h"
@@ -37,6 +38,8 @@ typedef struct job {
     shl_bytes *listing;
     cell *cells;
     size_t window;
+    locale_t
+        utf8; /* libarchive gives names in the thread's locale, and in "C" none with an accent */
 } job;
 
 static shl_status list_one(const shl_archives *a, size_t number, shl_bytes *listing,
@@ -56,7 +59,9 @@ static shl_status list_one(const shl_archives *a, size_t number, shl_bytes *list
 static void prepare(void *context, uint64_t item, int thread) {
     job *j = context;
     cell *c = &j->cells[item % j->window];
+    locale_t before = uselocale(j->utf8);
     c->failure.status = list_one(j->archives, j->archives->first + item, &c->listing, &c->failure);
+    uselocale(before);
 }
 
 static shl_status consume(void *context, uint64_t item, shl_error *error) {
@@ -73,10 +78,13 @@ shl_status shl_archives_list(const shl_archives *a, shl_bytes *listing, shl_erro
     job j = {a, listing, .window = 2 * threads + 1};
     if (!(j.cells = calloc(j.window, sizeof *j.cells)))
         return SHL_FAIL_MEMORY(error);
+    j.utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     shl_status status = shl_pipeline_run(
         &(shl_pipeline){count, (int)threads, (int)j.window, &j, prepare, consume}, error);
     for (size_t i = 0; i < j.window; i++)
         shl_bytes_free(&j.cells[i].listing);
     free(j.cells);
+    if (j.utf8)
+        freelocale(j.utf8);
     return status;
 }

@@ -1,7 +1,6 @@
 /* Reads one archive from start to end, with libarchive. */
 #include <errno.h>
 #include <fcntl.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -207,16 +206,11 @@ shl_status shl_archive_unpack(const char *path, const char *scratch, shl_bytes *
     u->fd = u->scratch_fd = -1;
     u->scratch = scratch;
     u->listing = listing;
-    /* libarchive gives names in the thread's locale, and in "C" none that has an accent. */
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
     shl_status status = shl_libarchive_load(&u->library, error);
     if (status == SHL_OK && (status = open_file(u, path, error)) == SHL_OK) {
         status = take_entries(u, error);
         u->library.read_free(u->archive);
     }
-    uselocale(before);
-    if (utf8)
-        freelocale(utf8);
     if (u->gzip)
         gzclose(u->gzip);
     else if (u->fd >= 0)
