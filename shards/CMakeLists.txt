@@ -42,6 +42,10 @@ shardline_module(shl_pack
           pack/list/columns.c pack/list/header.c pack/list/list.c pack/list/table.c
           pack/list/text.c
   USES shl_write shl_sampler)
+find_library(ICONV_LIBRARY iconv) # where there is one, as in conda, its header hides the C library's
+if(ICONV_LIBRARY)
+  target_link_libraries(shl_pack PUBLIC ${ICONV_LIBRARY})
+endif()
 if(archive IN_LIST SHARDLINE_FOUND_CODECS AND ZLIB_FOUND)
   get_filename_component(folder ${ARCHIVE_LIBRARY} DIRECTORY)
   target_sources(shl_pack PRIVATE pack/libarchive.c pack/unpack.c)
