@@ -97,9 +97,7 @@ static shl_status add_arrays(shl_members *m, const shl_choices *choices, shl_byt
                       strlen(name) - (shl_ending_of(name, NULL) == SHL_ENDING_NPY ? 4 : 0));
         shl_bytes_put_text(names, "");
     }
-    if (names->failed)
-        return SHL_FAIL_MEMORY(error);
-    SHL_TRY(shl_choices_check_kept(choices, (shl_value){names->data, names->size}, error));
+    SHL_TRY(shl_choices_check_kept(choices, names, error));
     shl_cursor in = {names->data, names->size};
     for (const shl_member *member = shl_members_begin(m); in.left; member++) {
         const char *name = shl_cursor_text(&in);

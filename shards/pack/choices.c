@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/error.h"
 
 static const char *part_of(const char *item) {
@@ -23,11 +22,14 @@ shl_kept shl_choices_keep(const shl_choices *choices, const char *part) {
     return kept;
 }
 
-shl_status shl_choices_check_kept(const shl_choices *choices, shl_value parts, shl_error *error) {
+shl_status shl_choices_check_kept(const shl_choices *choices, const shl_bytes *parts,
+                                  shl_error *error) {
+    if (parts->failed)
+        return SHL_FAIL_MEMORY(error);
     for (size_t i = 0; i < choices->keep.count; i++) {
         const char *part = part_of(choices->keep.items[i]);
         bool exists = false;
-        for (shl_cursor in = {parts.data, parts.size}; in.left;)
+        for (shl_cursor in = {parts->data, parts->size}; in.left;)
             exists |= strcmp(shl_cursor_text(&in), part) == 0;
         for (size_t before = 0; before < i; before++)
             if (strcmp(part_of(choices->keep.items[before]), part) == 0)
@@ -35,7 +37,7 @@ shl_status shl_choices_check_kept(const shl_choices *choices, shl_value parts, s
         if (exists)
             continue;
         shl_error_set(error, SHL_ERR_ARGUMENT, "--keep names '%s', but there are only:", part);
-        for (shl_cursor in = {parts.data, parts.size}; in.left;)
+        for (shl_cursor in = {parts->data, parts->size}; in.left;)
             shl_error_append(error, " %s", shl_cursor_text(&in));
         return SHL_ERR_ARGUMENT;
     }

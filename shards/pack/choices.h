@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/bytes.h"
 #include "shardline.h"
 
 #define SHL_SOURCE_FORMATS "auto|folders|flat|webdataset|list|arrays"
@@ -48,7 +49,9 @@ typedef struct shl_kept {
 
 shl_kept shl_choices_keep(const shl_choices *choices, const char *part);
 
-/* Fails if `keep` names something else than these parts, which are terminated texts. */
-shl_status shl_choices_check_kept(const shl_choices *choices, shl_value parts, shl_error *error);
+/* Fails if `keep` names something else than these parts, which are terminated texts, or if memory
+ * ran out as they were put. */
+shl_status shl_choices_check_kept(const shl_choices *choices, const shl_bytes *parts,
+                                  shl_error *error);
 
 bool shl_choices_is_ragged(const shl_choices *choices, const char *field);

@@ -77,7 +77,7 @@ shl_status shl_roster_add_field(shl_roster *r, const char *name, shl_roster_fiel
 }
 
 shl_roster_sample *shl_roster_add_sample(shl_roster *r) {
-    size_t size = sizeof(shl_roster_sample) + r->head.words * sizeof(uint64_t);
+    size_t size = shl_roster_sample_size(r);
     shl_roster_sample *sample = shl_bytes_extend(&r->samples, size);
     r->head.count += sample != NULL;
     return sample ? memset(sample, 0, size) : NULL;

@@ -98,9 +98,12 @@ static inline shl_roster_field *shl_roster_field_at(const shl_roster *roster, si
     return (shl_roster_field *)roster->fields.data + index;
 }
 
+static inline size_t shl_roster_sample_size(const shl_roster *roster) {
+    return sizeof(shl_roster_sample) + roster->head.words * sizeof(uint64_t);
+}
+
 static inline shl_roster_sample *shl_roster_sample_at(const shl_roster *roster, uint64_t index) {
-    size_t size = sizeof(shl_roster_sample) + roster->head.words * sizeof(uint64_t);
-    return (shl_roster_sample *)(roster->samples.data + index * size);
+    return (shl_roster_sample *)(roster->samples.data + index * shl_roster_sample_size(roster));
 }
 
 static inline shl_location *shl_roster_location(shl_roster_sample *sample,

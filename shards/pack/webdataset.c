@@ -145,10 +145,7 @@ static shl_status add_fields(reading *r, shl_error *error) {
         qsort(r->parts.data, part_count(r), sizeof(part), by_rank);
     for (size_t i = 0; i < part_count(r); i++)
         shl_bytes_put_text(&names, part_at(r, i)->name);
-    shl_status status =
-        names.failed
-            ? SHL_FAIL_MEMORY(error)
-            : shl_choices_check_kept(r->choices, (shl_value){names.data, names.size}, error);
+    shl_status status = shl_choices_check_kept(r->choices, &names, error);
     shl_bytes_free(&names);
     SHL_TRY(status);
     for (size_t i = 0; i < part_count(r); i++) {

@@ -211,10 +211,7 @@ static shl_status check_kept(const shl_columns *c, shl_error *error) {
     shl_bytes names = {0};
     for (size_t i = 0; i < c->width; i++)
         shl_bytes_put_text(&names, c->all[i].name);
-    shl_status status =
-        names.failed
-            ? SHL_FAIL_MEMORY(error)
-            : shl_choices_check_kept(c->choices, (shl_value){names.data, names.size}, error);
+    shl_status status = shl_choices_check_kept(c->choices, &names, error);
     shl_bytes_free(&names);
     return status;
 }
