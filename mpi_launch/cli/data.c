@@ -1,17 +1,13 @@
 /* Turns flags into a description, and opens what they name. */
 #include "cli/data.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/size.h"
 #include "comm/group.h"
 #include "files/json.h"
-
-enum {
-    LARGEST_DESCRIPTION = 1 << 28
-};
 
 void data_table(data_options *d, arg_option *table) {
     shl_files_options defaults;
@@ -67,18 +63,21 @@ static void apply_setting(json_t *description, const arg_command *command, const
         args_refuse(command, "--set takes UTF-8 text");
 }
 
+/* Through stdio, since it may be a pipe. */
 static json_t *read_description(const char *path) {
-    shl_bytes text = {0};
+    char *text = NULL;
     shl_error error;
+    FILE *file = fopen(path, "re");
+    ssize_t size = file ? getdelim(&text, &(size_t){0}, '\0', file) : -1;
+    if (size < 0)
+        cli_refuse("%s: %s", path, file && feof(file) ? "it is empty" : strerror(errno));
+    fclose(file);
     json_t *json;
-    if (shl_file_read(path, LARGEST_DESCRIPTION, &text, &error) != SHL_OK)
-        cli_refuse("%s", error.message);
-    if (shl_json_parse((shl_value){text.data, text.size}, SHL_ERR_ARGUMENT, &json, &error) !=
-        SHL_OK)
+    if (shl_json_parse((shl_value){text, (size_t)size}, SHL_ERR_ARGUMENT, &json, &error) != SHL_OK)
         cli_refuse("%s: %s", path, error.message);
     if (!json_is_object(json))
         cli_refuse("%s: it must be an object, in braces", path);
-    shl_bytes_free(&text);
+    free(text);
     return json;
 }
 

@@ -216,3 +216,9 @@ def test_numbers_that_would_reach_the_wrong_values_are_refused(tmp_path):
     assert "its scale_factor is no number" in failure(*job, "x.unpack=true")
     lists = ["a.h5", "--field", "x=/lists", "--set", "x.steps=0:1"]
     assert "a sample must be a single one" in failure(*lists, status=2)
+
+
+def test_a_description_may_come_through_a_pipe():
+    command = ["verify", "a.h5", "--description", "/dev/stdin"]
+    assert "readable: 6 samples" in shardline(*command, input='{"fields": {"x": "/x"}}').stdout
+    assert "it is empty" in shardline(*command, input="", status=2).stderr
