@@ -1,5 +1,6 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check>=0.15)
-add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+                    $<$<NOT:$<COMPILE_LANGUAGE:Fortran>>:-Wno-missing-field-initializers>)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 

@@ -95,7 +95,8 @@ contains
         end do
         before = shl_get_progress(loader)
         statistics => shl_take_statistics(loader)
-        call check(before%epoch == 4 .and. before%steps < shl_steps(loader), 'the stop')
+        call check(before%epoch == 4, 'the epoch of the stop')
+        call check(before%steps < shl_steps(loader), 'the stop')
         call check(nint(statistics%steps) == before%steps, 'statistics')
         call shl_save(loader, state)
         call shl_close(loader)
