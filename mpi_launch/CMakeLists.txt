@@ -1,7 +1,7 @@
 shardline_module(shl_comm
-  SOURCES comm/barrier.c comm/collectives.c comm/files.c comm/group.c comm/launch.c comm/loaders.c
-          comm/placement.c comm/roll_call.c comm/scalars.c comm/shards.c comm/signals.c
-          comm/fortran.c comm/spread.c comm/states.c comm/steps.c
+  SOURCES comm/abort.c comm/barrier.c comm/collectives.c comm/files.c comm/fortran.c comm/group.c
+          comm/launch.c comm/loaders.c comm/placement.c comm/roll_call.c comm/scalars.c
+          comm/shards.c comm/signals.c comm/spread.c comm/states.c comm/steps.c
   USES shl_base MPI::MPI_C)
 if(SHARDLINE_HAS_NCCL)
   target_sources(shl_comm PRIVATE comm/gpu_barrier.c comm/nccl_library.c)

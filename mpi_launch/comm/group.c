@@ -1,7 +1,6 @@
-/* Opening and closing a group, and ending a job. */
+/* Opening and closing a group. */
 #include "comm/group.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +18,7 @@ void shl_group_options_init(shl_group_options *options, size_t size) {
     shl_options_export(options, size, &defaults, sizeof defaults);
 }
 
-static bool mpi_is_running(void) {
+bool shl_mpi_is_running(void) {
     int started = 0, finished = 0;
     MPI_Initialized(&started);
     MPI_Finalized(&finished);
@@ -110,7 +109,7 @@ shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options, shl_g
     if (!out)
         return SHL_FAIL_NULL(error);
     *out = NULL;
-    if (!mpi_is_running())
+    if (!shl_mpi_is_running())
         return SHL_FAIL(error, SHL_ERR_COMM, "MPI is not running; call MPI_Init first");
     int joins_two = 0;
     if (comm == MPI_COMM_NULL || (MPI_Comm_test_inter(comm, &joins_two), joins_two))
@@ -140,10 +139,10 @@ void shl_group_close(shl_group *group) {
         return;
     shl_signals_release(group);
     if (group->broken.status != SHL_OK ||
-        (mpi_is_running() && shl_steps_finish(group, NULL) != SHL_OK))
+        (shl_mpi_is_running() && shl_steps_finish(group, NULL) != SHL_OK))
         return;
     shl_nccl_close(group->nccl, group->options.timeout);
-    if (mpi_is_running()) {
+    if (shl_mpi_is_running()) {
         MPI_Comm_free(&group->steps.comm);
         MPI_Comm_free(&group->comm);
     }
@@ -151,21 +150,4 @@ void shl_group_close(shl_group *group) {
     shl_bytes_free(&group->counts);
     free(group->leaders);
     free(group);
-}
-
-void shl_abort(MPI_Comm comm, const shl_error *error) {
-    const char *message = error ? error->message : "aborted";
-    int rank = 0, world = 1;
-    if (mpi_is_running() && comm != MPI_COMM_NULL) {
-        MPI_Comm_rank(comm, &rank);
-        MPI_Comm_size(comm, &world);
-    }
-    if (world > 1)
-        fprintf(stderr, "shardline: rank %d of %d: %s\n", rank, world, message);
-    else
-        fprintf(stderr, "shardline: %s\n", message);
-    fflush(NULL);
-    if (mpi_is_running() && comm != MPI_COMM_NULL)
-        MPI_Abort(comm, 1);
-    _Exit(1); /* exit handlers would run beside the loader's threads */
 }

@@ -55,6 +55,8 @@ struct shl_group {
     bool is_outranked;
 };
 
+bool shl_mpi_is_running(void);
+
 static inline const shl_seat *shl_group_seat(const shl_group *group, int rank) {
     return (const shl_seat *)group->seats.data + rank;
 }

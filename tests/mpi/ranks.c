@@ -51,6 +51,6 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world);
     if (run_tests(false) != EXIT_SUCCESS)
-        MPI_Abort(MPI_COMM_WORLD, 1);
+        shl_abort(MPI_COMM_WORLD, &(shl_error){SHL_ERR_DATA, "a test has failed"});
     return MPI_Finalize();
 }
