@@ -142,7 +142,7 @@ SHL_API void shl_group_close(shl_group *group);
 
 /* Prints the error to standard error and aborts the job with status 1. For any rank, alone: its
  * peers may be inside collectives of your own, where nothing else reaches them. It first waits,
- * for up to 5 s, until the launcher has taken this rank's output. */
+ * for some seconds at most, until the launcher has taken this rank's output. */
 SHL_API __attribute__((noreturn)) void shl_abort(MPI_Comm comm, const shl_error *error);
 SHL_API __attribute__((noreturn)) void shl_abort_fortran(MPI_Fint comm, const shl_error *error);
 

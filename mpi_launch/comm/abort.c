@@ -1,13 +1,16 @@
 /* Ending a job from one rank, without losing its last words. */
+#include "comm/abort.h"
+
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "comm/group.h"
 
-static const double seconds_to_be_read = 5, seconds_to_be_passed_on = 0.1;
+static const double seconds_to_be_read = 5;
 
 static int unread_bytes(int descriptor) {
     struct stat about;
@@ -18,14 +21,21 @@ static int unread_bytes(int descriptor) {
 }
 
 /* A rank's output and its MPI_Abort reach the launcher by separate ways, and MPICH's drops what it
- * has not read when the abort arrives. A launcher's further hops cannot be watched from here. */
+ * has not read when the abort arrives. */
 static void let_output_leave(void) {
     fflush(NULL);
     double start = shl_now();
     while ((unread_bytes(STDERR_FILENO) || unread_bytes(STDOUT_FILENO)) &&
            shl_now() - start < seconds_to_be_read)
         shl_pause_since(start);
-    shl_sleep(seconds_to_be_passed_on);
+}
+
+/* The launcher gets a moment to pass the output on, which cannot be watched from here. And if the
+ * wall clock's second turns while MPICH 4.0's handles an abort, it kills its own proxy, leaves the
+ * other ranks running, and hangs. The margins allow for a busy launcher, and for clocks' skew. */
+double shl_abort_delay(double into_second) {
+    const double least = 0.1, latest = 0.6;
+    return into_second + least <= latest ? least : 1 - into_second + least;
 }
 
 void shl_abort(MPI_Comm comm, const shl_error *error) {
@@ -41,7 +51,11 @@ void shl_abort(MPI_Comm comm, const shl_error *error) {
     else
         fprintf(stderr, "shardline: %s\n", message);
     let_output_leave();
-    if (has_job)
+    if (has_job) {
+        struct timespec wall;
+        clock_gettime(CLOCK_REALTIME, &wall);
+        shl_sleep(shl_abort_delay((double)wall.tv_nsec * 1e-9));
         MPI_Abort(comm, 1);
+    }
     _exit(1); /* exit handlers would run beside the loader's threads */
 }

@@ -33,7 +33,7 @@ def aborting(connect, folder):
 def test_the_job_lasts_until_its_error_is_read(connect, tmp_path):
     with aborting(connect, tmp_path) as (process, errors):
         with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(1)
+            process.wait(2)
         assert any("missing: No such file" in line for line in errors)
         assert process.wait(120) == 1
 
