@@ -230,14 +230,8 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
     return SHL_OK;
 }
 
-shl_error shl_cuda_version(void) {
-    shl_error text;
-    int driver = 0;
-    cudaDriverGetVersion(&driver);
-    shl_error_set(&text, SHL_OK, "%d.%d, ", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
-    if (driver)
-        shl_error_append(&text, "on a driver for %d.%d", driver / 1000, driver % 1000 / 10);
-    else
-        shl_error_append(&text, "without a driver");
-    return text;
+shl_cuda_versions shl_cuda_get_versions(void) {
+    shl_cuda_versions versions = {.runtime = CUDART_VERSION};
+    cudaDriverGetVersion(&versions.driver);
+    return versions;
 }

@@ -6,6 +6,6 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
     return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "this build has no CUDA");
 }
 
-shl_error shl_cuda_version(void) {
-    return (shl_error){.message = "not in this build"};
+shl_cuda_versions shl_cuda_get_versions(void) {
+    return (shl_cuda_versions){0};
 }

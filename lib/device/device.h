@@ -68,8 +68,12 @@ shl_status shl_device_open(shl_device *device, shl_device_request request, shl_e
 void shl_host_open(shl_device *device, bool pinned);
 shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_error *error);
 
-/* As a message: of the runtime and the driver. */
-shl_error shl_cuda_version(void);
+/* Each is 1000 * major + 10 * minor, or 0 if there is none. */
+typedef struct shl_cuda_versions {
+    int runtime, driver;
+} shl_cuda_versions;
+
+shl_cuda_versions shl_cuda_get_versions(void);
 
 /* Page-aligned, zeroed host memory for a buffer, on huge pages where the system allows. */
 shl_status shl_host_map(shl_buffer *buffer, shl_error *error);

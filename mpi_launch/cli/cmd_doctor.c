@@ -62,13 +62,14 @@ static shl_status print_json(const rank_view *ranks, int world, shl_cursor findi
         json_array_append_new(list, rank_json(&ranks[rank], rank));
     while (findings.left)
         json_array_append_new(lines, cli_json_text(shl_cursor_text(&findings)));
-    return cli_print_json(
-        json_pack("{s:o, s:o, s:o}", "versions", versions_json(), "ranks", list, "findings", lines),
-        error);
+    json_t *result = versions_json();
+    json_object_set_new(result, "ranks", list);
+    json_object_set_new(result, "findings", lines);
+    return cli_print_json(result, error);
 }
 
 static void print_text(const rank_view *ranks, int world, shl_cursor findings) {
-    json_t *versions = versions_json(), *version;
+    json_t *versions = versions_in_words(), *version;
     const char *name;
     json_object_foreach(versions, name, version) {
         printf("%-14s %s\n", name, json_string_value(version));

@@ -219,7 +219,7 @@ static void put_setting(FILE *out, const run_page *page, const run_page_facts *f
     fprintf(out, "</pre>\n<p>It ended at %s, on data with the fingerprint %016" PRIx64 ".\n", date,
             page->fingerprint);
     put_facts(out, "Settings", f->report);
-    json_t *versions = versions_json();
+    json_t *versions = versions_in_words();
     json_t *machine = json_pack(
         "{s:o, s:i, s:i, s:s, s:o}", "CPU", cpu_name(), "CPUs of a rank", f->group->info.cpus,
         "ranks on the node", f->group->info.local_world, "memory",

@@ -3,5 +3,8 @@
 
 #include <jansson.h>
 
-/* An object of texts, by the libraries' names. */
+/* For scripts: the keys that `doctor --json` starts with. */
 json_t *versions_json(void);
+
+/* For people: an object of texts, by the libraries' names. */
+json_t *versions_in_words(void);

@@ -206,13 +206,10 @@ void shl_nccl_close(shl_nccl *n, double timeout) {
     free(n);
 }
 
-shl_error shl_nccl_version(void) {
+shl_status shl_nccl_version(int *version, shl_error *error) {
     shl_nccl_library library;
-    shl_error text;
-    int version = 0;
-    if (shl_nccl_library_load(&library, false, &text) == SHL_OK &&
-        library.GetVersion(&version) == ncclSuccess)
-        shl_error_set(&text, SHL_OK, "%d.%d.%d", version / 10000, version / 100 % 100,
-                      version % 100);
-    return text;
+    SHL_TRY(shl_nccl_library_load(&library, false, error));
+    if (library.GetVersion(version) != ncclSuccess)
+        return SHL_FAIL(error, SHL_ERR_COMM, "NCCL does not tell its version");
+    return SHL_OK;
 }

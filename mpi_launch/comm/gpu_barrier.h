@@ -10,8 +10,8 @@ typedef struct shl_nccl shl_nccl;
  * `world` ranks the barrier is then ready; otherwise connect it. Close it also on failure. */
 shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl, shl_error *error);
 
-/* As a message: the version that would be loaded, or why there is none. */
-shl_error shl_nccl_version(void);
+/* Of the library that would be loaded: 10000 * major + 100 * minor + patch. */
+shl_status shl_nccl_version(int *version, shl_error *error);
 
 int shl_nccl_device(const shl_nccl *nccl);
 

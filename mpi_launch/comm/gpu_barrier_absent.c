@@ -39,6 +39,7 @@ shl_status shl_nccl_barrier(shl_nccl *nccl, void *stream, double timeout, shl_er
 void shl_nccl_close(shl_nccl *nccl, double timeout) {
 }
 
-shl_error shl_nccl_version(void) {
-    return (shl_error){.message = "not in this build"};
+shl_status shl_nccl_version(int *version, shl_error *error) {
+    *version = 0;
+    return absent(error);
 }

@@ -1,6 +1,7 @@
 """`shardline doctor` names each mistake of a launch, and none of a sound one."""
 
 import os
+import re
 
 import pytest
 from commands import BUILD, MPIEXEC, ROOT, SHARDLINE, execute, report, shardline
@@ -25,10 +26,22 @@ def test_a_sound_launch_is_described():
         (i, os.uname().nodename) for i in (0, 1)
     ]
     assert result["findings"] == []
-    assert "thread-safe" in result["versions"]["HDF5"]
-    text = shardline("doctor").stdout
-    assert result["versions"]["MPI"] in text
-    assert "No mistake" in text
+    assert "No mistake" in shardline("doctor").stdout
+
+
+def test_versions_are_numbers_for_scripts_and_words_for_people():
+    result, text = report("doctor"), shardline("doctor").stdout
+    versions = result["versions"]
+    assert versions.pop("mpi") in text
+    for name, version in versions.items():
+        if version is None:
+            assert name in ("cuda", "cuda_driver", "nccl")
+        else:
+            assert re.fullmatch(r"\d+(\.\d+){1,2}", version)
+            assert version in text
+    assert (versions["nccl"] or result["nccl_reason"]) in text
+    assert result["hdf5_thread_safe"] is (", thread-safe" in text)
+    assert result["formats"] == re.search(r"^formats(.*)", text, re.MULTILINE)[1].split()
 
 
 @needs_two_cpus
