@@ -223,8 +223,8 @@ typedef struct shl_writer_options {
     size_t class_count;
     uint64_t shard_size; /* bytes per shard, which the writer holds in memory; default 256 MiB */
     int32_t overwrite;   /* replace a dataset at the path, atomically; default 0: refuse */
-    int32_t part;        /* see shl_writer_finish; default 0 */
-    int32_t parts;       /* default 1 */
+    int32_t rank;        /* among the processes that write; see shl_writer_finish; default 0 */
+    int32_t world;       /* default 1 */
     int32_t tiles; /* default 1: rewrite JPEGs, with the same pixels, so that crops decode faster */
     int32_t max_side; /* lossy: shrink pictures with a longer side to this; default 0: never */
     int32_t quality;  /* lossy: encode pictures anew at this, 1 to 100; default 0: only shrunk ones,
@@ -253,15 +253,15 @@ SHL_API shl_status shl_writer_open(const char *path, const shl_writer_options *o
 SHL_API shl_status shl_writer_append(shl_writer *writer, const char *name, const shl_value *values,
                                      shl_error *error);
 
-/* Completes this writer's part, where several processes write one dataset: part 0 opens before
- * the others, all finish, then part 0 commits. Ids count through part 0, then part 1, and so on.
+/* Completes this rank's shards, where several processes write one dataset: rank 0 opens before
+ * the others, all finish, then rank 0 commits. Ids count through rank 0, then rank 1, and so on.
  * With MPI, shl_group_open_writer and shl_group_commit keep this order for you. */
 SHL_API shl_status shl_writer_finish(shl_writer *writer, shl_error *error);
 
 /* Finishes if need be, and makes the folder a dataset, in one atomic and durable step. */
 SHL_API shl_status shl_writer_commit(shl_writer *writer, shl_error *error);
 
-/* Frees the writer. Closing part 0 without a commit discards what all parts wrote. */
+/* Frees the writer. Closing rank 0's without a commit discards what all ranks wrote. */
 SHL_API void shl_writer_close(shl_writer *writer);
 
 /* ---- Dataset: shards, your own HDF5 files, or a feed. Any thread may call these at any time. - */
@@ -296,7 +296,7 @@ SHL_API shl_status shl_dataset_open(const char *path, shl_dataset **dataset, shl
 SHL_API shl_status shl_dataset_open_manifest(const char *path, const void *manifest, size_t size,
                                              shl_dataset **dataset, shl_error *error);
 
-/* Gives every process the bytes of all, joined in the order of their parts. They must stay until
+/* Gives every process the bytes of all, joined in the order of their ranks. They must stay until
  * the next call, or the end of the open. */
 typedef shl_status (*shl_exchange)(void *context, shl_value mine, shl_value *all, shl_error *error);
 
@@ -311,7 +311,7 @@ typedef struct shl_files_options {
     uint64_t chunk_cache;    /* bytes of inflated chunks to keep; default 256 MiB */
     int32_t slab;            /* which to read, modulo their number; default 0 */
     /* Processes that open the same files can share the work. shl_group_open_files sets these. */
-    int32_t part, parts; /* default 0 of 1 */
+    int32_t rank, world; /* default 0 of 1 */
     int32_t reserved;    /* 0 */
     shl_exchange exchange;
     void *exchange_context;

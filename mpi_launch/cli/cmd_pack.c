@@ -78,8 +78,8 @@ static shl_status open_writer(packing *p, shl_group *group, shl_error *error) {
     options.classes = (const char *const *)classes.data;
     options.class_count = classes.size / sizeof(const char *);
     options.shard_size = p->shard_size ? p->shard_size : options.shard_size;
-    options.part = group->info.rank;
-    options.parts = group->info.world;
+    options.rank = group->info.rank;
+    options.world = group->info.world;
     options.tiles = !p->no_tiles;
     options.max_side = (int32_t)p->max_side;
     options.quality = (int32_t)p->quality;

@@ -38,9 +38,9 @@ static shl_status open_files(exchange *e, const shl_files_options *options, shl_
         {"the description (by its hash)", hash_text(0, ours.description)}};
     SHL_TRY(shl_group_compare(e->group, settings, SHL_COUNT(settings), opening, error));
 
-    ours.part = e->group->info.rank;
-    ours.parts = e->group->info.world;
-    ours.slab = ours.slab < 0 ? ours.slab : ours.part;
+    ours.rank = e->group->info.rank;
+    ours.world = e->group->info.world;
+    ours.slab = ours.slab < 0 ? ours.slab : ours.rank;
     ours.exchange = gather;
     ours.exchange_context = e;
     SHL_TRY(

@@ -62,8 +62,8 @@ static shl_status open_part(const shl_group *group, const char *path,
     shl_writer_options ours;
     shl_writer_options_init(&ours, sizeof ours);
     SHL_TRY(shl_options_import(&ours, sizeof ours, options, "shl_writer_options", error));
-    ours.part = group->info.rank;
-    ours.parts = group->info.world;
+    ours.rank = group->info.rank;
+    ours.world = group->info.world;
     return shl_writer_open(path, &ours, writer, error);
 }
 
@@ -74,7 +74,7 @@ shl_status shl_group_open_writer(shl_group *group, const char *path,
         *writer = NULL;
     if (!group || !writer)
         return SHL_FAIL_NULL(error);
-    /* Other parts touch no file until they append, so this one meeting puts part 0 first. */
+    /* Other ranks touch no file until they append, so this one meeting puts rank 0 first. */
     shl_error local;
     shl_status status = open_part(group, path, options, writer, &local);
     if (shl_group_agree(group, status, "open the writer", &local) == SHL_OK)

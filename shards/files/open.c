@@ -7,26 +7,26 @@
 #include "files/files.h"
 
 static const shl_files_options defaults = {
-    .struct_size = sizeof defaults, .chunk_cache = 256 << 20, .parts = 1};
+    .struct_size = sizeof defaults, .chunk_cache = 256 << 20, .world = 1};
 
 void shl_files_options_init(shl_files_options *options, size_t size) {
     shl_options_export(options, size, &defaults, sizeof defaults);
 }
 
-/* Goes before what a part contributes, and takes its place if it has failed. */
+/* Goes before what a rank contributes, and takes its place if it has failed. */
 typedef struct envelope {
     uint64_t status, size;
 } envelope;
 
-static shl_status open_envelopes(shl_value all, int parts, shl_bytes *joined, shl_error *error) {
+static shl_status open_envelopes(shl_value all, int world, shl_bytes *joined, shl_error *error) {
     joined->size = 0;
-    for (const uint8_t *at = all.data, *end = at + all.size; parts > 0; parts--) {
+    for (const uint8_t *at = all.data, *end = at + all.size; world > 0; world--) {
         envelope e = {0, UINT64_MAX};
         if ((size_t)(end - at) >= sizeof e)
             memcpy(&e, at, sizeof e);
         if (shl_add_saturated(e.size, sizeof e) > (size_t)(end - at))
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                            "the exchange gave less than all parts' bytes");
+                            "the exchange gave less than all ranks' bytes");
         at += sizeof e;
         if (e.status != SHL_OK)
             return SHL_FAIL(error, (shl_status)e.status, "%.*s", (int)e.size, (const char *)at);
@@ -36,11 +36,11 @@ static shl_status open_envelopes(shl_value all, int parts, shl_bytes *joined, sh
     return joined->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-/* Replaces `bytes` with those of all parts. Each part takes part, also one that has failed, and all
+/* Replaces `bytes` with those of all ranks. Each rank takes part, also one that has failed, and all
  * then fail as the first that did. `error` is not NULL. */
 static shl_status share(const shl_files_options *o, shl_status status, shl_bytes *bytes,
                         shl_error *error) {
-    if (o->parts == 1)
+    if (o->world == 1)
         return status;
     shl_bytes mine = {0};
     if (status == SHL_OK) {
@@ -58,14 +58,14 @@ static shl_status share(const shl_files_options *o, shl_status status, shl_bytes
                                : (shl_value){&failure, sizeof(envelope) + failure.head.size};
     status = o->exchange(o->exchange_context, value, &all, error);
     shl_bytes_free(&mine);
-    return status == SHL_OK ? open_envelopes(all, o->parts, bytes, error) : status;
+    return status == SHL_OK ? open_envelopes(all, o->world, bytes, error) : status;
 }
 
 static shl_status list(shl_files *f, const shl_files_options *o, shl_error *error) {
     if (!f || !(f->folder = shl_path_anchor(".")) || !(f->dataset.name = strdup(o->paths[0])))
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(shl_description_parse(&f->description, o->description, error));
-    return o->part ? SHL_OK
+    return o->rank ? SHL_OK
                    : shl_list_files(o->paths, o->path_count, &f->description, &f->catalog.listing,
                                     error);
 }
@@ -73,9 +73,9 @@ static shl_status list(shl_files *f, const shl_files_options *o, shl_error *erro
 static shl_status scan(shl_files *f, const shl_files_options *o, shl_error *error) {
     shl_catalog *c = &f->catalog;
     SHL_TRY(shl_catalog_list(c, error));
-    uint64_t part = (uint64_t)o->part, parts = (uint64_t)o->parts;
-    return shl_catalog_scan(c, &f->description, shl_share_start(c->listed, part, parts),
-                            shl_share_start(c->listed, part + 1, parts), &c->records, error);
+    uint64_t rank = (uint64_t)o->rank, world = (uint64_t)o->world;
+    return shl_catalog_scan(c, &f->description, shl_share_start(c->listed, rank, world),
+                            shl_share_start(c->listed, rank + 1, world), &c->records, error);
 }
 
 static shl_status locate_file(void *context, size_t file, shl_path *path, shl_error *error) {
@@ -209,9 +209,9 @@ static shl_status start(shl_files *f, const shl_files_options *options, shl_erro
     SHL_TRY(shl_options_check_reserved(o.reserved, "shl_files_options", error));
     if (!o.paths || !o.path_count || !o.paths[0] || !o.description)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "files need at least one path, and a description");
-    if (o.part < 0 || o.part >= o.parts || (o.parts > 1 && !o.exchange))
+    if (o.rank < 0 || o.rank >= o.world || (o.world > 1 && !o.exchange))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "there is no part %d of %d, or no exchange between them", o.part, o.parts);
+                        "there is no rank %d of %d, or no exchange between them", o.rank, o.world);
     SHL_TRY(share(&o, list(f, &o, error), f ? &f->catalog.listing : &(shl_bytes){0}, error));
     SHL_TRY(share(&o, scan(f, &o, error), &f->catalog.records, error));
     return build(f, &o, error);

@@ -66,9 +66,9 @@ static shl_status staging_path(shl_path *path, const char *folder, shl_error *er
     return shl_path_format(path, error, "%s/" SHL_STAGING_NAME, folder);
 }
 
-shl_status shl_staging_shard_path(shl_path *path, const char *folder, int part, size_t shard,
+shl_status shl_staging_shard_path(shl_path *path, const char *folder, int rank, size_t shard,
                                   shl_error *error) {
-    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d-%zu.h5", folder, part,
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d-%zu.h5", folder, rank,
                            shard);
 }
 
@@ -82,8 +82,8 @@ shl_status shl_staging_skipped_path(shl_path *path, const char *folder, shl_erro
     return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/" SHL_SKIPPED_NAME, folder);
 }
 
-static shl_status part_path(shl_path *path, const char *folder, int part, shl_error *error) {
-    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d.shl", folder, part);
+static shl_status part_path(shl_path *path, const char *folder, int rank, shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d.shl", folder, rank);
 }
 
 static shl_status check_free(const char *folder, bool overwrite, survey *found, shl_error *error) {
@@ -183,38 +183,38 @@ static shl_status write_manifest(const char *path, const shl_manifest *manifest,
     return status;
 }
 
-shl_status shl_staging_finish_part(const char *folder, int part, const shl_manifest *manifest,
+shl_status shl_staging_finish_part(const char *folder, int rank, const shl_manifest *manifest,
                                    shl_error *error) {
     shl_path path;
-    SHL_TRY(part_path(&path, folder, part, error));
+    SHL_TRY(part_path(&path, folder, rank, error));
     return write_manifest(path.text, manifest, error);
 }
 
-static shl_status read_part(shl_manifest *manifest, const char *folder, int part,
+static shl_status read_part(shl_manifest *manifest, const char *folder, int rank,
                             shl_error *error) {
     shl_path path;
-    SHL_TRY(part_path(&path, folder, part, error));
+    SHL_TRY(part_path(&path, folder, rank, error));
     shl_bytes bytes = {0};
     shl_status status = shl_file_read(path.text, PTRDIFF_MAX, &bytes, error);
     if (status == SHL_OK)
         status = shl_manifest_decode(manifest, bytes.data, bytes.size, error);
     if (status != SHL_OK)
-        shl_error_append(error, "; did it finish, on a file system that all parts share?");
+        shl_error_append(error, "; did it finish, on a file system that all ranks share?");
     shl_bytes_free(&bytes);
     return status;
 }
 
-/* `ends` receives the number of shards up to and including each part's. */
-static shl_status join_parts(shl_manifest *whole, shl_bytes *ends, const char *folder, int parts,
+/* `ends` receives the number of shards up to and including each rank's. */
+static shl_status join_parts(shl_manifest *whole, shl_bytes *ends, const char *folder, int world,
                              shl_error *error) {
-    for (int part = 0; part < parts; part++) {
+    for (int rank = 0; rank < world; rank++) {
         shl_manifest piece = {0};
-        shl_status status = read_part(part ? &piece : whole, folder, part, error);
-        if (status == SHL_OK && part)
+        shl_status status = read_part(rank ? &piece : whole, folder, rank, error);
+        if (status == SHL_OK && rank)
             status = shl_manifest_join(whole, &piece, error);
         shl_manifest_free(&piece);
         if (status != SHL_OK) {
-            shl_error_prepend(error, "%s: part %d: ", folder, part);
+            shl_error_prepend(error, "%s: rank %d: ", folder, rank);
             return status;
         }
         shl_bytes_put_u64(ends, whole->shard_count);
@@ -232,10 +232,10 @@ static shl_status move_shards(const char *folder, uint64_t generation, const shl
                               shl_error *error) {
     shl_cursor cursor = {.data = ends->data, .left = ends->size};
     size_t shard = 0;
-    for (int part = 0; cursor.left; part++)
+    for (int rank = 0; cursor.left; rank++)
         for (size_t first = shard, end = shl_cursor_u64(&cursor); shard < end; shard++) {
             shl_path from, to;
-            SHL_TRY(shl_staging_shard_path(&from, folder, part, shard - first, error));
+            SHL_TRY(shl_staging_shard_path(&from, folder, rank, shard - first, error));
             SHL_TRY(shl_shard_path(&to, folder, generation, shard, error));
             SHL_TRY(move(from.text, to.text, error));
         }
@@ -279,10 +279,10 @@ static shl_status publish(shl_claim *claim, const char *folder, shl_manifest *wh
     return SHL_OK;
 }
 
-shl_status shl_staging_publish(shl_claim *claim, const char *folder, int parts, shl_error *error) {
+shl_status shl_staging_publish(shl_claim *claim, const char *folder, int world, shl_error *error) {
     shl_manifest whole = {0};
     shl_bytes ends = {0};
-    shl_status status = join_parts(&whole, &ends, folder, parts, error);
+    shl_status status = join_parts(&whole, &ends, folder, world, error);
     if (status == SHL_OK)
         status = publish(claim, folder, &whole, &ends, error);
     shl_manifest_free(&whole);

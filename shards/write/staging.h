@@ -1,6 +1,6 @@
 /* The folder of a dataset that is being written.
  *
- * All parts write into a hidden staging folder. A commit moves their shards out under names that
+ * All ranks write into a hidden staging folder. A commit moves their shards out under names that
  * no present manifest uses, and then renames the new manifest into place. Whenever the process
  * dies, the folder so holds either the old dataset, if there was one, or the new. The staging
  * folder goes last: while it stands, it marks stray shards as ours to remove. */
@@ -8,7 +8,7 @@
 
 #include "format/manifest.h"
 
-/* What part 0 holds from open to close. */
+/* What rank 0 holds from open to close. */
 typedef struct shl_claim {
     bool held;
     int lock;       /* a file in the staging folder */
@@ -26,7 +26,7 @@ shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrit
 /* Removes what was not published. */
 void shl_staging_release(shl_claim *claim, const char *folder);
 
-shl_status shl_staging_shard_path(shl_path *path, const char *folder, int part, size_t shard,
+shl_status shl_staging_shard_path(shl_path *path, const char *folder, int rank, size_t shard,
                                   shl_error *error);
 
 /* The start of the paths of scratch files, which go with the claim. */
@@ -36,9 +36,9 @@ shl_status shl_staging_scratch_path(shl_path *path, const char *folder, uint64_t
 /* Where a list of the samples that were left out waits, to be published with the dataset. */
 shl_status shl_staging_skipped_path(shl_path *path, const char *folder, shl_error *error);
 
-/* Declares a part complete. */
-shl_status shl_staging_finish_part(const char *folder, int part, const shl_manifest *manifest,
+/* Declares a rank's part complete. */
+shl_status shl_staging_finish_part(const char *folder, int rank, const shl_manifest *manifest,
                                    shl_error *error);
 
 /* Joins the finished parts into the dataset. */
-shl_status shl_staging_publish(shl_claim *claim, const char *folder, int parts, shl_error *error);
+shl_status shl_staging_publish(shl_claim *claim, const char *folder, int world, shl_error *error);

@@ -13,7 +13,7 @@ struct shl_writer {
     shl_writer_options options; /* but for its pointers, which are the caller's */
     char *folder;
     shl_claim claim;
-    shl_manifest manifest; /* of this part */
+    shl_manifest manifest; /* of this rank's part */
     bool finished;
     shl_error failure; /* after which the part is incomplete, and can only be closed */
 
@@ -29,7 +29,7 @@ struct shl_writer {
 static const shl_writer_options defaults = {
     .struct_size = sizeof defaults,
     .shard_size = 256 << 20,
-    .parts = 1,
+    .world = 1,
     .tiles = 1,
 };
 
@@ -50,9 +50,9 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the compression is not from 0 to 19");
     if (o->compression && !shl_codec_exists(SHL_CODEC_ZSTD))
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "this build has no zstd to compress with");
-    if (o->part < 0 || o->part >= o->parts)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there is no part %d of %d; parts count from 0",
-                        o->part, o->parts);
+    if (o->rank < 0 || o->rank >= o->world)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "there is no rank %d of %d; ranks count from 0",
+                        o->rank, o->world);
     if (o->shard_size == 0)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the shard size is 0");
     const shl_expense shard = {o->shard_size, "a shard (--shard-size)"};
@@ -73,7 +73,7 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
         w->claim = *claim;
         claim->held = false;
     }
-    return o->part == 0 && !claim ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error)
+    return o->rank == 0 && !claim ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error)
                                   : SHL_OK;
 }
 
@@ -119,7 +119,7 @@ static shl_status write_shard(shl_writer *w, shl_error *error) {
     shl_path path;
     shl_shard shard = {.samples = w->samples};
     SHL_TRY(
-        shl_staging_shard_path(&path, w->folder, w->options.part, w->manifest.shard_count, error));
+        shl_staging_shard_path(&path, w->folder, w->options.rank, w->manifest.shard_count, error));
     SHL_TRY(shl_shard_file_write(path.text, &w->manifest, w->arrays, &shard, w->placements, error));
     for (size_t c = 0; c < w->manifest.column_count; c++)
         w->arrays[c].data.size = w->arrays[c].offsets.size = w->arrays[c].checksums.size = 0;
@@ -189,7 +189,7 @@ shl_status shl_writer_finish(shl_writer *w, shl_error *error) {
     if (!w)
         return SHL_FAIL_NULL(error);
     if (!w->finished && w->failure.status == SHL_OK && write_shard(w, &w->failure) == SHL_OK)
-        shl_staging_finish_part(w->folder, w->options.part, &w->manifest, &w->failure);
+        shl_staging_finish_part(w->folder, w->options.rank, &w->manifest, &w->failure);
     w->finished = true;
     return w->failure.status == SHL_OK ? SHL_OK : shl_error_copy(error, &w->failure);
 }
@@ -197,11 +197,11 @@ shl_status shl_writer_finish(shl_writer *w, shl_error *error) {
 shl_status shl_writer_commit(shl_writer *w, shl_error *error) {
     if (!w)
         return SHL_FAIL_NULL(error);
-    if (w->options.part != 0 || w->claim.moved_shards)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: only part 0 commits, and only once",
+    if (w->options.rank != 0 || w->claim.moved_shards)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: only rank 0 commits, and only once",
                         w->folder);
     SHL_TRY(shl_writer_finish(w, error));
-    SHL_TRY(shl_staging_publish(&w->claim, w->folder, w->options.parts, error));
+    SHL_TRY(shl_staging_publish(&w->claim, w->folder, w->options.world, error));
     shl_staging_release(&w->claim, w->folder);
     return SHL_OK;
 }

@@ -5,7 +5,7 @@
 #include "write/prepare.h"
 #include "write/staging.h"
 
-/* shl_writer_open, where part 0 takes over a claim of `path`. */
+/* shl_writer_open, where rank 0 takes over a claim of `path`. */
 shl_status shl_writer_open_claimed(const char *path, const shl_writer_options *options,
                                    shl_claim *claim, shl_writer **writer, shl_error *error);
 

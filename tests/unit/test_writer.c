@@ -66,18 +66,18 @@ START_TEST(parts_join_in_order) {
     const uint64_t cuts[] = {0, 0, 37, 100};
     shl_writer *writers[3];
     shl_writer_options options = numbers_options(900);
-    options.parts = 3;
-    for (options.part = 0; options.part < 3; options.part++) {
-        OK(shl_writer_open("d", &options, &writers[options.part], &error));
-        append_numbers(writers[options.part], cuts[options.part], cuts[options.part + 1]);
+    options.world = 3;
+    for (options.rank = 0; options.rank < 3; options.rank++) {
+        OK(shl_writer_open("d", &options, &writers[options.rank], &error));
+        append_numbers(writers[options.rank], cuts[options.rank], cuts[options.rank + 1]);
     }
     OK(shl_writer_finish(writers[2], &error));
-    FAILS(shl_writer_commit(writers[0], &error), SHL_ERR_IO, "part 1");
-    FAILS(shl_writer_commit(writers[1], &error), SHL_ERR_ARGUMENT, "only part 0");
+    FAILS(shl_writer_commit(writers[0], &error), SHL_ERR_IO, "rank 1");
+    FAILS(shl_writer_commit(writers[1], &error), SHL_ERR_ARGUMENT, "only rank 0");
     OK(shl_writer_finish(writers[1], &error));
     OK(shl_writer_commit(writers[0], &error));
-    for (int part = 0; part < 3; part++)
-        shl_writer_close(writers[part]);
+    for (int rank = 0; rank < 3; rank++)
+        shl_writer_close(writers[rank]);
     check_holds_numbers("d", 100);
     shl_dataset *joined;
     OK(shl_dataset_open("d", &joined, &error));

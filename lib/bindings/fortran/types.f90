@@ -79,7 +79,7 @@ module shardline_types
         type(c_ptr) :: classes
         integer(c_size_t) :: class_count
         integer(c_int64_t) :: shard_size
-        integer(c_int32_t) :: overwrite, part, parts, tiles, max_side, quality, compression
+        integer(c_int32_t) :: overwrite, rank, world, tiles, max_side, quality, compression
         integer(c_int32_t) :: reserved
     end type
 
@@ -89,7 +89,7 @@ module shardline_types
         integer(c_size_t) :: path_count
         type(c_ptr) :: description
         integer(c_int64_t) :: chunk_cache
-        integer(c_int32_t) :: slab, part, parts, reserved
+        integer(c_int32_t) :: slab, rank, world, reserved
         type(c_funptr) :: exchange
         type(c_ptr) :: exchange_context
     end type

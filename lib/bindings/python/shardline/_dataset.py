@@ -67,7 +67,7 @@ def _open_files(paths: tuple[StrPath, ...], options: Any, ranks: Ranks) -> c.c_v
     assign_texts(options, "paths", "path_count", paths)
     callback = _Exchange(exchange)
     if ranks._meet:
-        options.part, options.parts = ranks.rank, ranks.world
+        options.rank, options.world = ranks.rank, ranks.world
         options.exchange = c.cast(callback, c.c_void_p)
     try:
         return open_handle("dataset_open_files", c.byref(options))

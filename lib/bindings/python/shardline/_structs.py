@@ -47,7 +47,7 @@ shl_sampler_options = _struct(
 shl_writer_options = _struct(
     "shl_writer_options",
     """size struct_size; pointer fields; size field_count; texts classes; size class_count;
-    u64 shard_size; i32 overwrite part parts tiles max_side quality compression reserved""",
+    u64 shard_size; i32 overwrite rank world tiles max_side quality compression reserved""",
 )
 shl_dataset_info = _struct(
     "shl_dataset_info",
@@ -59,7 +59,7 @@ shl_dataset_info = _struct(
 shl_files_options = _struct(
     "shl_files_options",
     """size struct_size; texts paths; size path_count; text description; u64 chunk_cache;
-    i32 slab part parts reserved; pointer exchange exchange_context""",
+    i32 slab rank world reserved; pointer exchange exchange_context""",
 )
 shl_storage_options = _struct(
     "shl_storage_options", "size struct_size; text cache; u64 cache_size; i32 direct retries"

@@ -78,7 +78,7 @@ class Writer:
         self._options = options = defaults(shl_writer_options)
         assign(options, shard_size=shard_size, overwrite=overwrite, compression=compression)
         assign(options, tiles=tiles, max_side=max_side, quality=quality)
-        assign(options, part=self._ranks.rank, parts=self._ranks.world)
+        assign(options, rank=self._ranks.rank, world=self._ranks.world)
         assign_texts(options, "classes", "class_count", classes)
         self._fields: dict[str, Field] = {}
         self._handle = c.c_void_p()
