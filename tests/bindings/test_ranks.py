@@ -45,6 +45,25 @@ def test_ranks_agree_check_and_stop_together(shards, kind, launcher):
     assert len([*Path().glob("passed-*")]) == 3, result.stderr
 
 
+@needs_mpi4py
+def test_one_ranks_failure_ends_a_job_started_as_the_manual_says(shards):
+    Path("train.py").write_text(
+        """
+import sys
+import shardline
+from mpi4py import MPI
+
+def transform(sample):
+    assert MPI.COMM_WORLD.rank == 0, "only here"
+
+for batch in shardline.Loader(sys.argv[1], 2, image="eval", transform=transform, workers=0):
+    MPI.COMM_WORLD.allreduce(1)
+"""
+    )
+    command = [MPIEXEC, "-np", 2, sys.executable, "-m", "mpi4py", "train.py", shards]
+    assert "AssertionError: only here" in execute(command, status=1).stderr
+
+
 @needs_torch
 def test_ddp_validates_exactly_as_one_process(shards):
     def train(ranks, *flags):
