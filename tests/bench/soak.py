@@ -6,6 +6,7 @@ PHOTOS has class folders of JPEGs. Each is also packed turned, as a PNG and as a
 """
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -32,25 +33,30 @@ def make_shards(photos, folder):
 
 
 def measure(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("VmRSS:")[1].split()[0]) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
+    """Resident MiB of the read-ahead's buffer, the largest writable mapping, and of the rest."""
+    pattern = r"^\S+ .(.).*\nSize: +(\d+) kB\n(?:.*\n)*?Rss: +(\d+)"
+    found = re.findall(pattern, Path(f"/proc/{pid}/smaps").read_text(), re.MULTILINE)
+    mappings = sorted((mode == "w", int(size), int(kib) / 1024) for mode, size, kib in found)
+    *rest, buffer = [resident for _, _, resident in mappings]
+    assert mappings[-1][1] >= 255 << 10
+    return buffer, sum(rest), len(os.listdir(f"/proc/{pid}/fd"))
 
 
 def soak(folder, minutes):
     noting = ["sh", "-c", f'echo $$ >>"{folder}/pids" && exec "$@"', "sh"]
     job = ["run", folder / "shards", "--image", "train", "--batch", 8, "--epochs", 10**9]
     job += ["--step-ms", 100, "--state", folder / "state", "--save-every", 100]
-    job += ["--reads", 4, "--read-ahead", "8M"]  # a larger buffer is touched only bit by bit
+    job += ["--reads", 4]  # read ahead, though the files are cached
     command = [str(word) for word in (MPIEXEC, "-np", 4, *noting, SHARDLINE, *job)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         start = time.monotonic()
-        print("| minute | epochs | resident MiB of each rank | descriptors |")
+        print("| minute | epochs | MiB read ahead into | other resident MiB | descriptors |")
         for sixth in range(1, 7):
             time.sleep(start + 10 * minutes * sixth - time.monotonic())
             pids = (folder / "pids").read_text().split()
-            memory, descriptors = zip(*map(measure, pids), strict=True)
+            columns = zip(*map(measure, pids), strict=True)
             cells = [f"{minutes * sixth / 6:g}", str(read_state(folder / "state")["epoch"])]
-            cells += [", ".join(f"{m:.1f}" for m in memory), ", ".join(map(str, descriptors))]
+            cells += [", ".join(f"{round(value, 1):g}" for value in ranks) for ranks in columns]
             print("|", " | ".join(cells), "|", flush=True)
         os.kill(int(pids[0]), signal.SIGUSR1)
         assert process.wait(60) == 75
