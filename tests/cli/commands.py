@@ -15,6 +15,10 @@ BUILD = Path(os.environ.get("SHARDLINE_BUILD", ROOT / "build"))
 SHARDLINE = BUILD / "bin" / "shardline"
 MPIEXEC = os.environ.get("SHARDLINE_MPIEXEC", "mpirun")
 
+for setting in (ROOT / "tests/open_mpi.env").read_text().splitlines():
+    if not setting.startswith("#"):
+        os.environ.setdefault(*setting.split("=", 1))
+
 # On Python 3.11, the torchrun of Debian's PyTorch 1.13 fails with its defaults for these.
 os.environ.update(PET_REDIRECTS="1", PET_TEE="1")
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import tarfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import h5py
 import pytest
 from commands import (
     BUILD,
+    ROOT,
     SHARDLINE,
     execute,
     fingerprint,
@@ -87,3 +89,11 @@ def test_pack_again_after_a_kill_clears_its_scratch(archive, shards):
     shardline("pack", archive, "d", ranks=2)
     assert fingerprint("d") == fingerprint(shards)
     assert sorted(os.listdir("d")) == ["manifest.shl", "shard-00000.h5", "shard-00001.h5"]
+
+
+def test_benchmarks_can_start_more_ranks_than_cores_without_ctest():
+    ranks = os.cpu_count() + 1
+    script = f"from commands import *; print(shardline('up', program='echo', ranks={ranks}).stdout)"
+    bare = ["env", *(f"--unset={name}" for name in os.environ if name.startswith(("OMPI", "PRTE")))]
+    result = execute([*bare, sys.executable, "-B", "-c", script], cwd=ROOT / "tests/cli")
+    assert result.stdout.count("up") == ranks

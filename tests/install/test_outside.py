@@ -11,8 +11,7 @@ import pytest
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 from commands import ROOT, execute, shardline
 
-os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-os.environ.update(OMPI_MCA_rmaps_base_oversubscribe="1", CMAKE_GENERATOR="Ninja")
+os.environ["CMAKE_GENERATOR"] = "Ninja"
 EXAMPLES = ROOT / "docs/examples"
 WITH_MPI = "#include <shardline_mpi.h>\nint main(void) { shl_group_close(NULL); return 0; }\n"
 
