@@ -192,6 +192,17 @@ static void note_fault(const shl_plan *plan, const shl_row *row, shl_error *erro
                        row->index * FAULT + row->part % FAULT, error);
 }
 
+void shl_filler_expect(const shl_filler *f, const shl_row *rows, size_t count) {
+    for (size_t i = 0; i < f->plan->output_count; i++) {
+        const shl_output *output = &f->plan->outputs[i];
+        if (output->kind != SHL_OUTPUT_TENSOR && output->kind != SHL_OUTPUT_PADDED)
+            continue;
+        for (const shl_row *row = rows; row < rows + count; row++)
+            if (row->id != SHL_NO_SAMPLE)
+                shl_dataset_expect(f->reader->dataset, row->id, output->column);
+    }
+}
+
 void shl_filler_fill(shl_filler *f, const shl_row *row, shl_outcome *outcome) {
     const shl_plan *plan = f->plan;
     shl_error error;

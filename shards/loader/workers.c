@@ -3,6 +3,10 @@
 #include "device/ranges.h"
 #include "loader/loader.h"
 
+enum {
+    GROUP = 16 /* rows that are announced together: about as many misses as a core overlaps */
+};
+
 static uint64_t parts_of(const shl_slot *slot) {
     return slot->batch.rows * slot->loader->plan.parts;
 }
@@ -138,6 +142,26 @@ static uint64_t end_of_claim(const shl_slot *slot, const shl_leg_in_hand *leg) {
     return SHL_MIN(end, parts_of(slot));
 }
 
+static bool goes_on(const shl_loader *loader, const shl_outcome *outcome) {
+    return !shl_outcome_failed(outcome) && !loader->halted;
+}
+
+static void fill_group(shl_worker *worker, shl_slot *slot, uint64_t first, size_t count,
+                       shl_outcome *outcome) {
+    uint64_t parts = worker->loader->plan.parts;
+    shl_row rows[GROUP];
+    for (size_t i = 0; i < count; i++)
+        rows[i] = shl_slot_row(slot, (first + i) / parts, (unsigned)((first + i) % parts));
+    shl_filler_expect(&worker->filler, rows, count);
+    for (size_t i = 0; i < count && goes_on(worker->loader, outcome); i++) {
+        shl_filler_fill(&worker->filler, &rows[i], outcome);
+        if (rows[i].id != SHL_NO_SAMPLE && (first + i) % parts == 0) {
+            outcome->count++;
+            outcome->checksum += shl_positions_checksum(rows[i].position, rows[i].position + 1);
+        }
+    }
+}
+
 static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) {
     shl_loader *loader = worker->loader;
     shl_access *access = worker->filler.reader->access;
@@ -153,14 +177,8 @@ static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) 
     begin_shift(worker);
     shl_outcome outcome;
     shl_outcome_clear(&outcome);
-    for (uint64_t i = begin; i < end && !shl_outcome_failed(&outcome) && !loader->halted; i++) {
-        shl_row row = shl_slot_row(slot, i / parts, (unsigned)(i % parts));
-        shl_filler_fill(&worker->filler, &row, &outcome);
-        if (row.id != SHL_NO_SAMPLE && i % parts == 0) {
-            outcome.count++;
-            outcome.checksum += shl_positions_checksum(row.position, row.position + 1);
-        }
-    }
+    for (uint64_t i = begin; i < end && goes_on(loader, &outcome); i += GROUP)
+        fill_group(worker, slot, i, SHL_MIN(end - i, GROUP), &outcome);
     end_shift(worker);
 
     access->haul = NULL;
@@ -177,8 +195,7 @@ static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) 
 void shl_slot_finish_late(shl_loader *loader, shl_slot *slot) {
     shl_worker *caller = &loader->workers[loader->worker_count - 1];
     begin_shift(caller);
-    for (uint64_t i = 0;
-         i < slot->batch.rows && !shl_outcome_failed(&slot->outcome) && !loader->halted; i++) {
+    for (uint64_t i = 0; i < slot->batch.rows && goes_on(loader, &slot->outcome); i++) {
         shl_row row = shl_slot_row(slot, i, loader->plan.parts);
         shl_filler_fill(&caller->filler, &row, &slot->outcome);
     }

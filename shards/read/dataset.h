@@ -40,6 +40,8 @@ typedef struct shl_dataset_ops {
     /* With checked options. NULL for a kind without files, which has no dry runs either. */
     shl_status (*set_storage)(shl_dataset *dataset, const shl_storage_options *options,
                               shl_error *error);
+    /* A hint that this value, of an id in range, is about to be loaded. May be NULL. */
+    void (*expect)(const shl_dataset *dataset, uint64_t id, size_t column);
 } shl_dataset_ops;
 
 typedef struct shl_column_traits {
@@ -99,6 +101,11 @@ shl_status shl_dataset_check_indexed(const shl_dataset *dataset, shl_error *erro
 
 static inline void shl_dataset_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     dataset->ops->blame(dataset, id, error);
+}
+
+static inline void shl_dataset_expect(const shl_dataset *dataset, uint64_t id, size_t column) {
+    if (dataset->ops->expect)
+        dataset->ops->expect(dataset, id, column);
 }
 
 static inline shl_status shl_load_check_room(const shl_load *load, size_t size, shl_error *error) {

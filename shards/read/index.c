@@ -126,6 +126,15 @@ uint64_t shl_index_size(const shl_index *index, uint64_t row) {
                : index->column->value_size;
 }
 
+void shl_index_prefetch(const shl_index *index, uint64_t row) {
+    shl_narrow first = index->offsets.bytes ? index->offsets : index->resident;
+    if (!first.bytes) {
+        first = index->checksums;
+        row = shl_first_checksum(index->column, row, row * index->column->value_size);
+    }
+    __builtin_prefetch(first.bytes + row * first.width);
+}
+
 shl_status shl_index_read(const shl_index *index, const shl_input *input, uint64_t row,
                           shl_range range, void *buffer, shl_error *error) {
     uint64_t size = shl_index_size(index, row);

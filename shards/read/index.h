@@ -30,6 +30,9 @@ shl_status shl_index_load(const shl_input *input, const shl_manifest *manifest, 
 
 uint64_t shl_index_size(const shl_index *index, uint64_t row);
 
+/* Asks the CPU for the entry that reading this row needs first. */
+void shl_index_prefetch(const shl_index *index, uint64_t row);
+
 /* Reads whole blocks of a value, into their place in `buffer`. */
 shl_status shl_index_read(const shl_index *index, const shl_input *input, uint64_t row,
                           shl_range range, void *buffer, shl_error *error);

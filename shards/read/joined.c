@@ -64,6 +64,12 @@ static shl_status load(shl_reader *reader, const shl_load *load, size_t *size, s
     return status;
 }
 
+static void expect(const shl_dataset *dataset, uint64_t id, size_t column) {
+    const joined *j = (const joined *)dataset;
+    const part *p = &j->parts[part_of(j, id)];
+    shl_dataset_expect(p->dataset, id - p->first_id, p->columns[column]);
+}
+
 static void blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     const part *p = &((joined *)dataset)->parts[part_of((joined *)dataset, id)];
     shl_dataset_blame(p->dataset, id - p->first_id, error);
@@ -206,8 +212,8 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
 
 shl_status shl_dataset_join(shl_dataset *const *datasets, size_t count, shl_dataset **dataset,
                             shl_error *error) {
-    static const shl_dataset_ops ops = {open_reader, close_reader, load,       blame,
-                                        verify,      free_joined,  set_storage};
+    static const shl_dataset_ops ops = {open_reader, close_reader, load,        blame,
+                                        verify,      free_joined,  set_storage, expect};
     bool has_all = datasets && count > 0;
     for (size_t i = 0; has_all && i < count; i++)
         has_all = datasets[i] != NULL;

@@ -6,16 +6,12 @@ enum {
         8 /* fields whose indexes come together, since a sample's are all needed as a rule */
 };
 
-static _Atomic(shl_index *) *entry_of(shl_shards *d, size_t shard, size_t column) {
-    return &d->indexes[shard * d->manifest.column_count + column];
-}
-
 static shl_status load(shl_shards *d, size_t shard, size_t column, shl_access *access,
                        shl_error *error) {
     shl_input input = shl_shards_input(d, shard, access);
     shl_index *index;
     SHL_TRY(shl_index_load(&input, &d->manifest, shard, column, &index, error));
-    atomic_store(entry_of(d, shard, column), index);
+    atomic_store(shl_shards_entry(d, shard, column), index);
     return SHL_OK;
 }
 
@@ -58,7 +54,7 @@ static shl_status load_with_neighbours(shl_shards *d, size_t shard, size_t colum
     if (status == SHL_OK)
         status = load(d, shard, column, access, error);
     for (size_t c = columns.begin; status == SHL_OK && access->haul && c < columns.end; c++)
-        if (!atomic_load(entry_of(d, shard, c)))
+        if (!atomic_load(shl_shards_entry(d, shard, c)))
             load(d, shard, c, access, NULL); /* its fault shows if it is needed */
     access->haul = NULL;
     shl_pages_free(haul.memory, haul.capacity);
@@ -80,18 +76,18 @@ static shl_status load_from_anywhere(shl_shards *d, size_t shard, size_t column,
 
 shl_status shl_shards_index(shl_shards *d, size_t shard, size_t column, shl_access *access,
                             const shl_index **index, shl_error *error) {
-    if ((*index = atomic_load(entry_of(d, shard, column))))
+    if ((*index = atomic_load(shl_shards_entry(d, shard, column))))
         return SHL_OK;
     shl_index_gate *gate = &d->gates[shard];
     shl_status status = SHL_OK;
     pthread_mutex_lock(&gate->lock);
-    if (!atomic_load(entry_of(d, shard, column))) {
+    if (!atomic_load(shl_shards_entry(d, shard, column))) {
         status = access->is_dry && gate->has_failed
                      ? SHL_FAIL(error, SHL_ERR_IO, "its index could not be read")
                      : load_from_anywhere(d, shard, column, access, error);
         gate->has_failed = status == SHL_ERR_IO;
     }
     pthread_mutex_unlock(&gate->lock);
-    *index = atomic_load(entry_of(d, shard, column));
+    *index = atomic_load(shl_shards_entry(d, shard, column));
     return status;
 }

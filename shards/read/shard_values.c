@@ -40,6 +40,14 @@ static size_t find_shard(const shl_shards *d, uint64_t id) {
     return shl_count_up_to(d->first_ids, sizeof id, d->manifest.shard_count, id) - 1;
 }
 
+void shl_shards_expect(const shl_dataset *dataset, uint64_t id, size_t column) {
+    const shl_shards *d = (const shl_shards *)dataset;
+    size_t shard = find_shard(d, id);
+    const shl_index *index = atomic_load(shl_shards_entry(d, shard, column));
+    if (index)
+        shl_index_prefetch(index, id - d->first_ids[shard]);
+}
+
 static shl_status read_stored(shl_shards *d, shl_reader *r, const shl_load *load, size_t *size,
                               shl_error *error) {
     size_t shard = find_shard(d, load->id);

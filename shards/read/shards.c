@@ -152,7 +152,8 @@ shl_status shl_dataset_open_manifest(const char *path, const void *manifest, siz
                                         shl_shards_blame,
                                         shl_shards_verify,
                                         free_shards,
-                                        set_storage};
+                                        set_storage,
+                                        shl_shards_expect};
     if (dataset)
         *dataset = NULL;
     if (!path || !manifest || !dataset)

@@ -35,6 +35,11 @@ static inline bool shl_shards_may_blame_cache(const shl_shards *d, shl_status st
     return status == SHL_ERR_DATA ? d->dataset.has_cache : status == SHL_ERR_IO && d->is_copied;
 }
 
+static inline _Atomic(shl_index *) *shl_shards_entry(const shl_shards *d, size_t shard,
+                                                     size_t column) {
+    return &d->indexes[shard * d->manifest.column_count + column];
+}
+
 /* It reads in a dry run too. */
 shl_status shl_shards_index(shl_shards *shards, size_t shard, size_t column, shl_access *access,
                             const shl_index **index, shl_error *error);
@@ -44,5 +49,6 @@ shl_status shl_shards_open_reader(shl_dataset *dataset, bool for_loading, shl_re
 void shl_shards_close_reader(shl_reader *reader);
 shl_status shl_shards_load(shl_reader *reader, const shl_load *load, size_t *size,
                            shl_error *error);
+void shl_shards_expect(const shl_dataset *dataset, uint64_t id, size_t column);
 void shl_shards_blame(shl_dataset *dataset, uint64_t id, shl_error *error);
 shl_status shl_shards_verify(shl_dataset *dataset, uint64_t shard, shl_error *error);
