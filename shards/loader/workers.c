@@ -165,7 +165,7 @@ static void fill_group(shl_worker *worker, shl_slot *slot, uint64_t first, size_
 static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) {
     shl_loader *loader = worker->loader;
     shl_access *access = worker->filler.reader->access;
-    uint64_t parts = loader->plan.parts, begin = slot->claimed;
+    uint64_t begin = slot->claimed;
     uint64_t end = slot->claimed = end_of_claim(slot, leg);
     if (leg) {
         leg->users++;
