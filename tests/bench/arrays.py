@@ -18,6 +18,9 @@ import h5py
 import numpy as np
 from turns import find_python, output_of, print_table, take_turns, warm_rate
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
+from commands import helper
+
 HERE = Path(__file__).resolve().parent
 
 
@@ -76,7 +79,7 @@ def compare(options, name, path):
 
     def pread():
         job = [path, offset, row_bytes, work.rows, threads, work.batch]
-        return {"rate": float(output_of(options.build / "tests/bare_pread", *job)), "version": ""}
+        return {"rate": float(output_of(helper("bare_pread", options.build), *job)), "version": ""}
 
     contenders = {"shardline": shardline} | ({} if work.is_compressed else {"pread": pread})
     python = find_python("torch, h5py", [*options.python, sys.executable])

@@ -14,11 +14,11 @@ from pathlib import Path
 from turns import output_of
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
-from commands import BUILD, pretending, shardline
+from commands import helper, pretending, shardline
 
 
 def simulate(folder, ranks, shuffle):
-    result = json.loads(output_of(BUILD / "tests/simulate_ranks", folder, ranks, shuffle))
+    result = json.loads(output_of(helper("simulate_ranks"), folder, ranks, shuffle))
     first, second = result["epochs"]
     cells = [
         shuffle,
@@ -59,7 +59,7 @@ def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (options.descriptors, hard))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        output_of(BUILD / "tests/simulate_ranks", folder / "holes")
+        output_of(helper("simulate_ranks"), folder / "holes")
         print(
             "| shuffle | ranks | opens | reads | MB | mean read, MB | all / dataset | memory, MB |"
         )

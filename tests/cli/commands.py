@@ -43,9 +43,17 @@ def shardline(*arguments, ranks=None, program=SHARDLINE, within=(), **options):
     return execute([*launcher, *within, program, *arguments], **options)
 
 
+def helper(name, build=BUILD):
+    """A file of the tests' build. LD_PRELOAD only warns of a missing one, and runs without it."""
+    path = build / "tests" / name
+    if not path.exists():
+        raise SystemExit(f"{path} is missing; ./setup.sh test builds it")
+    return path
+
+
 def pretending(source=None, ranks_per_node=None, collectives_log=None, **slow_fs):
     """Words before a program, for tests/slow_fs on the path `source`, and pretend_nodes.c."""
-    libraries = [BUILD / "tests" / name for name in ("libslow_fs.so", "libpretend_nodes.so")]
+    libraries = [helper(name) for name in ("libslow_fs.so", "libpretend_nodes.so")]
     settings = {
         "LD_PRELOAD": ":".join(map(str, libraries)),
         "RANKS_PER_NODE": ranks_per_node,

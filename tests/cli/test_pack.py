@@ -9,7 +9,17 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from commands import BUILD, SHARDLINE, dump, execute, fingerprint, pretending, report, shardline
+from commands import (
+    BUILD,
+    SHARDLINE,
+    dump,
+    execute,
+    fingerprint,
+    helper,
+    pretending,
+    report,
+    shardline,
+)
 from PIL import Image
 
 
@@ -190,7 +200,7 @@ def test_a_kill_at_any_step_leaves_the_old_dataset_or_the_new(
         if replacing:
             shutil.copytree(shards, out)
         switch = {
-            "LD_PRELOAD": str(BUILD / "tests/libkill_switch.so"),
+            "LD_PRELOAD": str(helper("libkill_switch.so")),
             "KILL_PATH": out.name,
             "KILL_AT": str(step),
         }

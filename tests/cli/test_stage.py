@@ -13,9 +13,9 @@ import h5py
 import numpy as np
 import pytest
 from commands import (
-    BUILD,
     assert_same_rows,
     dump,
+    helper,
     pretending,
     report,
     shardline,
@@ -188,7 +188,7 @@ def test_another_dataset_replaces_the_copy(shards, large, tmp_path):
 
 
 def test_a_killed_run_leaves_no_dataset_and_is_finished_by_the_next(shards, tmp_path):
-    switch = {"LD_PRELOAD": str(BUILD / "tests/libkill_switch.so"), "KILL_PATH": "copy/"}
+    switch = {"LD_PRELOAD": str(helper("libkill_switch.so")), "KILL_PATH": "copy/"}
     for point in range(1, len(files_in(shards)) + 1):
         shutil.rmtree("copy", ignore_errors=True)
         env = {**switch, "KILL_AT": str(point)}

@@ -9,11 +9,11 @@ from pathlib import Path
 import h5py
 import pytest
 from commands import (
-    BUILD,
     ROOT,
     SHARDLINE,
     execute,
     fingerprint,
+    helper,
     on_own_tmpfs,
     pretending,
     read_state,
@@ -35,7 +35,7 @@ def test_a_tiny_dev_shm_serves_and_a_kill_leaves_nothing_there(shards):
 def test_a_file_system_without_flock(pictures):
     with h5py.File("a.h5", "w") as file:
         file["x"] = range(6)
-    without = {"LD_PRELOAD": str(BUILD / "tests/libno_locks.so")}
+    without = {"LD_PRELOAD": str(helper("libno_locks.so"))}
     assert report("run", "a.h5", "--field", "x=/x", env=without)["total"]["samples"] == 6
     shardline("pack", pictures, "d", env=without)
     assert "intact" in shardline("verify", "d", env=without).stdout
@@ -80,7 +80,7 @@ def test_a_full_disk_while_unpacking(archive):
 
 def test_pack_again_after_a_kill_clears_its_scratch(archive, shards):
     switch = {
-        "LD_PRELOAD": str(BUILD / "tests/libkill_switch.so"),
+        "LD_PRELOAD": str(helper("libkill_switch.so")),
         "KILL_PATH": "part-0",
         "KILL_AT": "1",
     }
@@ -97,3 +97,10 @@ def test_benchmarks_can_start_more_ranks_than_cores_without_ctest():
     bare = ["env", *(f"--unset={name}" for name in os.environ if name.startswith(("OMPI", "PRTE")))]
     result = execute([*bare, sys.executable, "-B", "-c", script], cwd=ROOT / "tests/cli")
     assert result.stdout.count("up") == ranks
+
+
+def test_a_benchmark_refuses_to_measure_without_its_slow_file_system(tmp_path):
+    (tmp_path / "bin").symlink_to(SHARDLINE.parent)
+    command = [sys.executable, "-B", ROOT / "tests/bench/storage.py", "--only", "hits"]
+    result = execute(command, status=1, env={"SHARDLINE_BUILD": str(tmp_path)})
+    assert "libslow_fs.so is missing; ./setup.sh test builds it" in result.stderr
