@@ -16,7 +16,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from turns import find_python, output_of, print_table, take_turns, warm_rate
+from turns import BUILD, find_python, output_of, print_table, take_turns, warm_rate
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 from commands import helper
@@ -62,7 +62,7 @@ def parse_arguments():
     add("--workloads", default=",".join([*WORKLOADS, "open"]), help="default: %(default)s")
     add("--threads", type=int, default=2)
     add("--rounds", type=int, default=5)
-    add("--build", type=Path, default=HERE.parents[1] / "build")
+    add("--build", type=Path, default=BUILD)
     return parser.parse_args()
 
 

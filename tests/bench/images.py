@@ -19,7 +19,7 @@ from pathlib import Path
 
 from chart import bar_chart
 from peers import PEERS
-from turns import find_python, output_of, print_table, take_turns, warm_rate
+from turns import BUILD, find_python, output_of, print_table, take_turns, warm_rate
 
 HERE = Path(__file__).resolve().parent
 
@@ -59,7 +59,7 @@ def parse_arguments():
     add("--threads", type=int, default=2)
     add("--batch", type=int, default=64)
     add("--rounds", type=int, default=5)
-    add("--shardline", default=HERE.parents[1] / "build/bin/shardline")
+    add("--shardline", default=BUILD / "bin/shardline")
     return parser.parse_args()
 
 

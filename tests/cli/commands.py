@@ -63,6 +63,12 @@ def pretending(source=None, ranks_per_node=None, collectives_log=None, **slow_fs
     return ["env", *(f"{name}={value}" for name, value in settings.items() if value is not None)]
 
 
+def kill_switch(path, point):
+    """The environment in which kill_switch.c kills a program at that change under `path`."""
+    library = helper("libkill_switch.so")
+    return {"LD_PRELOAD": str(library), "KILL_PATH": path, "KILL_AT": str(point)}
+
+
 def on_own_tmpfs(folder, size, script="true"):
     """Words before a program, which alone sees a new file system there; or None if that fails."""
     mount = (

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import numpy as np
-from commands import MPIEXEC, SHARDLINE, dump, helper, read_state, shardline, wait_until
+from commands import MPIEXEC, SHARDLINE, dump, kill_switch, read_state, shardline, wait_until
 
 JOB = ["--global-batch", 4, "--fields", "label", "--epoch-length", 10**9, "--workers", 1]
 
@@ -59,6 +59,5 @@ def test_a_kill_at_each_point_of_a_save(shards, tmp_path):
     job = ["run", shards, *JOB, "--state", state, "--save-every", 2, "--steps"]
     shardline(*job, 1)
     for point in range(1, 8):
-        switch = {"LD_PRELOAD": str(helper("libkill_switch.so")), "KILL_AT": str(point)}
-        shardline(*job, 50, env={**switch, "KILL_PATH": "/states"}, status=-signal.SIGKILL)
+        shardline(*job, 50, env=kill_switch("/states", point), status=-signal.SIGKILL)
         check_resuming(shards, state, tmp_path)

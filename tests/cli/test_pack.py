@@ -15,7 +15,7 @@ from commands import (
     dump,
     execute,
     fingerprint,
-    helper,
+    kill_switch,
     pretending,
     report,
     shardline,
@@ -199,11 +199,7 @@ def test_a_kill_at_any_step_leaves_the_old_dataset_or_the_new(
         out = tmp_path / f"victim-{step}"
         if replacing:
             shutil.copytree(shards, out)
-        switch = {
-            "LD_PRELOAD": str(helper("libkill_switch.so")),
-            "KILL_PATH": out.name,
-            "KILL_AT": str(step),
-        }
+        switch = kill_switch(out.name, step)
         result = shardline("pack", pictures, out, *arguments, env=switch, status=None)
         if result.returncode == 0:
             break

@@ -15,7 +15,7 @@ import pytest
 from commands import (
     assert_same_rows,
     dump,
-    helper,
+    kill_switch,
     pretending,
     report,
     shardline,
@@ -188,10 +188,9 @@ def test_another_dataset_replaces_the_copy(shards, large, tmp_path):
 
 
 def test_a_killed_run_leaves_no_dataset_and_is_finished_by_the_next(shards, tmp_path):
-    switch = {"LD_PRELOAD": str(helper("libkill_switch.so")), "KILL_PATH": "copy/"}
     for point in range(1, len(files_in(shards)) + 1):
         shutil.rmtree("copy", ignore_errors=True)
-        env = {**switch, "KILL_AT": str(point)}
+        env = kill_switch("copy/", point)
         shardline("stage", shards, "copy", env=env, status=-signal.SIGKILL)
         assert not any(name.startswith("manifest") for name in files_in("copy"))
         shardline("stage", shards, "copy")

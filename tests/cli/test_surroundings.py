@@ -14,6 +14,7 @@ from commands import (
     execute,
     fingerprint,
     helper,
+    kill_switch,
     on_own_tmpfs,
     pretending,
     read_state,
@@ -79,11 +80,7 @@ def test_a_full_disk_while_unpacking(archive):
 
 
 def test_pack_again_after_a_kill_clears_its_scratch(archive, shards):
-    switch = {
-        "LD_PRELOAD": str(helper("libkill_switch.so")),
-        "KILL_PATH": "part-0",
-        "KILL_AT": "1",
-    }
+    switch = kill_switch("part-0", 1)
     shardline("pack", archive, "d", env=switch, status=-signal.SIGKILL)
     assert [*Path("d").glob(".incomplete/scratch-*")]
     shardline("pack", archive, "d", ranks=2)
