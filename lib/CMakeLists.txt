@@ -43,7 +43,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 shardline_module(shl_device
-  SOURCES device/device.c device/host.c device/nearness.c device/paint/work_layout.c
+  SOURCES device/device.c device/host.c device/numa.c image/gpu/finish/work_layout.c
   USES shl_image PkgConfig::HWLOC)
 
 # Modules see only CUDA's headers. Programs link this, so that tests can link a stand-in instead.
@@ -56,7 +56,7 @@ if(SHARDLINE_HAS_CUDA)
   target_link_libraries(shl_device PUBLIC shl_cuda_scope)
 
   # It needs nothing of the C++ library, and so is linked as an object into programs in C.
-  add_library(shl_kernel OBJECT device/paint/kernel.cu)
+  add_library(shl_kernel OBJECT image/gpu/finish/kernel.cu)
   target_include_directories(shl_kernel PRIVATE . include)
   target_compile_options(shl_kernel PRIVATE -Xfatbin=-compress-all
                          -Xcompiler=-fno-exceptions,-fno-threadsafe-statics,-fvisibility=hidden
@@ -68,18 +68,18 @@ else()
 endif()
 
 if(SHARDLINE_HAS_NVJPEG)
-  target_sources(shl_device PRIVATE device/nvjpeg/decoder.c device/nvjpeg/lane.c
-                 device/nvjpeg/library.c device/nvjpeg/pool.c device/nvjpeg/warm_up.c)
+  target_sources(shl_device PRIVATE image/gpu/nvjpeg/decoder.c image/gpu/nvjpeg/context.c
+                 image/gpu/nvjpeg/library.c image/gpu/nvjpeg/pool.c image/gpu/nvjpeg/warm_up.c)
   target_include_directories(shl_device SYSTEM PUBLIC ${NVJPEG_INCLUDE_DIR})
-  set_source_files_properties(device/nvjpeg/library.c PROPERTIES
+  set_source_files_properties(image/gpu/nvjpeg/library.c PROPERTIES
                               COMPILE_DEFINITIONS SHL_NVJPEG_FOLDER="${NVJPEG_LIBRARY_DIR}")
 else()
-  target_sources(shl_device PRIVATE device/gpu_decoder_absent.c)
+  target_sources(shl_device PRIVATE image/gpu/decoder_absent.c)
 endif()
 
 if(SHARDLINE_HAS_CUDA AND NVTX_INCLUDE_DIR)
-  target_sources(shl_device PRIVATE device/ranges.c)
+  target_sources(shl_device PRIVATE device/nvtx.c)
   target_include_directories(shl_device SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
 else()
-  target_sources(shl_device PRIVATE device/ranges_absent.c)
+  target_sources(shl_device PRIVATE device/nvtx_absent.c)
 endif()

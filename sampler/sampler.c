@@ -1,4 +1,4 @@
-/* The public sampler: a schedule, and a place in it. */
+/* The public sampler: a schedule, and a position in it. */
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -6,17 +6,17 @@
 
 struct shl_sampler {
     shl_schedule schedule;
-    shl_place place;
+    shl_epoch_position at;
     uint64_t steps;
     bool is_restored; /* and has not moved since */
-    shl_order order;  /* of place.epoch */
+    shl_order order;  /* of at.epoch */
     shl_step step;
     uint64_t *ids;
 };
 
-static void go_to(shl_sampler *sampler, shl_place place) {
-    sampler->place = place;
-    sampler->order = shl_order_make(&sampler->schedule.ordering, place.epoch);
+static void go_to(shl_sampler *sampler, shl_epoch_position at) {
+    sampler->at = at;
+    sampler->order = shl_order_make(&sampler->schedule.ordering, at.epoch);
 }
 
 static shl_status start(shl_sampler *sampler, uint64_t samples, const shl_sampler_options *options,
@@ -25,7 +25,7 @@ static shl_status start(shl_sampler *sampler, uint64_t samples, const shl_sample
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(shl_schedule_init(&sampler->schedule, &(shl_dataset_info){samples, .slabs = 1}, options,
                               error));
-    go_to(sampler, (shl_place){0});
+    go_to(sampler, (shl_epoch_position){0});
     sampler->ids = malloc((sampler->schedule.rows + 1) * sizeof *sampler->ids);
     return sampler->ids ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
@@ -48,16 +48,16 @@ shl_status shl_sampler_next(shl_sampler *sampler, const shl_step **step, shl_err
         return SHL_FAIL_NULL(error);
     *step = NULL;
     sampler->is_restored = false;
-    if (shl_schedule_is_over(&sampler->schedule, sampler->place)) {
-        shl_sampler_set_epoch(sampler, sampler->place.epoch + 1);
+    if (shl_schedule_is_over(&sampler->schedule, sampler->at)) {
+        shl_sampler_set_epoch(sampler, sampler->at.epoch + 1);
         return SHL_END;
     }
-    shl_step next = shl_schedule_step(&sampler->schedule, sampler->place);
+    shl_step next = shl_schedule_step(&sampler->schedule, sampler->at);
     for (uint64_t row = 0; row < next.rows; row++)
         sampler->ids[row] =
             row < next.count ? shl_order_at(&sampler->order, next.position + row) : SHL_NO_SAMPLE;
     next.ids = sampler->ids;
-    sampler->place.position += next.global_count;
+    sampler->at.position += next.global_count;
     sampler->steps++;
     sampler->step = next;
     *step = &sampler->step;
@@ -65,22 +65,22 @@ shl_status shl_sampler_next(shl_sampler *sampler, const shl_step **step, shl_err
 }
 
 void shl_sampler_set_epoch(shl_sampler *sampler, uint64_t epoch) {
-    if (!sampler || (sampler->is_restored && epoch == sampler->place.epoch))
+    if (!sampler || (sampler->is_restored && epoch == sampler->at.epoch))
         return;
     sampler->is_restored = false;
-    go_to(sampler, (shl_place){.epoch = epoch});
+    go_to(sampler, (shl_epoch_position){.epoch = epoch});
 }
 
 shl_progress shl_sampler_get_progress(const shl_sampler *s) {
-    return s ? (shl_progress){s->place.epoch, s->place.position, s->steps,
-                              shl_schedule_steps(&s->schedule, s->place.position)}
+    return s ? (shl_progress){s->at.epoch, s->at.position, s->steps,
+                              shl_schedule_steps(&s->schedule, s->at.position)}
              : (shl_progress){0};
 }
 
 shl_status shl_sampler_save(const shl_sampler *sampler, shl_state *state, shl_error *error) {
     if (!sampler || !state)
         return SHL_FAIL_NULL(error);
-    shl_state_write(state, &sampler->schedule, 0, sampler->place, sampler->steps);
+    shl_state_write(state, &sampler->schedule, 0, sampler->at, sampler->steps);
     return SHL_OK;
 }
 
@@ -92,7 +92,7 @@ shl_status shl_sampler_restore(shl_sampler *sampler, const void *state, size_t s
     SHL_TRY(shl_state_read((shl_value){state, size}, &sampler->schedule, 0, &from, error));
     sampler->schedule.ordering.lanes = from.lanes;
     sampler->steps = from.steps;
-    go_to(sampler, from.place);
+    go_to(sampler, from.at);
     sampler->is_restored = true;
     return SHL_OK;
 }

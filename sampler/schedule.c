@@ -90,17 +90,17 @@ uint64_t shl_schedule_steps(const shl_schedule *schedule, uint64_t position) {
     return schedule->options.tail == SHL_TAIL_DROP ? left / batch : shl_divide_up(left, batch);
 }
 
-bool shl_schedule_is_over(const shl_schedule *schedule, shl_place place) {
-    return shl_schedule_steps(schedule, place.position) == 0;
+bool shl_schedule_is_over(const shl_schedule *schedule, shl_epoch_position at) {
+    return shl_schedule_steps(schedule, at.position) == 0;
 }
 
-shl_step shl_schedule_step(const shl_schedule *schedule, shl_place place) {
+shl_step shl_schedule_step(const shl_schedule *schedule, shl_epoch_position at) {
     uint64_t present =
-        SHL_MIN(schedule->ordering.length - place.position, schedule->options.global_batch);
+        SHL_MIN(schedule->ordering.length - at.position, schedule->options.global_batch);
     uint64_t before_us = SHL_MIN(schedule->first_row, present);
     return (shl_step){
-        .epoch = place.epoch,
-        .position = shl_add_saturated(place.position, schedule->first_row),
+        .epoch = at.epoch,
+        .position = shl_add_saturated(at.position, schedule->first_row),
         .rows = schedule->rows,
         .count = SHL_MIN(present - before_us, schedule->rows),
         .global_count = present,

@@ -17,11 +17,11 @@ typedef struct shl_schedule {
 } shl_schedule;
 
 /* Where a global batch starts. */
-typedef struct shl_place {
+typedef struct shl_epoch_position {
     uint64_t epoch, position;
-} shl_place;
+} shl_epoch_position;
 
-static inline bool shl_place_is_before(shl_place a, shl_place b) {
+static inline bool shl_is_before(shl_epoch_position a, shl_epoch_position b) {
     return a.epoch != b.epoch ? a.epoch < b.epoch : a.position < b.position;
 }
 
@@ -34,12 +34,12 @@ void shl_schedule_free(shl_schedule *schedule);
 /* From `position` to the end of an epoch. */
 uint64_t shl_schedule_steps(const shl_schedule *schedule, uint64_t position);
 
-/* True if no step starts at `place`, because its epoch is over. */
-bool shl_schedule_is_over(const shl_schedule *schedule, shl_place place);
+/* True if no step starts at `at`, because its epoch is over. */
+bool shl_schedule_is_over(const shl_schedule *schedule, shl_epoch_position at);
 
-/* This rank's share of the step at `place`, without its ids. The next step starts
+/* This rank's share of the step at `at`, without its ids. The next step starts
  * `global_count` positions later. */
-shl_step shl_schedule_step(const shl_schedule *schedule, shl_place place);
+shl_step shl_schedule_step(const shl_schedule *schedule, shl_epoch_position at);
 
 /* The checksum of a set of positions is the sum of theirs. It telescopes, so that what a whole
  * range owes takes constant time. This gives that of [begin, end). */

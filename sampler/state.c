@@ -82,8 +82,8 @@ uint64_t shl_state_hash_settings(const shl_schedule *schedule) {
 }
 
 void shl_state_write(shl_state *state, const shl_schedule *schedule, uint64_t fingerprint,
-                     shl_place place, uint64_t steps) {
-    stored s = {.version = VERSION, place.epoch, place.position, steps};
+                     shl_epoch_position at, uint64_t steps) {
+    stored s = {.version = VERSION, at.epoch, at.position, steps};
     memcpy(s.magic, magic, sizeof magic);
     put_settings(&s, schedule, fingerprint);
     s.checksum = shl_hash(&s, offsetof(stored, checksum));

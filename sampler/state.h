@@ -1,13 +1,13 @@
-/* A place in a schedule, as bytes. docs/format.md specifies them. */
+/* An epoch position in a schedule, as bytes. docs/format.md specifies them. */
 #pragma once
 
 #include "sampler/schedule.h"
 
 void shl_state_write(shl_state *state, const shl_schedule *schedule, uint64_t fingerprint,
-                     shl_place place, uint64_t steps);
+                     shl_epoch_position at, uint64_t steps);
 
 typedef struct shl_resumption {
-    shl_place place;
+    shl_epoch_position at;
     uint64_t steps;
     shl_lanes lanes; /* that the schedule must take on */
 } shl_resumption;

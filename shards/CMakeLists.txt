@@ -1,36 +1,36 @@
 shardline_module(shl_format
-  SOURCES format/compression.c format/encoding.c format/file_hash.c format/manifest.c
+  SOURCES dataset/packed/compression.c dataset/packed/encoding.c dataset/packed/file_hash.c dataset/packed/manifest.c
   USES shl_array)
 
 shardline_module(shl_store
-  SOURCES store/cache.c store/descriptors.c store/haul.c store/input.c store/room.c store/store.c
+  SOURCES source/page_store.c source/descriptors.c source/read_set.c source/input.c source/cache_quota.c source/store.c
   USES shl_base)
 
 shardline_module(shl_read
-  SOURCES read/dataset.c read/index.c read/joined.c read/scalars.c read/shard_indexes.c
-          read/shard_values.c read/shards.c
+  SOURCES dataset/dataset.c dataset/packed/index.c dataset/joined.c dataset/scalars.c dataset/packed/shard_indexes.c
+          dataset/packed/shard_values.c dataset/packed/shards.c
   USES shl_format shl_store)
 
 shardline_module(shl_arrays
-  SOURCES arrays/array.c arrays/boxes.c arrays/cache.c arrays/filters.c arrays/heap.c
-          arrays/pieces.c arrays/read.c
+  SOURCES dataset/chunked/array.c dataset/chunked/boxes.c dataset/chunked/cache.c dataset/chunked/filters.c dataset/chunked/heap.c
+          dataset/chunked/pieces.c dataset/chunked/read.c
   USES shl_array shl_store)
 
 shardline_module(shl_hdf5
-  SOURCES hdf5/driver.c hdf5/errors.c hdf5/fallback.c hdf5/inventory.c hdf5/library_read.c
-          hdf5/links.c hdf5/locate.c hdf5/opened.c hdf5/packing.c hdf5/session.c
-          hdf5/sources.c hdf5/types.c hdf5/writing.c
+  SOURCES dataset/hdf5/library/driver.c dataset/hdf5/library/errors.c dataset/hdf5/library/fallback.c dataset/hdf5/library/inventory.c dataset/hdf5/library/library_read.c
+          dataset/hdf5/library/links.c dataset/hdf5/library/locate.c dataset/hdf5/library/opened.c dataset/hdf5/library/packing.c dataset/hdf5/library/session.c
+          dataset/hdf5/library/virtual.c dataset/hdf5/library/types.c write/hdf5_file.c
   USES shl_arrays shl_image shl_libhdf5)
 
 shardline_module(shl_files
-  SOURCES files/caches.c files/catalog.c files/choice.c files/description.c files/fields.c
-          files/json.c files/keys.c files/listing.c files/load.c files/normalise.c files/numbers.c
-          files/open.c files/samples.c files/scan.c
+  SOURCES dataset/hdf5/caches.c dataset/hdf5/catalog.c dataset/hdf5/choice.c dataset/hdf5/description.c dataset/hdf5/fields.c
+          dataset/hdf5/json.c dataset/hdf5/keys.c dataset/hdf5/listing.c dataset/hdf5/load.c dataset/hdf5/normalise.c dataset/hdf5/numbers.c
+          dataset/hdf5/open.c dataset/hdf5/samples.c dataset/hdf5/scan.c
   USES shl_read shl_hdf5 PkgConfig::JANSSON)
 
-shardline_module(shl_feeds SOURCES feeds/callback.c feeds/feed.c feeds/stream.c USES shl_read)
+shardline_module(shl_feeds SOURCES dataset/feeds/callback.c dataset/feeds/feed.c dataset/feeds/stream.c USES shl_read)
 
-shardline_module(shl_stage SOURCES stage/cargo.c stage/depot.c stage/marks.c USES shl_files shl_sampler)
+shardline_module(shl_stage SOURCES stage/plan.c stage/folder.c stage/marks.c USES shl_files shl_sampler)
 
 shardline_module(shl_write
   SOURCES write/dump.c write/prepare.c write/shard_file.c write/staging.c write/writer.c
@@ -38,7 +38,7 @@ shardline_module(shl_write
 
 shardline_module(shl_pack
   SOURCES pack/archive.c pack/arrays.c pack/choices.c pack/classes.c pack/folders.c pack/members.c
-          pack/names.c pack/pack.c pack/roster.c pack/source.c pack/values.c pack/webdataset.c
+          pack/names.c pack/pack.c pack/sample_list.c pack/source.c pack/values.c pack/webdataset.c
           pack/list/columns.c pack/list/header.c pack/list/list.c pack/list/table.c
           pack/list/text.c
   USES shl_write shl_sampler)

@@ -42,7 +42,7 @@ function(mpi_test name)
   endforeach()
 endfunction()
 
-foreach(name cgroup convert damage draws feeds files haul image lanes loader order raw_pictures
+foreach(name cgroup convert damage draws feeds files image lanes loader order raw_pictures read_set
              sampler scale shortage shuffle state tiles writer)
   unit_test(${name} ${name} shl_cuda_runtime)
 endforeach()
@@ -54,7 +54,7 @@ add_library(slow_fs SHARED slow_fs/slow_fs.c)
 target_include_directories(slow_fs PUBLIC slow_fs)
 target_link_libraries(slow_fs PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(slow_fs PROPERTIES C_VISIBILITY_PRESET default)
-foreach(name ahead cache statistics)
+foreach(name cache prefetch statistics)
   unit_test(${name} ${name} slow_fs shl_cuda_runtime)
 endforeach()
 unit_test(abort abort shl_comm shl_cuda_runtime)
@@ -74,8 +74,8 @@ if(SHARDLINE_HAS_CUDA)
   add_subdirectory(standin)
   add_subdirectory(gpu)
   unit_test(cuda_standin cuda standins)
-  unit_test(nearness nearness standins)
-  target_compile_definitions(test_nearness
+  unit_test(numa numa standins)
+  target_compile_definitions(test_numa
                              PRIVATE TOPOLOGY="${CMAKE_CURRENT_SOURCE_DIR}/unit/two_sockets.xml")
   unit_test(feeds_on_cuda_standin feeds standins)
   unit_test(loader_on_cuda_standin loader standins)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "device/ranges.h"
+#include "device/nvtx.h"
 
 enum {
     STRIPE_PIXELS = 8192
@@ -76,34 +76,34 @@ static shl_status is_writable(shl_device *device, shl_buffer *buffer, bool *writ
 }
 
 /* A block that makes a canvas must have all of it. Others are cut up, to fill the GPU. */
-static cudaError_t launch(shl_paint paint, cudaStream_t stream) {
-    size_t area = (size_t)paint.size.width * (size_t)paint.size.height;
-    paint.stripes = paint.work ? 1 : (unsigned)shl_divide_up(area, STRIPE_PIXELS);
-    dim3 grid = {paint.job_count / paint.group * paint.stripes, 1, 1};
-    return cudaLaunchKernel(shl_paint_kernel(), grid, (dim3){SHL_PAINT_THREADS, 1, 1},
-                            (void *[]){&paint}, 0, stream);
+static cudaError_t launch(shl_finish_args args, cudaStream_t stream) {
+    size_t area = (size_t)args.size.width * (size_t)args.size.height;
+    args.stripes = args.work ? 1 : (unsigned)shl_divide_up(area, STRIPE_PIXELS);
+    dim3 grid = {args.job_count / args.group * args.stripes, 1, 1};
+    return cudaLaunchKernel(shl_finish_kernel(), grid, (dim3){SHL_FINISH_THREADS, 1, 1},
+                            (void *[]){&args}, 0, stream);
 }
 
-cudaError_t shl_cuda_upload(shl_buffer *buffer, const shl_paint *paint, cudaStream_t stream) {
-    shl_range_begin("shardline: upload");
+cudaError_t shl_cuda_upload(shl_buffer *buffer, const shl_finish_args *args, cudaStream_t stream) {
+    shl_nvtx_push("shardline: upload");
     cudaError_t result = cudaStreamWaitEvent(stream, buffer->consumed, 0);
     SHL_CUDA_THEN(result, cudaMemcpyAsync(buffer->device, buffer->host, buffer->used,
                                           cudaMemcpyHostToDevice, stream));
-    if (paint && paint->job_count > 0)
-        SHL_CUDA_THEN(result, launch(*paint, stream));
+    if (args && args->job_count > 0)
+        SHL_CUDA_THEN(result, launch(*args, stream));
     /* Also after a failure, which may leave earlier work on its way. */
     cudaError_t recorded = cudaEventRecord(buffer->uploaded, stream);
-    shl_range_end();
+    shl_nvtx_pop();
     return SHL_CUDA_THEN(result, recorded);
 }
 
-static shl_status upload(shl_device *device, shl_buffer *buffer, const shl_paint *paint,
+static shl_status upload(shl_device *device, shl_buffer *buffer, const shl_finish_args *args,
                          shl_error *error) {
     if (!uploads(device))
         return SHL_OK;
     shl_cuda_scope scope;
     cudaError_t result = shl_cuda_enter(&scope, device->index);
-    SHL_CUDA_THEN(result, shl_cuda_upload(buffer, paint, device->stream));
+    SHL_CUDA_THEN(result, shl_cuda_upload(buffer, args, device->stream));
     return shl_cuda_leave(&scope, result, "copy a batch to the GPU", error);
 }
 
@@ -212,7 +212,7 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
     SHL_CUDA_THEN(result, cudaGetDeviceProperties(&properties, index));
     /* This loads the kernel, which at its first launch could allocate, and wait for the GPU. */
     SHL_CUDA_THEN(result,
-                  cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, shl_paint_kernel()));
+                  cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, shl_finish_kernel()));
     SHL_CUDA_THEN(result, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     SHL_TRY(shl_cuda_leave(&scope, result, "open the GPU", error));
 

@@ -8,4 +8,4 @@
 cudaError_t shl_cuda_create_event(void **event);
 
 /* Within a scope. The back end's `upload`, on any stream. */
-cudaError_t shl_cuda_upload(shl_buffer *buffer, const shl_paint *paint, cudaStream_t stream);
+cudaError_t shl_cuda_upload(shl_buffer *buffer, const shl_finish_args *args, cudaStream_t stream);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "device/paint/launch.h"
+#include "image/gpu/finish/launch.h"
 
 /* One slot's memory. It goes round: is_writable, (fill), upload, lend, take_back. */
 typedef struct shl_buffer {
@@ -28,7 +28,7 @@ typedef struct shl_device_ops {
                               shl_error *error);
     /* Starts the copy to the device, behind the work of the buffer's last consumer, and on a
      * GPU then the kernel, unless `paint` is NULL. */
-    shl_status (*upload)(shl_device *device, shl_buffer *buffer, const shl_paint *paint,
+    shl_status (*upload)(shl_device *device, shl_buffer *buffer, const shl_finish_args *args,
                          shl_error *error);
     /* Orders later work on `stream` behind those. */
     shl_status (*lend)(shl_device *device, shl_buffer *buffer, void *stream, shl_error *error);

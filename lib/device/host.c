@@ -42,8 +42,8 @@ static shl_status is_writable(shl_device *device, shl_buffer *buffer, bool *writ
     return SHL_OK;
 }
 
-static shl_status nothing_to_upload(shl_device *device, shl_buffer *buffer, const shl_paint *paint,
-                                    shl_error *error) {
+static shl_status nothing_to_upload(shl_device *device, shl_buffer *buffer,
+                                    const shl_finish_args *args, shl_error *error) {
     return SHL_OK;
 }
 

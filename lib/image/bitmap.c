@@ -29,7 +29,7 @@ shl_status shl_bitmap_prepare(shl_bitmap *bitmap, uint32_t width, uint32_t heigh
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "%u x %u is above the limit of %d pixels a side; cut it in pieces", width,
                         height, UINT16_MAX);
-    bitmap->extent = (shl_extent){(int)width, (int)height};
+    bitmap->dims = (shl_dimensions){(int)width, (int)height};
     bitmap->channels = channels;
     if (rows && !shl_bytes_resize(&bitmap->pixels, pixels * (size_t)channels + SHL_KERNEL_SLACK))
         return SHL_FAIL_MEMORY(error);

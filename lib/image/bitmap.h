@@ -7,12 +7,12 @@
 
 /* All zero is empty. It keeps its memory from picture to picture. */
 typedef struct shl_bitmap {
-    shl_extent extent;
+    shl_dimensions dims;
     int channels;     /* 1 or 3 */
     shl_bytes pixels; /* with SHL_KERNEL_SLACK bytes behind them */
 } shl_bitmap;
 
-/* Decodes at least the first `rows`. With 0 it only finds the extent. */
+/* Decodes at least the first `rows`. With 0 it only finds the dimensions. */
 shl_status shl_bitmap_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error);
 
 /* The same for one format each. Only a build with its library has it. */

@@ -21,7 +21,7 @@ shl_picture shl_picture_in(const shl_field *field) {
         SHL_MAX(field->shape[0], field->shape[1]) > UINT16_MAX)
         return (shl_picture){0};
     return (shl_picture){.channels = (int)channels,
-                         .extent = {(int)field->shape[1], (int)field->shape[0]}};
+                         .dims = {(int)field->shape[1], (int)field->shape[0]}};
 }
 
 static size_t stride_for(int width) {
@@ -31,11 +31,11 @@ static size_t stride_for(int width) {
 shl_status shl_decoder_init(shl_decoder *d, const shl_kernels *kernels, shl_picture_limits limits,
                             size_t padding, shl_error *error) {
     *d = (shl_decoder){.kernels = kernels, .limits = limits, .padding = padding};
-    d->planes = calloc(3 * STRIP_ROWS * stride_for(limits.extent.width) + padding, 1);
+    d->planes = calloc(3 * STRIP_ROWS * stride_for(limits.dims.width) + padding, 1);
     if (!d->planes)
         return SHL_FAIL_MEMORY(error);
-    SHL_TRY(shl_jpeg_open(kernels, limits.extent.width, padding, &d->jpeg, error));
-    return shl_tile_decoder_open(kernels, limits.extent.width, limits.size, padding, &d->tiles,
+    SHL_TRY(shl_jpeg_open(kernels, limits.dims.width, padding, &d->jpeg, error));
+    return shl_tile_decoder_open(kernels, limits.dims.width, limits.size, padding, &d->tiles,
                                  error);
 }
 
@@ -56,46 +56,46 @@ static shl_status begin_file(shl_decoder *d, shl_error *error) {
     if (container.format != SHL_FORMAT_JPEG) {
         d->way = SHL_DECODING_BITMAP;
         SHL_TRY(shl_bitmap_decode(&d->bitmap, file, 0, error));
-        d->picture.extent = d->bitmap.extent;
+        d->picture.dims = d->bitmap.dims;
         d->picture.channels = d->bitmap.channels;
         return SHL_OK;
     }
     d->way =
         shl_tiled_parse(&d->tiled, file.data, file.size) ? SHL_DECODING_TILES : SHL_DECODING_JPEG;
     if (d->way == SHL_DECODING_JPEG)
-        return shl_jpeg_begin(d->jpeg, file.data, file.size, &d->picture.extent, error);
-    d->picture.extent = d->tiled.extent;
+        return shl_jpeg_begin(d->jpeg, file.data, file.size, &d->picture.dims, error);
+    d->picture.dims = d->tiled.dims;
     return SHL_OK;
 }
 
-shl_status shl_decoder_begin(shl_decoder *d, const shl_picture *picture, shl_extent *extent,
+shl_status shl_decoder_begin(shl_decoder *d, const shl_picture *picture, shl_dimensions *dims,
                              shl_error *error) {
     d->picture = *picture;
     d->way = SHL_DECODING_RAW;
     d->orientation = (shl_orientation){0};
     if (!picture->channels)
         SHL_TRY(begin_file(d, error));
-    shl_extent stored = d->picture.extent;
-    if (stored.width > d->limits.extent.width || stored.height > d->limits.extent.height ||
+    shl_dimensions stored = d->picture.dims;
+    if (stored.width > d->limits.dims.width || stored.height > d->limits.dims.height ||
         picture->size > d->limits.size)
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "the picture is %d x %d, larger than the dataset states", stored.width,
                         stored.height);
-    *extent = shl_orientation_extent(d->orientation, stored);
+    *dims = shl_orientation_dimensions(d->orientation, stored);
     return SHL_OK;
 }
 
 /* Tiles at full size are quicker than libjpeg-turbo at any. A reduced picture may end in a part of
  * a pixel, which mirroring must not bring to its start. */
 int shl_decoder_max_reduction(const shl_decoder *d) {
-    int sides = (d->orientation.mirrors_x ? d->picture.extent.width : 0) |
-                (d->orientation.mirrors_y ? d->picture.extent.height : 0);
+    int sides = (d->orientation.mirrors_x ? d->picture.dims.width : 0) |
+                (d->orientation.mirrors_y ? d->picture.dims.height : 0);
     return d->way == SHL_DECODING_JPEG ? 1 << __builtin_ctz((unsigned)sides | 8) : 1;
 }
 
 shl_status shl_decoder_select(shl_decoder *d, int reduction, shl_crop region, shl_error *error) {
-    shl_extent reduced = {d->picture.extent.width / reduction,
-                          d->picture.extent.height / reduction};
+    shl_dimensions reduced = {d->picture.dims.width / reduction,
+                              d->picture.dims.height / reduction};
     d->region = region = shl_orientation_region(d->orientation, reduced, region);
     if (d->way == SHL_DECODING_JPEG)
         return shl_jpeg_select(d->jpeg, reduction, region, error);
@@ -114,7 +114,7 @@ static shl_strip split_plain(shl_decoder *d, const uint8_t *pixels) {
     shl_strip strip = {d->planes, stride, SHL_MIN(region->height, STRIP_ROWS),
                        channels == 1 ? 1 : 3};
     for (int row = 0; row < strip.rows; row++, region->y++, region->height--) {
-        size_t first = (size_t)region->y * (size_t)d->picture.extent.width + (size_t)region->x;
+        size_t first = (size_t)region->y * (size_t)d->picture.dims.width + (size_t)region->x;
         const uint8_t *from = pixels + first * channels;
         uint8_t *to = d->planes + (size_t)(row * strip.planes) * stride;
         if (channels == 1)
@@ -137,8 +137,8 @@ static shl_status read_as_stored(shl_decoder *d, shl_strip *strip, shl_error *er
 
 /* The first upright row may need the last stored one, so all the region is one strip. */
 static shl_status read_turned(shl_decoder *d, shl_strip *whole, shl_error *error) {
-    shl_extent stored = {d->region.width, d->region.height};
-    shl_extent upright = shl_orientation_extent(d->orientation, stored);
+    shl_dimensions stored = {d->region.width, d->region.height};
+    shl_dimensions upright = shl_orientation_dimensions(d->orientation, stored);
     size_t stride = stride_for(upright.width);
     uint8_t *pixels =
         shl_bytes_resize(&d->upright, 3 * stride * (size_t)upright.height + d->padding);

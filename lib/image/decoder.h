@@ -6,7 +6,7 @@
 
 /* The most that any picture of a dataset takes, as it is stored. */
 typedef struct shl_picture_limits {
-    shl_extent extent;
+    shl_dimensions dims;
     size_t size;
 } shl_picture_limits;
 
@@ -14,10 +14,10 @@ typedef struct shl_picture {
     const void *data;
     size_t size;
     int channels; /* of raw pixels, which have SHL_KERNEL_SLACK bytes behind them; 0 for a file */
-    shl_extent extent; /* of raw pixels */
+    shl_dimensions dims; /* of raw pixels */
 } shl_picture;
 
-/* The channels and extent of a field that can hold raw pixels; zeros for any other. */
+/* The channels and dimensions of a field that can hold raw pixels; zeros for any other. */
 shl_picture shl_picture_in(const shl_field *field);
 
 typedef enum shl_decoding {
@@ -54,9 +54,9 @@ shl_status shl_decoder_init(shl_decoder *decoder, const shl_kernels *kernels,
                             shl_picture_limits limits, size_t padding, shl_error *error);
 void shl_decoder_free(shl_decoder *decoder);
 
-/* Starts on a picture, whose bytes must stay until its last strip. From here on, extents, regions
- * and rows are those of the upright picture. */
-shl_status shl_decoder_begin(shl_decoder *decoder, const shl_picture *picture, shl_extent *extent,
+/* Starts on a picture, whose bytes must stay until its last strip. From here on, dimensions,
+ * regions and rows are those of the upright picture. */
+shl_status shl_decoder_begin(shl_decoder *decoder, const shl_picture *picture, shl_dimensions *dims,
                              shl_error *error);
 
 /* The greatest reduction that the picture at hand can be decoded at. */

@@ -13,8 +13,8 @@ enum {
 
 shl_excerpt_limits shl_excerpt_limits_for(shl_picture_limits pictures, int max_side) {
     /* A region may start and end anywhere in a tile, and a cut repeats tiles that span two rows. */
-    size_t width = (size_t)SHL_MIN(pictures.extent.width, max_side);
-    size_t height = (size_t)SHL_MIN(pictures.extent.height, max_side);
+    size_t width = (size_t)SHL_MIN(pictures.dims.width, max_side);
+    size_t height = (size_t)SHL_MIN(pictures.dims.height, max_side);
     return (shl_excerpt_limits){
         .max_side = max_side,
         .room = {(int)shl_round_up(width, SHL_TILE_WIDTH) + 2 * SHL_TILE_WIDTH,
@@ -24,7 +24,7 @@ shl_excerpt_limits shl_excerpt_limits_for(shl_picture_limits pictures, int max_s
 }
 
 static bool describe_tiled(const shl_tiled *t, shl_planes *planes) {
-    *planes = (shl_planes){t->extent, t->component_count, t->max_h, t->max_v, {0}, t->tile_mcus};
+    *planes = (shl_planes){t->dims, t->component_count, t->max_h, t->max_v, {0}, t->tile_mcus};
     return t->colours <= SHL_COLOURS_YCBCR && t->components[0].h == t->max_h &&
            t->components[0].v == t->max_v &&
            t->mcu_blocks == t->max_h * t->max_v + t->component_count - 1;
@@ -61,8 +61,8 @@ bool shl_excerpt_make(shl_excerpt *e, const shl_decoder *decoder, shl_crop regio
     e->part = (shl_crop){0};
     if (!is_tiled)
         return take_whole(e, &decoder->picture, limits);
-    shl_extent extent = shl_cut_extent(p);
-    if (extent.width > limits->room.width || extent.height > limits->room.height)
+    shl_dimensions dims = shl_cut_dimensions(p);
+    if (dims.width > limits->room.width || dims.height > limits->room.height)
         return false;
     e->size =
         shl_cut(decoder->kernels, decoder->picture.data, &decoder->tiled, p, e->data, limits->size);

@@ -5,10 +5,10 @@
 #include "image/planes.h"
 
 typedef struct shl_excerpt_limits {
-    int max_side;       /* of a region, and of an untiled picture */
-    shl_extent room;    /* of the planes */
-    size_t size;        /* of the stream */
-    bool takes_regions; /* the decoder can leave out parts of a picture */
+    int max_side;        /* of a region, and of an untiled picture */
+    shl_dimensions room; /* of the planes */
+    size_t size;         /* of the stream */
+    bool takes_regions;  /* the decoder can leave out parts of a picture */
 } shl_excerpt_limits;
 
 typedef struct shl_excerpt {

@@ -49,12 +49,12 @@ void shl_jpeg_close(shl_jpeg *jpeg) {
     free(jpeg);
 }
 
-shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_extent *extent,
+shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_dimensions *dims,
                           shl_error *error) {
     if (setjmp(jpeg->trap.jump))
         return shl_error_copy(error, &jpeg->trap.error);
     shl_jpeg_read_header(&jpeg->library, &jpeg->trap, data, size, false);
-    *extent = (shl_extent){(int)jpeg->library.image_width, (int)jpeg->library.image_height};
+    *dims = (shl_dimensions){(int)jpeg->library.image_width, (int)jpeg->library.image_height};
     return SHL_OK;
 }
 
@@ -151,11 +151,11 @@ static shl_status decode_small(struct jpeg_decompress_struct *library, shl_jpeg_
     return SHL_OK;
 }
 
-shl_status shl_jpeg_check(const void *data, size_t size, shl_extent *extent, shl_error *error) {
+shl_status shl_jpeg_check(const void *data, size_t size, shl_dimensions *dims, shl_error *error) {
     struct jpeg_decompress_struct library = {0};
     shl_jpeg_trap trap;
     shl_status status = decode_small(&library, &trap, data, size, error);
-    *extent = (shl_extent){(int)library.image_width, (int)library.image_height};
+    *dims = (shl_dimensions){(int)library.image_width, (int)library.image_height};
     jpeg_destroy_decompress(&library);
     return status;
 }

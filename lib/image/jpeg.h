@@ -14,7 +14,7 @@ shl_status shl_jpeg_open(const shl_kernels *kernels, int max_width, size_t paddi
 void shl_jpeg_close(shl_jpeg *jpeg);
 
 /* Starts on a picture, whose bytes must stay until its last strip. */
-shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_extent *extent,
+shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_dimensions *dims,
                           shl_error *error);
 
 /* Describes all but the MCUs of the picture at hand. False unless it has one Huffman-coded scan of
@@ -28,7 +28,7 @@ shl_status shl_jpeg_select(shl_jpeg *jpeg, int reduction, shl_crop region, shl_e
 shl_status shl_jpeg_read(shl_jpeg *jpeg, shl_strip *strip, shl_error *error);
 
 /* Decodes all of a picture, to find damage that a crop might never reach. */
-shl_status shl_jpeg_check(const void *data, size_t size, shl_extent *extent, shl_error *error);
+shl_status shl_jpeg_check(const void *data, size_t size, shl_dimensions *dims, shl_error *error);
 
 typedef struct shl_jpeg_style {
     int quality;
@@ -38,5 +38,5 @@ typedef struct shl_jpeg_style {
 } shl_jpeg_style;
 
 /* Replaces `file` with a JPEG of RGB pixels. */
-shl_status shl_jpeg_encode(const uint8_t *pixels, shl_extent extent, shl_jpeg_style style,
+shl_status shl_jpeg_encode(const uint8_t *pixels, shl_dimensions dims, shl_jpeg_style style,
                            shl_bytes *file, shl_error *error);

@@ -4,14 +4,14 @@
 #include "image/libjpeg.h"
 
 static shl_status compress(struct jpeg_compress_struct *library, shl_jpeg_trap *trap,
-                           const uint8_t *pixels, shl_extent extent, shl_jpeg_style style,
+                           const uint8_t *pixels, shl_dimensions dims, shl_jpeg_style style,
                            shl_bytes *file, shl_error *error) {
     if (setjmp(trap->jump))
         return shl_error_copy(error, &trap->error);
     shl_jpeg_create_compress(library, trap);
     shl_jpeg_write_to(library, file);
-    library->image_width = (JDIMENSION)extent.width;
-    library->image_height = (JDIMENSION)extent.height;
+    library->image_width = (JDIMENSION)dims.width;
+    library->image_height = (JDIMENSION)dims.height;
     library->input_components = 3;
     library->in_color_space = JCS_RGB;
     jpeg_set_defaults(library);
@@ -33,11 +33,11 @@ static shl_status compress(struct jpeg_compress_struct *library, shl_jpeg_trap *
     return SHL_OK;
 }
 
-shl_status shl_jpeg_encode(const uint8_t *pixels, shl_extent extent, shl_jpeg_style style,
+shl_status shl_jpeg_encode(const uint8_t *pixels, shl_dimensions dims, shl_jpeg_style style,
                            shl_bytes *file, shl_error *error) {
     struct jpeg_compress_struct library = {0};
     shl_jpeg_trap trap;
-    shl_status status = compress(&library, &trap, pixels, extent, style, file, error);
+    shl_status status = compress(&library, &trap, pixels, dims, style, file, error);
     jpeg_destroy_compress(&library);
     return status;
 }

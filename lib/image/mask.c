@@ -12,7 +12,7 @@ static int32_t nearest(shl_axis axis, int output, int picture_side, int mask_sid
 static inline void copy_row(uint8_t *to, const shl_mask *mask, int32_t row, const int32_t *columns,
                             int width, size_t size) {
     for (int x = 0; x < width; x++, to += size) {
-        size_t index = (size_t)row * (size_t)mask->extent.width + (size_t)columns[x];
+        size_t index = (size_t)row * (size_t)mask->dims.width + (size_t)columns[x];
         memcpy(to,
                row < 0 || columns[x] < 0 ? (const uint8_t *)&mask->fill
                                          : mask->values + index * size,
@@ -20,14 +20,14 @@ static inline void copy_row(uint8_t *to, const shl_mask *mask, int32_t row, cons
     }
 }
 
-void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_extent output,
+void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_dimensions output,
                      int32_t *columns, uint8_t *to) {
     for (int x = 0; x < output.width; x++)
         columns[x] = nearest(view->x, view->flips & SHL_FLIP_HORIZONTAL ? output.width - 1 - x : x,
-                             view->source.width, mask->extent.width);
+                             view->source.width, mask->dims.width);
     for (int y = 0; y < output.height; y++, to += (size_t)output.width * mask->value_size) {
         int32_t row = nearest(view->y, view->flips & SHL_FLIP_VERTICAL ? output.height - 1 - y : y,
-                              view->source.height, mask->extent.height);
+                              view->source.height, mask->dims.height);
         if (mask->value_size == 1) /* the usual size, as a constant */
             copy_row(to, mask, row, columns, output.width, 1);
         else

@@ -7,11 +7,11 @@
 /* It covers the same scene as its picture, at any resolution. */
 typedef struct shl_mask {
     const uint8_t *values;
-    shl_extent extent;
+    shl_dimensions dims;
     size_t value_size; /* up to 8 bytes */
     int64_t fill;      /* its low bytes go where the view leaves the picture */
 } shl_mask;
 
 /* `columns` is scratch, for as many as the output is wide. */
-void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_extent output,
+void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_dimensions output,
                      int32_t *columns, uint8_t *to);

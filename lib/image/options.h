@@ -20,9 +20,9 @@ uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options)
 bool shl_image_is_random(const shl_image_options *options);
 
 /* The largest output that the options allow. */
-static inline shl_extent shl_largest_output(const shl_image_options *o) {
-    return o->max_output_side ? (shl_extent){o->max_output_side, o->max_output_side}
-                              : (shl_extent){o->width, o->height};
+static inline shl_dimensions shl_largest_output(const shl_image_options *o) {
+    return o->max_output_side ? (shl_dimensions){o->max_output_side, o->max_output_side}
+                              : (shl_dimensions){o->width, o->height};
 }
 
 /* A channel's byte is normalised to byte * scale + bias. */

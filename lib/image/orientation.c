@@ -58,11 +58,11 @@ shl_exif shl_exif_make(shl_orientation orientation) {
     /* clang-format on */
 }
 
-shl_extent shl_orientation_extent(shl_orientation o, shl_extent extent) {
-    return o.transposes ? (shl_extent){extent.height, extent.width} : extent;
+shl_dimensions shl_orientation_dimensions(shl_orientation o, shl_dimensions dims) {
+    return o.transposes ? (shl_dimensions){dims.height, dims.width} : dims;
 }
 
-shl_crop shl_orientation_region(shl_orientation o, shl_extent stored, shl_crop upright) {
+shl_crop shl_orientation_region(shl_orientation o, shl_dimensions stored, shl_crop upright) {
     shl_crop r =
         o.transposes ? (shl_crop){upright.y, upright.x, upright.height, upright.width} : upright;
     r.x = o.mirrors_x ? stored.width - r.x - r.width : r.x;
@@ -122,8 +122,8 @@ static void mirror(move m, int width, int height) {
         }
 }
 
-void shl_orientation_place(shl_orientation o, shl_extent region, int row, const shl_strip *strip,
-                           uint8_t *upright, size_t stride) {
+void shl_orientation_place(shl_orientation o, shl_dimensions region, int row,
+                           const shl_strip *strip, uint8_t *upright, size_t stride) {
     ptrdiff_t line = (ptrdiff_t)stride * strip->planes;
     ptrdiff_t across = o.transposes ? line : 1, down = o.transposes ? 1 : line;
     upright += (o.mirrors_x ? region.width - 1 : 0) * across +

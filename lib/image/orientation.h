@@ -27,12 +27,13 @@ typedef struct shl_exif {
 shl_exif shl_exif_make(shl_orientation orientation);
 
 /* From stored to upright, or back. */
-shl_extent shl_orientation_extent(shl_orientation orientation, shl_extent extent);
+shl_dimensions shl_orientation_dimensions(shl_orientation orientation, shl_dimensions dims);
 
-/* Where a region of the upright picture lies in the stored one, which has this extent. */
-shl_crop shl_orientation_region(shl_orientation orientation, shl_extent stored, shl_crop upright);
+/* Where a region of the upright picture lies in the stored one, which has these dimensions. */
+shl_crop shl_orientation_region(shl_orientation orientation, shl_dimensions stored,
+                                shl_crop upright);
 
 /* Puts a strip, which starts at `row` of a stored region, in its place in the upright one. That is
  * laid out as one strip, with `stride`. */
-void shl_orientation_place(shl_orientation orientation, shl_extent region, int row,
+void shl_orientation_place(shl_orientation orientation, shl_dimensions region, int row,
                            const shl_strip *strip, uint8_t *upright, size_t stride);

@@ -7,16 +7,16 @@
 /* Each row of MCUs starts with the tile that holds its first. Tiles count on through the picture,
  * so the rows may be shifted against each other. */
 typedef struct shl_planes {
-    shl_extent source; /* the whole picture */
-    int count;         /* 1 for grey, or 3 */
-    int h, v;          /* pixels per sample of Cb and Cr: 1 or 2 */
-    shl_crop mcus;     /* that the planes hold at least */
-    int tile_mcus;     /* 1 for an untiled picture */
+    shl_dimensions source; /* the whole picture */
+    int count;             /* 1 for grey, or 3 */
+    int h, v;              /* pixels per sample of Cb and Cr: 1 or 2 */
+    shl_crop mcus;         /* that the planes hold at least */
+    int tile_mcus;         /* 1 for an untiled picture */
 } shl_planes;
 
 /* The MCUs, of `h` by `v` blocks, that hold a region, and a pixel more on an axis that is smoothed.
  */
-SHL_ANYWHERE shl_crop shl_mcus_covering(shl_crop region, shl_extent source, int h, int v,
+SHL_ANYWHERE shl_crop shl_mcus_covering(shl_crop region, shl_dimensions source, int h, int v,
                                         bool smooth_across, bool smooth_down) {
     int right = SHL_MIN(region.x + region.width + smooth_across, source.width);
     int bottom = SHL_MIN(region.y + region.height + smooth_down, source.height);

@@ -60,11 +60,11 @@ static shl_status read_picture(reading *r, shl_bitmap *bitmap, int rows) {
     if (rows == 0)
         return SHL_OK;
     png_read_update_info(r->png, r->info);
-    size_t stride = (size_t)bitmap->extent.width * (size_t)channels;
+    size_t stride = (size_t)bitmap->dims.width * (size_t)channels;
     for (int pass = 1; pass <= passes; pass++)
-        for (int y = 0; y < SHL_MIN(pass < passes ? INT32_MAX : rows, bitmap->extent.height); y++)
+        for (int y = 0; y < SHL_MIN(pass < passes ? INT32_MAX : rows, bitmap->dims.height); y++)
             png_read_row(r->png, bitmap->pixels.data + (size_t)y * stride, NULL);
-    if (rows >= bitmap->extent.height)
+    if (rows >= bitmap->dims.height)
         png_read_end(r->png, NULL);
     return SHL_OK;
 }

@@ -91,7 +91,7 @@ shl_view shl_recipe_view(const shl_image_options *options, int width, int height
         view = pad_then_crop(options, width, height, &random);
     else
         view = crop_then_resize(options, (shl_crop){0, 0, width, height});
-    view.source = (shl_extent){width, height};
+    view.source = (shl_dimensions){width, height};
     view.flips = (uint8_t)(flip * SHL_FLIP_HORIZONTAL + upside_down * SHL_FLIP_VERTICAL);
     return view;
 }

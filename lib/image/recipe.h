@@ -16,7 +16,7 @@ typedef struct shl_axis {
 typedef struct shl_view {
     shl_axis x, y;
     shl_crop crop; /* the same, to whole pixels */
-    shl_extent source;
+    shl_dimensions source;
     uint8_t flips;
 } shl_view;
 

@@ -30,7 +30,7 @@ static void set_norms(shl_renderer *r) {
 }
 
 static shl_status allocate(shl_renderer *r, shl_picture_limits limits, shl_error *error) {
-    shl_extent largest = shl_largest_output(r->options);
+    shl_dimensions largest = shl_largest_output(r->options);
     SHL_TRY(shl_resizer_init(&r->resizer, r->kernels, limits, largest, error));
     r->resizer.decoder.ignores_exif = r->options->ignore_exif;
     r->canvas.pixels = shl_canvas_allocate(largest.width, largest.height);

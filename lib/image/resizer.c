@@ -13,9 +13,9 @@ static size_t stride_for(int width) {
 }
 
 shl_status shl_resizer_init(shl_resizer *r, const shl_kernels *kernels, shl_picture_limits limits,
-                            shl_extent largest_output, shl_error *error) {
+                            shl_dimensions largest_output, shl_error *error) {
     *r = (shl_resizer){.kernels = kernels};
-    int side = SHL_MAX(limits.extent.width, limits.extent.height); /* pictures may be turned */
+    int side = SHL_MAX(limits.dims.width, limits.dims.height); /* pictures may be turned */
     SHL_TRY(shl_filter_init(&r->across, largest_output.width, side, error));
     SHL_TRY(shl_filter_init(&r->down, largest_output.height, side, error));
     /* A filter's last output may read as many sources as its widest has, which is at most all. */
@@ -70,11 +70,11 @@ static shl_status decode_and_narrow(shl_resizer *r, int reduction, shl_error *er
 
 shl_status shl_resizer_load(shl_resizer *r, const shl_image_options *o, const shl_picture *picture,
                             uint64_t key, shl_view *view, shl_error *error) {
-    shl_extent extent;
+    shl_dimensions dims;
     shl_stopwatch_switch(r->watch, SHL_DECODING);
-    SHL_TRY(shl_decoder_begin(&r->decoder, picture, &extent, error));
+    SHL_TRY(shl_decoder_begin(&r->decoder, picture, &dims, error));
     shl_stopwatch_switch(r->watch, SHL_TRANSFORMING);
-    *view = shl_recipe_view(o, extent.width, extent.height, key);
+    *view = shl_recipe_view(o, dims.width, dims.height, key);
     int reduction = o->exact_decode ? 1 : choose_reduction(r, view);
     shl_filter_set(&r->across, o->width, reduced(view->x, reduction), o->interpolation,
                    view->flips & SHL_FLIP_HORIZONTAL);

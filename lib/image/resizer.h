@@ -17,7 +17,8 @@ typedef struct shl_resizer {
 
 /* Free it also if this fails. */
 shl_status shl_resizer_init(shl_resizer *resizer, const shl_kernels *kernels,
-                            shl_picture_limits limits, shl_extent largest_output, shl_error *error);
+                            shl_picture_limits limits, shl_dimensions largest_output,
+                            shl_error *error);
 void shl_resizer_free(shl_resizer *resizer);
 
 /* Takes the view that the options and `key` make of the picture. */

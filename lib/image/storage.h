@@ -5,11 +5,11 @@
 #include "image/strip.h"
 #include "shardline.h"
 
-typedef struct shl_storage {
+typedef struct shl_picture_encoding {
     bool tiles;
     int max_side; /* 0: any */
     int quality;  /* 0: encode only what is shrunk, at SHL_DEFAULT_QUALITY */
-} shl_storage;
+} shl_picture_encoding;
 
 enum {
     SHL_DEFAULT_QUALITY = 90
@@ -18,11 +18,11 @@ enum {
 /* All zero is empty. It keeps its memory from picture to picture. */
 typedef struct shl_stored_picture {
     shl_value value; /* the bytes to store: the source's own, or one of those below */
-    shl_extent extent;
+    shl_dimensions dims;
     bool is_untiled_jpeg;
     shl_bytes encoded, tiled;
 } shl_stored_picture;
 
-shl_status shl_store_picture(shl_stored_picture *picture, shl_storage storage, shl_value source,
-                             shl_error *error);
+shl_status shl_store_picture(shl_stored_picture *picture, shl_picture_encoding encoding,
+                             shl_value source, shl_error *error);
 void shl_stored_picture_free(shl_stored_picture *picture);

@@ -4,9 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef struct shl_extent {
+typedef struct shl_dimensions {
     int width, height;
-} shl_extent;
+} shl_dimensions;
 
 /* Plane p of row r starts at pixels + (r * planes + p) * stride, with the first pixel that was
  * asked for. Behind each lies the padding that the decoder was opened with. */

@@ -61,7 +61,7 @@ SHL_ANYWHERE void shl_window_weigh(shl_window window, shl_axis axis,
 
 /* The source pixels that any output of this size needs. */
 SHL_ANYWHERE shl_crop shl_view_region(const shl_view *view, shl_interpolation interpolation,
-                                      shl_extent output) {
+                                      shl_dimensions output) {
     shl_crop region;
     region.x = shl_window_of(view->x, interpolation, 0).begin;
     region.y = shl_window_of(view->y, interpolation, 0).begin;

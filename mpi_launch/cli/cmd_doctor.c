@@ -13,7 +13,7 @@
 #include "cli/job.h"
 #include "cli/versions.h"
 #include "device/device.h"
-#include "device/nearness.h"
+#include "device/numa.h"
 
 static void view_cpus(rank_view *view) {
     shl_cpu_mask mask = shl_cpu_mask_get();
@@ -38,11 +38,11 @@ static void view_gpu(rank_view *view, int local_rank) {
     memcpy(view->gpu_address, device.address, sizeof view->gpu_address);
     view->gpu_index = device.index;
     view->visible_gpus = device.visible;
-    shl_nearness nearness;
-    shl_nearness_open(&nearness, device.address, view->cpus);
-    shl_nearness_close(&nearness);
-    view->numa_node = nearness.node;
-    view->near_cpus = nearness.near_cpus;
+    shl_numa_binding numa;
+    shl_numa_open(&numa, device.address, view->cpus);
+    shl_numa_close(&numa);
+    view->numa_node = numa.node;
+    view->near_cpus = numa.near_cpus;
     if (device.ops)
         device.ops->close(&device);
 }

@@ -7,8 +7,8 @@
 #include "array/field.h"
 #include "cli/data.h"
 #include "cli/info_file.h"
-#include "files/listing.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
+#include "dataset/hdf5/listing.h"
 
 enum {
     CLASSES_SHOWN = 5

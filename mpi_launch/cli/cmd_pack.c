@@ -59,15 +59,16 @@ static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
 static shl_status open_writer(packing *p, shl_group *group, shl_error *error) {
     shl_bytes classes = {0}, fields = {0};
     const shl_dataset_info *info = shl_dataset_get_info(p->pack.dataset);
-    const shl_roster *roster = p->pack.roster;
+    const shl_sample_list *sample_list = p->pack.sample_list;
     for (size_t i = 0; info && i < info->field_count; i++)
         shl_bytes_put(&fields, info->fields[i], sizeof(shl_field));
-    for (size_t i = 0; i < shl_roster_field_count(roster); i++) {
-        shl_field field = shl_roster_field_at(roster, i)->field;
-        field.name = shl_roster_text(roster, shl_roster_field_at(roster, i)->name);
+    for (size_t i = 0; i < shl_sample_list_field_count(sample_list); i++) {
+        shl_field field = shl_sample_list_field_at(sample_list, i)->field;
+        field.name =
+            shl_sample_list_text(sample_list, shl_sample_list_field_at(sample_list, i)->name);
         shl_bytes_put(&fields, &field, sizeof field);
     }
-    for (shl_cursor in = {roster->classes.data, roster->classes.size}; in.left;) {
+    for (shl_cursor in = {sample_list->classes.data, sample_list->classes.size}; in.left;) {
         const char *name = shl_cursor_text(&in);
         shl_bytes_put(&classes, &name, sizeof name);
     }
@@ -161,16 +162,17 @@ static shl_status pack(shl_group *group, void *context, shl_error *error) {
     shl_staging_release(&p->claim, p->out);
     shl_bytes_free(&p->pack.skipped);
     shl_bytes_free(&p->skipped.csv);
-    shl_source_free(&p->source.found);
+    shl_pack_source_free(&p->source.found);
     shl_dataset_close(p->pack.dataset);
     data_free(&p->data);
     return status;
 }
 
 int cmd_pack(char **arguments) {
-    packing p = {
-        .data.is_whole = true,
-        .pack = {.roster = &p.source.found.roster, .on_sample = count_sample, .context = &p}};
+    packing p = {.data.is_whole = true,
+                 .pack = {.sample_list = &p.source.found.sample_list,
+                          .on_sample = count_sample,
+                          .context = &p}};
     int skip_bad = 0;
     double timeout = 86400;
     const arg_option general[] = {

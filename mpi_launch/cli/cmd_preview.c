@@ -185,7 +185,7 @@ static shl_status draw(preview *p, shl_error *error) {
     for (int row = 0; row < p->cells; row++)
         sheet_write(&p->sheet, row, p->captions[row].message);
     puts(legend.message);
-    SHL_TRY(shl_jpeg_encode(p->sheet.pixels.data, p->sheet.extent, (shl_jpeg_style){95, 1, 1},
+    SHL_TRY(shl_jpeg_encode(p->sheet.pixels.data, p->sheet.dims, (shl_jpeg_style){95, 1, 1},
                             &p->stored, error));
     return shl_file_write(p->options.out, p->stored.data, p->stored.size, false, error);
 }

@@ -37,18 +37,18 @@ static const struct {
     {"stripes", stripes, {220, 180, 40}},
 };
 
-static void paint(uint8_t *pixels, shl_extent extent, size_t class, shl_random *random) {
+static void paint(uint8_t *pixels, shl_dimensions dims, size_t class, shl_random *random) {
     double frequency = 2 * M_PI / shl_random_between(random, 24, 96);
     double angle = shl_random_between(random, 0, M_PI);
     double along = frequency * cos(angle), across = frequency * sin(angle);
-    double x0 = shl_random_between(random, 0, extent.width);
-    double y0 = shl_random_between(random, 0, extent.height);
+    double x0 = shl_random_between(random, 0, dims.width);
+    double y0 = shl_random_between(random, 0, dims.height);
     double paper = shl_random_between(random, 40, 220), ink[3];
     for (int c = 0; c < 3; c++)
         ink[c] = classes[class].ink[c] + shl_random_between(random, -25, 25);
 
-    for (int y = 0; y < extent.height; y++)
-        for (int x = 0; x < extent.width; x++) {
+    for (int y = 0; y < dims.height; y++)
+        for (int x = 0; x < dims.width; x++) {
             double strength = classes[class].pattern((x - x0) * along + (y - y0) * across,
                                                      (y - y0) * along - (x - x0) * across);
             double cover = 0.5 + SHL_MAX(SHL_MIN(3 * strength, 0.5), -0.5);
@@ -62,14 +62,14 @@ static shl_status write_picture(const char *out, uint64_t number, uint64_t seed,
                                 shl_bytes *file, shl_error *error) {
     size_t class = number % SHL_COUNT(classes);
     shl_random random = {shl_epoch_key(seed, SHL_FOR_SAMPLE_PICTURES, number), 0};
-    shl_extent extent;
-    extent.width = 256 + (int)shl_random_below(&random, 245);
-    extent.height = 256 + (int)shl_random_below(&random, 120);
+    shl_dimensions dims;
+    dims.width = 256 + (int)shl_random_below(&random, 245);
+    dims.height = 256 + (int)shl_random_below(&random, 120);
     pixels->size = 0;
-    if (!shl_bytes_extend(pixels, 3 * (size_t)extent.width * (size_t)extent.height))
+    if (!shl_bytes_extend(pixels, 3 * (size_t)dims.width * (size_t)dims.height))
         return SHL_FAIL_MEMORY(error);
-    paint(pixels->data, extent, class, &random);
-    SHL_TRY(shl_jpeg_encode(pixels->data, extent, (shl_jpeg_style){90, 2, 2}, file, error));
+    paint(pixels->data, dims, class, &random);
+    SHL_TRY(shl_jpeg_encode(pixels->data, dims, (shl_jpeg_style){90, 2, 2}, file, error));
 
     shl_path folder, path;
     SHL_TRY(shl_path_format(&folder, error, "%s/%s", out, classes[class].name));

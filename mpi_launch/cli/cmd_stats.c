@@ -10,7 +10,7 @@
 #include "cli/data.h"
 #include "cli/job.h"
 #include "cli/progress.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
 #include "sampler/permutation.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include "cli/data.h"
 #include "cli/job.h"
 #include "cli/progress.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
 
 typedef struct verification {
     data_options data;

@@ -7,7 +7,7 @@
 
 #include "base/size.h"
 #include "comm/group.h"
-#include "files/json.h"
+#include "dataset/hdf5/json.h"
 
 void data_table(data_options *d, arg_option *table) {
     shl_files_options defaults;

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arrays/filters.h"
 #include "base/size.h"
-#include "hdf5/inventory.h"
+#include "dataset/chunked/filters.h"
+#include "dataset/hdf5/library/inventory.h"
 
 enum {
     SHOWN = 40,

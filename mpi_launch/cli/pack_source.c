@@ -11,7 +11,7 @@ static const char purpose[] = "list the samples";
 void pack_source_table(pack_source *s, arg_option *table) {
     shl_list_choices *list = &s->choices.list;
     const arg_option options[] = {
-        {"format", SHL_SOURCE_FORMATS, ARG_CHOICE, &s->format, "of SOURCE (default auto)"},
+        {"format", SHL_PACK_FORMATS, ARG_CHOICE, &s->format, "of SOURCE (default auto)"},
         {"classes-from", "DATA", ARG_TEXT, &s->classes_from,
          "number the classes as that dataset does"},
         {"within", "FOLDER", ARG_TEXT, &s->choices.within, "take only this folder of the archives"},
@@ -37,7 +37,7 @@ void pack_source_table(pack_source *s, arg_option *table) {
 void pack_source_apply(pack_source *s, shl_words paths) {
     shl_choices *c = &s->choices;
     c->paths = paths;
-    c->format = (shl_source_format)s->format;
+    c->format = (shl_pack_format)s->format;
     c->keep = (shl_words){s->keep.items, s->keep.count};
     c->ragged = (shl_words){s->ragged.items, s->ragged.count};
     c->list.delimiter = "\0,;\t| "[s->delimiter];
@@ -78,15 +78,16 @@ static shl_status list_archives(pack_source *s, shl_group *group, int threads, s
     return status;
 }
 
-static shl_status spread_roster(shl_roster *roster, shl_group *group, shl_error *error) {
-    _Static_assert(sizeof roster->head == 3 * sizeof(uint64_t),
+static shl_status spread_sample_list(shl_sample_list *sample_list, shl_group *group,
+                                     shl_error *error) {
+    _Static_assert(sizeof sample_list->head == 3 * sizeof(uint64_t),
                    "it is summed as words, with zeros");
     uint64_t head[3];
-    memcpy(head, &roster->head, sizeof head);
+    memcpy(head, &sample_list->head, sizeof head);
     SHL_TRY(shl_group_sum(group, head, SHL_COUNT(head), purpose, error));
-    memcpy(&roster->head, head, sizeof head);
-    shl_bytes *const parts[] = {&roster->texts, &roster->fields, &roster->classes,
-                                &roster->samples};
+    memcpy(&sample_list->head, head, sizeof head);
+    shl_bytes *const parts[] = {&sample_list->texts, &sample_list->fields, &sample_list->classes,
+                                &sample_list->samples};
     for (size_t i = 0; i < SHL_COUNT(parts); i++)
         SHL_TRY(shl_group_broadcast(group, 0, parts[i], purpose, error));
     return SHL_OK;
@@ -96,17 +97,18 @@ static shl_status survey(pack_source *s, shl_dataset **like, shl_error *error) {
     if (s->classes_from)
         SHL_TRY(shl_dataset_open(s->classes_from, like, error));
     s->choices.labels_like = shl_dataset_get_info(*like);
-    return shl_source_survey(&s->found, &s->choices, error);
+    return shl_pack_source_survey(&s->found, &s->choices, error);
 }
 
-static shl_status find_roster(pack_source *s, shl_group *group, int threads, shl_dataset **like,
-                              shl_bytes *listing, shl_error *error) {
+static shl_status find_sample_list(pack_source *s, shl_group *group, int threads,
+                                   shl_dataset **like, shl_bytes *listing, shl_error *error) {
     bool leads = group->info.rank == 0;
     SHL_TRY(shl_group_agree(group, leads ? survey(s, like, error) : SHL_OK, purpose, error));
     SHL_TRY(list_archives(s, group, threads, listing, error));
-    shl_status status = leads ? shl_source_read(&s->found, &s->choices,
-                                                (shl_value){listing->data, listing->size}, error)
-                              : SHL_OK;
+    shl_status status = leads
+                            ? shl_pack_source_read(&s->found, &s->choices,
+                                                   (shl_value){listing->data, listing->size}, error)
+                            : SHL_OK;
     return shl_group_agree(group, status, purpose, error);
 }
 
@@ -115,11 +117,12 @@ shl_status pack_source_share(pack_source *s, shl_group *group, const char *scrat
     s->choices.scratch = scratch;
     shl_dataset *like = NULL;
     shl_bytes listing = {0};
-    shl_status status = find_roster(s, group, threads, &like, &listing, error);
+    shl_status status = find_sample_list(s, group, threads, &like, &listing, error);
     shl_bytes_free(&listing);
     shl_dataset_close(like);
     SHL_TRY(status);
-    for (shl_cursor in = {s->found.roster.notes.data, s->found.roster.notes.size}; in.left;)
+    for (shl_cursor in = {s->found.sample_list.notes.data, s->found.sample_list.notes.size};
+         in.left;)
         cli_warn("%s", shl_cursor_text(&in));
-    return spread_roster(&s->found.roster, group, error);
+    return spread_sample_list(&s->found.sample_list, group, error);
 }

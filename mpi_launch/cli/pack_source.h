@@ -1,4 +1,4 @@
-/* The source of `pack`, unless it is HDF5: its options, and the ranks' way to one roster. */
+/* The source of `pack`, unless it is HDF5: its options, and the ranks' way to one sample list. */
 #pragma once
 
 #include "cli/args.h"
@@ -23,6 +23,6 @@ void pack_source_table(pack_source *source, arg_option *table);
 /* After parsing. */
 void pack_source_apply(pack_source *source, shl_words paths);
 
-/* Collective. Gives every rank the roster, and prints its notes. */
+/* Collective. Gives every rank the sample list, and prints its notes. */
 shl_status pack_source_share(pack_source *source, shl_group *group, const char *scratch,
                              int threads, shl_error *error);

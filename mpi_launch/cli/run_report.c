@@ -7,7 +7,7 @@
 #include "base/size.h"
 #include "cli/stages.h"
 #include "cli/verdict.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
 
 static const char *device_word(const shl_loader_info *loader) {
     return loader->device == SHL_DEVICE_CUDA ? "cuda" : "cpu";

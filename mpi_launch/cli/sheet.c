@@ -24,9 +24,9 @@ static int cell_height(const sheet *s) {
 bool sheet_init(sheet *s, int cells, int tiles, int side) {
     *s = (sheet){side, tiles};
     s->columns = SHL_MIN((int)ceil(sqrt(1.5 * cells * cell_height(s) / cell_width(s))), cells);
-    s->extent = (shl_extent){s->columns * cell_width(s) + GAP,
-                             (cells + s->columns - 1) / s->columns * cell_height(s) + GAP};
-    if (!shl_bytes_resize(&s->pixels, 3 * (size_t)s->extent.width * (size_t)s->extent.height))
+    s->dims = (shl_dimensions){s->columns * cell_width(s) + GAP,
+                               (cells + s->columns - 1) / s->columns * cell_height(s) + GAP};
+    if (!shl_bytes_resize(&s->pixels, 3 * (size_t)s->dims.width * (size_t)s->dims.height))
         return false;
     memset(s->pixels.data, BACKGROUND, s->pixels.size);
     return true;
@@ -35,7 +35,7 @@ bool sheet_init(sheet *s, int cells, int tiles, int side) {
 static uint8_t *pixel_at(const sheet *s, int cell, int x, int y) {
     x += GAP + cell % s->columns * cell_width(s);
     y += GAP + cell / s->columns * cell_height(s);
-    return s->pixels.data + 3 * ((size_t)y * (size_t)s->extent.width + (size_t)x);
+    return s->pixels.data + 3 * ((size_t)y * (size_t)s->dims.width + (size_t)x);
 }
 
 static float level(const sheet_planes *p, int c, float value) {

@@ -7,7 +7,7 @@
 typedef struct sheet {
     int side, tiles; /* of a tile in pixels; in a cell */
     int columns;
-    shl_extent extent;
+    shl_dimensions dims;
     shl_bytes pixels; /* RGB */
 } sheet;
 

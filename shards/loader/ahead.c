@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/thread.h"
-#include "device/ranges.h"
+#include "device/nvtx.h"
 #include "loader/loader.h"
 
 enum {
@@ -30,7 +30,7 @@ static shl_spot frontier(const shl_loader *loader) {
 }
 
 static bool is_before(const shl_schedule *s, shl_spot a, shl_spot b) {
-    return shl_place_is_before(shl_spot_place(s, a), shl_spot_place(s, b));
+    return shl_is_before(shl_spot_place(s, a), shl_spot_place(s, b));
 }
 
 static bool find_next_leg(shl_loader *loader, shl_spot *from) {
@@ -64,13 +64,13 @@ static void wake_workers(shl_loader *loader) {
 static void begin_task(shl_fetcher *f, shl_leg_in_hand *h, const char *name) {
     h->tasks++;
     shl_loader_leave_lock(f->loader);
-    shl_range_begin(name);
+    shl_nvtx_push(name);
     f->task = name + sizeof "shardline:";
     f->start = shl_now();
 }
 
 static void end_task(shl_fetcher *f, shl_leg_in_hand *h) {
-    shl_range_end();
+    shl_nvtx_pop();
     shl_loader_retake_lock(f->loader);
     h->tasks--;
     shl_ahead *a = &f->loader->ahead;
@@ -82,7 +82,7 @@ static void end_task(shl_fetcher *f, shl_leg_in_hand *h) {
 }
 
 static void finish_if_read(shl_loader *loader, shl_leg_in_hand *h) {
-    if (h->tasks > 0 || h->leg.haul.next < shl_haul_count(&h->leg.haul))
+    if (h->tasks > 0 || h->leg.haul.next < shl_read_set_count(&h->leg.haul))
         return;
     h->stage = SHL_STAGE_READY;
     wake_workers(loader);
@@ -92,7 +92,7 @@ static void merge(shl_fetcher *f, shl_leg_in_hand *h) {
     shl_ahead *a = &f->loader->ahead;
     h->stage = SHL_STAGE_BUSY;
     begin_task(f, h, "shardline: merge reads");
-    uint64_t wanted = shl_haul_merge(&h->leg.haul);
+    uint64_t wanted = shl_read_set_merge(&h->leg.haul);
     end_task(f, h);
     if (!shl_leg_settle(&h->leg, &a->pace, wanted)) {
         h->stage = SHL_STAGE_TO_LIST;
@@ -132,7 +132,7 @@ static void note(shl_fetcher *f, shl_leg_in_hand *h) {
 static bool try_reading(shl_fetcher *f, shl_leg_in_hand *h) {
     shl_read piece;
     size_t number;
-    if (h->stage != SHL_STAGE_READING || !shl_haul_take(&h->leg.haul, &piece, &number))
+    if (h->stage != SHL_STAGE_READING || !shl_read_set_take(&h->leg.haul, &piece, &number))
         return false;
     shl_meter *meter = &f->reader->access->meter;
     meter->unwatched = 0;
@@ -140,7 +140,7 @@ static bool try_reading(shl_fetcher *f, shl_leg_in_hand *h) {
     shl_status status = shl_store_read(&piece, false, meter, NULL);
     end_task(f, h);
     if (status != SHL_OK) /* each further read could take all its retries too */
-        shl_haul_drop(&h->leg.haul, number, status == SHL_ERR_IO);
+        shl_read_set_drop(&h->leg.haul, number, status == SHL_ERR_IO);
     finish_if_read(f->loader, h);
     return true;
 }
@@ -208,10 +208,10 @@ void shl_ahead_wake(shl_loader *loader) {
     shl_ahead *a = &loader->ahead;
     if (loader->halted || (!a->is_on && a->count == 0))
         return;
-    shl_place next = shl_spot_place(&loader->schedule, frontier(loader));
+    shl_epoch_position next = shl_spot_place(&loader->schedule, frontier(loader));
     for (; a->count > 0; a->count--) {
         const shl_leg_in_hand *h = leg_at(a, 0);
-        if (h->stage != SHL_STAGE_READY || h->users || shl_place_is_before(next, h->leg.end))
+        if (h->stage != SHL_STAGE_READY || h->users || shl_is_before(next, h->leg.end))
             break;
         a->first = (a->first + 1) % a->pace.legs;
     }
@@ -222,14 +222,14 @@ void shl_ahead_wake(shl_loader *loader) {
     pthread_cond_signal(&a->work);
 }
 
-bool shl_ahead_admits(shl_loader *loader, shl_place row, shl_leg_in_hand **leg) {
+bool shl_ahead_admits(shl_loader *loader, shl_epoch_position row, shl_leg_in_hand **leg) {
     shl_ahead *a = &loader->ahead;
     *leg = NULL;
     shl_ahead_wake(loader);
     for (int i = 0; i < a->count; i++) {
         shl_leg_in_hand *h = leg_at(a, i);
-        if (shl_place_is_before(row, h->leg.end)) {
-            *leg = shl_place_is_before(row, h->leg.begin) ? NULL : h;
+        if (shl_is_before(row, h->leg.end)) {
+            *leg = shl_is_before(row, h->leg.begin) ? NULL : h;
             return !*leg || h->stage == SHL_STAGE_READY;
         }
     }

@@ -73,7 +73,7 @@ shl_status shl_ahead_resize(shl_loader *loader, shl_error *error);
 void shl_ahead_wake(shl_loader *loader);
 
 /* Whether the row that is next to be claimed may be, and its leg or NULL. */
-bool shl_ahead_admits(shl_loader *loader, shl_place row, shl_leg_in_hand **leg);
+bool shl_ahead_admits(shl_loader *loader, shl_epoch_position row, shl_leg_in_hand **leg);
 
 /* Empties a thread's meter into `traffic`, and learns from it how slow storage is. */
 void shl_ahead_account(shl_ahead *ahead, shl_meter *meter, shl_traffic *traffic);

@@ -1,7 +1,7 @@
 /* Adds up a loader's memory before any is taken: a job that outgrows its cgroup is killed without a
  * word, and perhaps only after hours. */
 #include "base/cgroup.h"
-#include "feeds/feed.h"
+#include "dataset/feeds/feed.h"
 #include "loader/loader.h"
 #include "loader/memo.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "device/ranges.h"
+#include "device/nvtx.h"
 #include "loader/loader.h"
 
 void shl_loader_enter(shl_loader *loader) {
@@ -108,7 +108,7 @@ static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
             loader->end_reported = true;
             return SHL_FAIL(error, SHL_END, "the epoch is over");
         }
-        shl_loader_go_to(loader, (shl_place){.epoch = loader->place.epoch + 1});
+        shl_loader_go_to(loader, (shl_epoch_position){.epoch = loader->place.epoch + 1});
     }
     if (loader->stream_has_ended)
         return SHL_FAIL(error, SHL_END, "the stream is over");
@@ -142,7 +142,7 @@ shl_status shl_loader_next_within(shl_loader *loader, double seconds, void *stre
         return SHL_FAIL_NULL(error);
     if (!(seconds >= 0))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the seconds to wait must be 0 or more");
-    shl_range_begin("shardline: next");
+    shl_nvtx_push("shardline: next");
     double start = shl_now();
     shl_loader_enter(loader);
     shl_timing *timing = &loader->timing;
@@ -156,7 +156,7 @@ shl_status shl_loader_next_within(shl_loader *loader, double seconds, void *stre
         shl_timing_add_step(timing);
     }
     shl_loader_leave(loader);
-    shl_range_end();
+    shl_nvtx_pop();
     return status;
 }
 

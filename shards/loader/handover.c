@@ -16,9 +16,9 @@ static shl_status check_options(const shl_loader_options *o, shl_error *error) {
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_decode", o->decode);
     if (!(o->gpu_share >= 0 && o->gpu_share <= 1))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the GPU's share must be from 0 to 1");
-    if (o->gpu_max_side < 0 || o->gpu_max_side > SHL_PAINT_MAX_SIDE)
+    if (o->gpu_max_side < 0 || o->gpu_max_side > SHL_FINISH_MAX_SIDE)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the GPU decodes sides of up to %d pixels, not %d",
-                        SHL_PAINT_MAX_SIDE, o->gpu_max_side);
+                        SHL_FINISH_MAX_SIDE, o->gpu_max_side);
     return SHL_OK;
 }
 
@@ -32,9 +32,9 @@ static shl_status open_decoder(shl_handover *h, const shl_plan *plan, const shl_
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "the memory cache needs pictures on the host");
     if (device->kind != SHL_DEVICE_CUDA)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "batches stay on the CPU: %s", device->name);
-    shl_extent largest = shl_largest_output(&plan->opened_with);
+    shl_dimensions largest = shl_largest_output(&plan->opened_with);
     int side = SHL_MAX(DEFAULT_MAX_SIDE, 2 * SHL_MAX(largest.width, largest.height));
-    side = o->gpu_max_side ? o->gpu_max_side : SHL_MIN(side, SHL_PAINT_MAX_SIDE);
+    side = o->gpu_max_side ? o->gpu_max_side : SHL_MIN(side, SHL_FINISH_MAX_SIDE);
     shl_excerpt_limits limits = shl_excerpt_limits_for(plan->limits, side);
     h->setup = (shl_gpu_decoder_setup){device->index, SHL_MAX(o->workers, 1), plan->job_count,
                                        limits, shl_work_layout_for(limits.room, largest)};
@@ -95,5 +95,5 @@ void shl_parcel_clear(shl_parcel *p, const shl_plan *plan, uint8_t *buffer) {
         return;
     p->canvases = 0;
     p->is_sent = false;
-    memset(shl_plan_jobs(plan, buffer), 0, plan->job_count * sizeof(shl_paint_job));
+    memset(shl_plan_jobs(plan, buffer), 0, plan->job_count * sizeof(shl_finish_job));
 }

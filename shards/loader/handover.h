@@ -2,7 +2,7 @@
  * for the GPU's decoder. */
 #pragma once
 
-#include "device/gpu_decoder.h"
+#include "image/gpu/decoder.h"
 #include "loader/plan.h"
 
 /* A loader's way to the GPU's decoder. All zero is none. */

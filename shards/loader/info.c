@@ -45,8 +45,8 @@ void shl_loader_describe(shl_loader *loader, const shl_loader_options *o) {
     loader->info = (shl_loader_info){
         .steps = loader->stream ? SHL_UNKNOWN_COUNT : shl_schedule_steps(&loader->schedule, 0),
         .epoch_length = loader->stream ? SHL_UNKNOWN_COUNT : loader->schedule.ordering.length,
-        .numa_node = loader->nearness.node,
-        .placement = loader->nearness.words,
+        .numa_node = loader->numa.node,
+        .placement = loader->numa.words,
         .rows = loader->schedule.rows,
         .global_batch = sampler->global_batch,
         .seed = sampler->seed,

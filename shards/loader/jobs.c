@@ -8,16 +8,16 @@ static bool offer(shl_pictures *p, const shl_row *row, size_t job, const shl_pic
     const shl_image_options *o = &p->plan->image;
     shl_decoder *decoder = shl_renderer_decoder(p->renderer);
     shl_excerpt *excerpt = &row->parcel->excerpts[job];
-    shl_extent extent, size = {o->width, o->height};
-    if (shl_decoder_begin(decoder, picture, &extent, NULL) != SHL_OK)
+    shl_dimensions dims, size = {o->width, o->height};
+    if (shl_decoder_begin(decoder, picture, &dims, NULL) != SHL_OK)
         return false;
-    shl_view view = shl_recipe_view(o, extent.width, extent.height, key);
+    shl_view view = shl_recipe_view(o, dims.width, dims.height, key);
     if (!shl_excerpt_make(excerpt, decoder, shl_view_region(&view, o->interpolation, size),
                           &p->handover->setup.limits) ||
         !shl_gpu_decoder_accepts(p->handover->decoder, p->worker, excerpt))
         return false;
 
-    shl_paint_source *source = (shl_paint_source *)(row->buffer + p->plan->sources) + job;
+    shl_finish_source *source = (shl_finish_source *)(row->buffer + p->plan->sources) + job;
     source->planes = excerpt->planes;
     source->view = row->parcel->views[job] = view;
     source->edits = shl_draw_edits(o, key);
@@ -30,7 +30,7 @@ static bool offer(shl_pictures *p, const shl_row *row, size_t job, const shl_pic
 static shl_status give_origin(shl_pictures *p, size_t index, const shl_row *row, size_t number,
                               shl_source_sample sample, shl_error *error) {
     const shl_plan *plan = p->plan;
-    shl_paint_job *job = shl_plan_jobs(plan, row->buffer) + number;
+    shl_finish_job *job = shl_plan_jobs(plan, row->buffer) + number;
     if (job->origin != SHL_CANVAS_NONE)
         return SHL_OK;
     shl_picture picture;
@@ -57,7 +57,7 @@ shl_status shl_pictures_hand_over(shl_pictures *p, size_t index, const shl_row *
     const shl_output *output = &plan->outputs[index];
     size_t number =
         output->first_job + shl_plan_shift(plan, row->position - row->index) + row->index;
-    shl_paint_job *job = shl_plan_jobs(plan, row->buffer) + number;
+    shl_finish_job *job = shl_plan_jobs(plan, row->buffer) + number;
     job->output = output->data + row->index * output->row_size;
     job->is_valid = pairing->own.id != SHL_NO_SAMPLE;
     if (!job->is_valid)

@@ -35,7 +35,7 @@ static void place_output(const shl_plan *plan, shl_output *output, size_t *end) 
     }
 }
 
-void shl_plan_lay_out(shl_plan *plan, shl_extent size) {
+void shl_plan_lay_out(shl_plan *plan, shl_dimensions size) {
     if (plan->renders)
         plan->image = shl_image_options_at(&plan->opened_with, size.width, size.height);
     size_t end = 0;
@@ -45,9 +45,9 @@ void shl_plan_lay_out(shl_plan *plan, shl_extent size) {
         place_output(plan, &plan->outputs[i], &end);
     plan->canvases = end;
     if (plan->gpu_finishes) {
-        plan->jobs = place(&end, plan->job_count, sizeof(shl_paint_job));
+        plan->jobs = place(&end, plan->job_count, sizeof(shl_finish_job));
         plan->sources =
-            place(&end, plan->gpu_decodes ? plan->job_count : 0, sizeof(shl_paint_source));
+            place(&end, plan->gpu_decodes ? plan->job_count : 0, sizeof(shl_finish_source));
         plan->canvas_size = shl_round_up(3 * (size_t)size.width * (size_t)size.height, ALIGNMENT);
         plan->canvases = place(&end, plan->job_count, plan->canvas_size);
     }
@@ -60,7 +60,7 @@ void shl_plan_lay_out(shl_plan *plan, shl_extent size) {
 
 void shl_plan_settle(shl_plan *plan) {
     shl_plan_lay_out(plan, shl_largest_output(&plan->opened_with));
-    shl_plan_lay_out(plan, (shl_extent){plan->opened_with.width, plan->opened_with.height});
+    shl_plan_lay_out(plan, (shl_dimensions){plan->opened_with.width, plan->opened_with.height});
     plan->hash = shl_image_options_hash((uint64_t)plan->mask_fill, &plan->image);
     for (const shl_output *o = plan->outputs; o < plan->outputs + plan->output_count; o++) {
         shl_field row = o->row;

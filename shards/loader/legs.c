@@ -71,8 +71,8 @@ shl_spot shl_spot_settle(const shl_schedule *s, shl_spot spot) {
     return rows_before(s, spot, UINT64_MAX) ? spot : (shl_spot){.step.epoch = spot.step.epoch + 1};
 }
 
-shl_place shl_spot_place(const shl_schedule *s, shl_spot spot) {
-    return (shl_place){spot.step.epoch, spot.step.position + s->first_row + spot.row};
+shl_epoch_position shl_spot_place(const shl_schedule *s, shl_spot spot) {
+    return (shl_epoch_position){spot.step.epoch, spot.step.position + s->first_row + spot.row};
 }
 
 static void set_rows(shl_leg *leg, const shl_schedule *s, uint64_t rows) {

@@ -12,7 +12,7 @@ enum {
 
 /* One of a rank's rows, which need not exist. */
 typedef struct shl_spot {
-    shl_place step;
+    shl_epoch_position step;
     uint64_t row;
 } shl_spot;
 
@@ -31,9 +31,9 @@ typedef struct shl_pace {
 typedef struct shl_leg {
     shl_spot from;
     uint64_t rows;
-    shl_place begin, end; /* the position of its first row, and that behind its last */
+    shl_epoch_position begin, end; /* the position of its first row, and that behind its last */
     shl_bytes ids;
-    shl_haul haul;
+    shl_read_set haul;
 } shl_leg;
 
 /* `budget` is bytes, or SHL_AUTO. */
@@ -43,7 +43,7 @@ shl_pace shl_pace_choose(const shl_schedule *schedule, const shl_plan *plan,
 /* The first row at or after the spot that has a sample, if need be in the next epoch. */
 shl_spot shl_spot_settle(const shl_schedule *schedule, shl_spot spot);
 
-shl_place shl_spot_place(const shl_schedule *schedule, shl_spot spot);
+shl_epoch_position shl_spot_place(const shl_schedule *schedule, shl_spot spot);
 
 /* From a settled spot. */
 void shl_leg_start(shl_leg *leg, shl_pace *pace, shl_spot from);

@@ -12,9 +12,9 @@
 
 #include <pthread.h>
 
+#include "dataset/feeds/stream.h"
 #include "device/device.h"
-#include "device/nearness.h"
-#include "feeds/stream.h"
+#include "device/numa.h"
 #include "loader/ahead.h"
 #include "loader/filler.h"
 #include "loader/timing.h"
@@ -70,7 +70,7 @@ struct shl_loader {
     shl_schedule schedule;
     shl_plan plan;
     shl_device device;
-    shl_nearness nearness;
+    shl_numa_binding numa;
     shl_handover handover;
     shl_stream *stream; /* or NULL */
     shl_sum sum;
@@ -88,7 +88,7 @@ struct shl_loader {
     pthread_cond_t work;    /* workers wait here for rows to claim */
     pthread_cond_t changed; /* callers wait here for a ready slot, or for threads to leave */
     shl_slot_list queue, free;
-    shl_place upcoming; /* the step after the queue's last */
+    shl_epoch_position upcoming; /* the step after the queue's last */
     shl_ahead ahead;
     shl_timing timing;
     int busy;    /* threads working on a slot or a leg, outside the lock */
@@ -105,7 +105,7 @@ struct shl_loader {
     uint64_t placed_epoch, asked_epoch;
 
     /* What the caller has received. */
-    shl_place place;
+    shl_epoch_position place;
     uint64_t first_position; /* of this epoch's first step here: 0, or where a restore went on */
     bool end_reported, stream_has_ended;
     bool is_restored; /* and has not moved since */
@@ -189,7 +189,7 @@ void shl_loader_leave(shl_loader *loader);
 shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error);
 
 /* With the lock. Keeps the queue if that comes next anyway. */
-void shl_loader_go_to(shl_loader *loader, shl_place place);
+void shl_loader_go_to(shl_loader *loader, shl_epoch_position place);
 
 /* With the lock, as is the next. */
 bool shl_loader_may_prepare(const shl_loader *loader, uint64_t epoch);

@@ -170,16 +170,15 @@ static shl_status start(shl_loader *loader, const shl_loader_options *options, s
     o.workers = shl_plan_divide(&loader->plan, loader->dataset, o.workers);
     shl_device_request request = {o.device, o.device_index, o.local_rank, o.pin};
     SHL_TRY(shl_device_open(&loader->device, request, error));
-    shl_nearness_open(&loader->nearness, o.numa == SHL_NUMA_AUTO ? loader->device.address : "",
-                      o.workers);
-    shl_nearness_enter(&loader->nearness);
+    shl_numa_open(&loader->numa, o.numa == SHL_NUMA_AUTO ? loader->device.address : "", o.workers);
+    shl_numa_enter(&loader->numa);
     shl_status status = allocate_pinned(loader, &o, error);
-    shl_nearness_leave(&loader->nearness);
+    shl_numa_leave(&loader->numa);
     if (status == SHL_OK)
         status = start_work(loader, &o, error);
     for (int i = 0; i < loader->thread_count; i++)
-        shl_nearness_bind(&loader->nearness, loader->workers[i].thread);
-    shl_nearness_close(&loader->nearness);
+        shl_numa_bind(&loader->numa, loader->workers[i].thread);
+    shl_numa_close(&loader->numa);
     return status;
 }
 

@@ -25,7 +25,7 @@ shl_status shl_pictures_init(shl_pictures *p, const shl_plan *plan, const shl_ha
     *p = (shl_pictures){plan, handover, reader, worker};
     if (!plan->renders)
         return SHL_OK;
-    shl_extent largest = shl_largest_output(&plan->image);
+    shl_dimensions largest = shl_largest_output(&plan->image);
     p->stored = malloc(plan->limits.size + SHL_KERNEL_SLACK);
     p->columns = calloc((size_t)largest.width, sizeof *p->columns);
     p->paintings = calloc(2 * plan->output_count, sizeof *p->paintings);
@@ -141,13 +141,13 @@ shl_status shl_pictures_fill_mask(shl_pictures *p, size_t index, uint64_t id, co
     SHL_TRY(shl_pictures_read(p, output, id, &stored, error));
     shl_mask mask = {p->stored, view->source, shl_dtype_size(field->dtype), p->plan->mask_fill};
     if (field->kind == SHL_FIELD_TENSOR) {
-        mask.extent = (shl_extent){(int)field->shape[1], (int)field->shape[0]};
-    } else if (stored.size != (size_t)mask.extent.width * (size_t)mask.extent.height) {
+        mask.dims = (shl_dimensions){(int)field->shape[1], (int)field->shape[0]};
+    } else if (stored.size != (size_t)mask.dims.width * (size_t)mask.dims.height) {
         shl_error_set(error, SHL_ERR_DATA, "%zu bytes are no mask for a picture of %d x %d",
-                      stored.size, mask.extent.width, mask.extent.height);
+                      stored.size, mask.dims.width, mask.dims.height);
         return shl_pictures_blame(p, output, id, SHL_ERR_DATA, error);
     }
-    shl_mask_follow(&mask, view, (shl_extent){p->plan->image.width, p->plan->image.height},
+    shl_mask_follow(&mask, view, (shl_dimensions){p->plan->image.width, p->plan->image.height},
                     p->columns, to);
     return SHL_OK;
 }

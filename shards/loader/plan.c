@@ -39,17 +39,17 @@ static const shl_column *column_of(const shl_dataset *dataset, const shl_output 
 }
 
 static void make_picture(shl_plan *plan, shl_output *output, const shl_column *column) {
-    shl_extent extent = column->field.kind == SHL_FIELD_IMAGE
-                            ? column->largest
-                            : shl_picture_in(&column->field).extent;
+    shl_dimensions dims = column->field.kind == SHL_FIELD_IMAGE
+                              ? column->largest
+                              : shl_picture_in(&column->field).dims;
     output->kind = SHL_OUTPUT_PICTURE;
     output->first_job = plan->job_count;
     plan->job_count += plan->jobs_per_output;
     plan->renders = true;
     plan->decodes_jpeg |= column->field.kind == SHL_FIELD_IMAGE;
     plan->limits.size = SHL_MAX(plan->limits.size, column->max_size);
-    plan->limits.extent.width = SHL_MAX(plan->limits.extent.width, extent.width);
-    plan->limits.extent.height = SHL_MAX(plan->limits.extent.height, extent.height);
+    plan->limits.dims.width = SHL_MAX(plan->limits.dims.width, dims.width);
+    plan->limits.dims.height = SHL_MAX(plan->limits.dims.height, dims.height);
 }
 
 static shl_status find_output(shl_plan *plan, const char *name, const char *role,

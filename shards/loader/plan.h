@@ -2,10 +2,10 @@
  */
 #pragma once
 
+#include "dataset/dataset.h"
 #include "device/device.h"
 #include "image/augment/draws.h"
 #include "image/decoder.h"
-#include "read/dataset.h"
 
 typedef enum shl_output_kind {
     SHL_OUTPUT_TENSOR,  /* read straight into its row */
@@ -77,14 +77,14 @@ int shl_plan_divide(shl_plan *plan, const shl_dataset *dataset, int workers);
 void shl_plan_settle(shl_plan *plan);
 
 /* Places the outputs for this size of pictures. No worker may be at work. */
-void shl_plan_lay_out(shl_plan *plan, shl_extent size);
+void shl_plan_lay_out(shl_plan *plan, shl_dimensions size);
 
 /* Points a batch and its tensors into a buffer. */
 void shl_plan_describe(const shl_plan *plan, const shl_buffer *buffer, shl_batch *batch,
                        shl_tensor *tensors);
 
-static inline shl_paint_job *shl_plan_jobs(const shl_plan *plan, uint8_t *buffer) {
-    return (shl_paint_job *)(buffer + plan->jobs);
+static inline shl_finish_job *shl_plan_jobs(const shl_plan *plan, uint8_t *buffer) {
+    return (shl_finish_job *)(buffer + plan->jobs);
 }
 
 /* The jobs before that of a picture's first row. Partners' jobs pair off as their positions do. */

@@ -31,7 +31,7 @@ void shl_loader_ask(shl_loader *loader) {
     wake_all(loader);
 }
 
-static void place_at(shl_loader *loader, shl_place there) {
+static void place_at(shl_loader *loader, shl_epoch_position there) {
     shl_loader_go_to(loader, there);
     loader->placed_epoch = there.epoch;
     wake_all(loader);
@@ -44,10 +44,10 @@ static shl_status check_movable(const shl_loader *loader, const char *what, shl_
                           : SHL_OK;
 }
 
-void shl_loader_go_to(shl_loader *loader, shl_place there) {
-    shl_place next = loader->place;
+void shl_loader_go_to(shl_loader *loader, shl_epoch_position there) {
+    shl_epoch_position next = loader->place;
     if (shl_schedule_is_over(&loader->schedule, next))
-        next = (shl_place){.epoch = next.epoch + 1};
+        next = (shl_epoch_position){.epoch = next.epoch + 1};
     if (there.epoch != next.epoch || there.position != next.position) {
         shl_loader_discard_queue(loader);
         loader->upcoming = there;
@@ -65,14 +65,14 @@ shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *e
     shl_loader_enter(loader);
     shl_status status = check_movable(loader, "go to an epoch", error);
     if (status == SHL_OK && !(loader->is_restored && epoch == loader->place.epoch))
-        place_at(loader, (shl_place){.epoch = epoch});
+        place_at(loader, (shl_epoch_position){.epoch = epoch});
     shl_loader_leave(loader);
     return status;
 }
 
-static shl_status change_size(shl_loader *loader, shl_extent size, shl_error *error) {
+static shl_status change_size(shl_loader *loader, shl_dimensions size, shl_error *error) {
     SHL_TRY(check_movable(loader, "change the size of its pictures", error));
-    shl_extent largest = shl_largest_output(&loader->plan.opened_with);
+    shl_dimensions largest = shl_largest_output(&loader->plan.opened_with);
     if (size.width < 1 || size.height < 1 || size.width > largest.width ||
         size.height > largest.height)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -97,7 +97,7 @@ shl_status shl_loader_set_size(shl_loader *loader, int32_t width, int32_t height
     if (!loader)
         return SHL_FAIL_NULL(error);
     shl_loader_enter(loader);
-    shl_status status = change_size(loader, (shl_extent){width, height}, error);
+    shl_status status = change_size(loader, (shl_dimensions){width, height}, error);
     shl_loader_leave(loader);
     return status;
 }
@@ -115,7 +115,7 @@ shl_status shl_loader_end_epoch(shl_loader *loader, shl_tally *tally, shl_error 
             shl_positions_checksum(loader->first_position, loader->place.position);
         if (tally)
             *tally = loader->tally;
-        shl_loader_go_to(loader, (shl_place){.epoch = loader->place.epoch + 1});
+        shl_loader_go_to(loader, (shl_epoch_position){.epoch = loader->place.epoch + 1});
     }
     shl_loader_leave(loader);
     return status;
@@ -125,8 +125,9 @@ shl_progress shl_loader_get_progress(shl_loader *loader) {
     if (!loader)
         return (shl_progress){0};
     pthread_mutex_lock(&loader->lock);
-    shl_place place =
-        loader->end_reported ? (shl_place){.epoch = loader->place.epoch + 1} : loader->place;
+    shl_epoch_position place = loader->end_reported
+                                   ? (shl_epoch_position){.epoch = loader->place.epoch + 1}
+                                   : loader->place;
     shl_progress progress = {
         place.epoch, place.position, loader->steps,
         loader->stream ? SHL_UNKNOWN_COUNT : shl_schedule_steps(&loader->schedule, place.position)};
@@ -139,7 +140,7 @@ shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *erro
         return SHL_FAIL_NULL(error);
     shl_progress now = shl_loader_get_progress(loader);
     shl_state_write(state, &loader->schedule, loader->info.fingerprint,
-                    (shl_place){now.epoch, now.position}, now.steps);
+                    (shl_epoch_position){now.epoch, now.position}, now.steps);
     return SHL_OK;
 }
 
@@ -161,7 +162,7 @@ static shl_status restore(shl_loader *loader, shl_value state, shl_error *error)
     SHL_TRY(check_movable(loader, "be restored", error));
     SHL_TRY(shl_state_read(state, &loader->schedule, loader->info.fingerprint, &from, error));
     SHL_TRY(adopt_lanes(loader, from.lanes, error));
-    place_at(loader, from.place);
+    place_at(loader, from.at);
     loader->steps = from.steps;
     loader->is_restored = true;
     return SHL_OK;

@@ -2,9 +2,9 @@
 #include "image/options.h"
 #include "loader/loader.h"
 
-static shl_paint describe_painting(const shl_plan *plan, const shl_buffer *buffer) {
+static shl_finish_args describe_painting(const shl_plan *plan, const shl_buffer *buffer) {
     const shl_image_options *o = &plan->image;
-    shl_paint paint = {
+    shl_finish_args paint = {
         .buffer = buffer->device,
         .jobs = plan->jobs,
         .sources = plan->sources,
@@ -54,7 +54,7 @@ static shl_status redo(void *context, size_t job, shl_error *error) {
 }
 
 static uint64_t count_decoded(const shl_plan *plan, const shl_slot *slot, bool only_shown) {
-    const shl_paint_job *jobs = shl_plan_jobs(plan, slot->buffer.host);
+    const shl_finish_job *jobs = shl_plan_jobs(plan, slot->buffer.host);
     uint64_t count = 0;
     for (size_t i = 0; plan->gpu_decodes && i < plan->job_count; i++)
         count += jobs[i].origin == SHL_CANVAS_DECODED && (jobs[i].is_valid || !only_shown);
@@ -67,7 +67,7 @@ static shl_status upload(shl_worker *worker, shl_slot *slot, shl_error *error) {
     measure_upload(plan, slot);
     if (!plan->gpu_finishes)
         return loader->device.ops->upload(&loader->device, &slot->buffer, NULL, error);
-    shl_paint paint = describe_painting(plan, &slot->buffer);
+    shl_finish_args paint = describe_painting(plan, &slot->buffer);
     if (count_decoded(plan, slot, false) == 0)
         return loader->device.ops->upload(&loader->device, &slot->buffer, &paint, error);
     shl_gpu_batch batch = {&slot->buffer,   paint, slot->parcel.excerpts,

@@ -1,6 +1,6 @@
 /* The producing side: starting slots, and claiming their rows. */
 #include "base/clock.h"
-#include "device/ranges.h"
+#include "device/nvtx.h"
 #include "loader/loader.h"
 
 enum {
@@ -25,14 +25,14 @@ static void note(const shl_worker *worker, double *sum, const char *name, double
 
 static void begin_shift(shl_worker *worker) {
     shl_loader_leave_lock(worker->loader);
-    shl_range_begin("shardline: fill rows");
+    shl_nvtx_push("shardline: fill rows");
     shl_shift_begin(&worker->shift, &worker->filler.reader->access->watch);
 }
 
 static void end_shift(shl_worker *worker) {
     shl_access *access = worker->filler.reader->access;
     shl_shift_end(&worker->shift, &access->watch, access->meter.waits > 0);
-    shl_range_end();
+    shl_nvtx_pop();
     shl_loader_retake_lock(worker->loader);
     shl_timing_add_shift(&worker->loader->timing, &worker->shift, access->meter.waits > 0,
                          kind_of(worker), number_of(worker));
@@ -78,9 +78,9 @@ static shl_status await_writable(shl_loader *loader, shl_slot *slot, shl_error *
     }
 }
 
-static shl_place next_step(const shl_loader *loader) {
+static shl_epoch_position next_step(const shl_loader *loader) {
     return shl_schedule_is_over(&loader->schedule, loader->upcoming)
-               ? (shl_place){.epoch = loader->upcoming.epoch + 1}
+               ? (shl_epoch_position){.epoch = loader->upcoming.epoch + 1}
                : loader->upcoming;
 }
 
@@ -211,7 +211,7 @@ bool shl_worker_step(shl_worker *worker) {
         return false;
     if (last && last->claimed < parts_of(last)) {
         uint64_t row = last->claimed / loader->plan.parts;
-        shl_place place = {last->batch.epoch, last->batch.position + row};
+        shl_epoch_position place = {last->batch.epoch, last->batch.position + row};
         shl_leg_in_hand *leg = NULL;
         worker->is_starved = row < last->batch.count && !shl_ahead_admits(loader, place, &leg);
         if (worker->is_starved)

@@ -50,43 +50,45 @@ static shl_status reorder(const char *path, uint64_t offset, const shl_npy *npy,
     return status;
 }
 
-static shl_status place_rows(shl_roster *roster, const shl_choices *choices, shl_location l,
-                             const shl_npy *npy, shl_roster_field *field, shl_error *error) {
-    shl_path shown = shl_location_name(roster, l), path = shown, scratch;
+static shl_status place_rows(shl_sample_list *sample_list, const shl_choices *choices,
+                             shl_location l, const shl_npy *npy, shl_listed_field *field,
+                             shl_error *error) {
+    shl_path shown = shl_location_name(sample_list, l), path = shown, scratch;
     if (l.size != SHL_OWN_FILE)
-        SHL_TRY(shl_path_format(&path, error, "%s", shl_roster_text(roster, l.file)));
+        SHL_TRY(shl_path_format(&path, error, "%s", shl_sample_list_text(sample_list, l.file)));
     field->row.offset = npy->offset + (l.size == SHL_OWN_FILE ? 0 : l.offset);
     field->row.size = shl_field_size(&field->field);
     field->is_big_endian = npy->is_big_endian;
     if (npy->is_fortran && npy->ndim > 1) {
         SHL_TRY(shl_path_format(&scratch, error, "%s-rows-%zu", choices->scratch,
-                                shl_roster_field_count(roster)));
+                                shl_sample_list_field_count(sample_list)));
         SHL_TRY(reorder(path.text, field->row.offset, npy, scratch.text, error));
         path = scratch;
         field->row.offset = 0;
         field->is_big_endian = false;
     }
-    field->row.file = shl_roster_add_file(roster, path.text, shown.text);
+    field->row.file = shl_sample_list_add_file(sample_list, path.text, shown.text);
     return SHL_OK;
 }
 
-static shl_status add_array(shl_roster *roster, const shl_choices *choices,
+static shl_status add_array(shl_sample_list *sample_list, const shl_choices *choices,
                             const shl_member *member, const char *name, shl_error *error) {
     if (member->kind == SHL_MEMBER_BAD)
-        return SHL_FAIL(error, SHL_ERR_DATA, "%s", shl_roster_text(roster, member->note));
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s", shl_sample_list_text(sample_list, member->note));
     shl_npy npy;
-    SHL_TRY(shl_location_read_npy(roster, member->location, &npy, error));
+    SHL_TRY(shl_location_read_npy(sample_list, member->location, &npy, error));
     if (npy.ndim == 0 || npy.shape[0] == 0)
         return SHL_FAIL(error, SHL_ERR_DATA, "it has no rows to be samples");
-    if (roster->head.count && roster->head.count != (uint64_t)npy.shape[0])
-        return SHL_FAIL(error, SHL_ERR_DATA, "it has %" PRId64 " rows, but %s has %" PRIu64,
-                        npy.shape[0], shl_roster_text(roster, shl_roster_field_at(roster, 0)->name),
-                        roster->head.count);
-    roster->head.count = (uint64_t)npy.shape[0];
-    shl_roster_field field = {.origin = SHL_FROM_ROWS};
+    if (sample_list->head.count && sample_list->head.count != (uint64_t)npy.shape[0])
+        return SHL_FAIL(
+            error, SHL_ERR_DATA, "it has %" PRId64 " rows, but %s has %" PRIu64, npy.shape[0],
+            shl_sample_list_text(sample_list, shl_sample_list_field_at(sample_list, 0)->name),
+            sample_list->head.count);
+    sample_list->head.count = (uint64_t)npy.shape[0];
+    shl_listed_field field = {.origin = SHL_FROM_ROWS};
     SHL_TRY(shl_field_of_npy(&field.field, &npy, 1, false, error));
-    SHL_TRY(place_rows(roster, choices, member->location, &npy, &field, error));
-    return shl_roster_add_field(roster, name, field, error);
+    SHL_TRY(place_rows(sample_list, choices, member->location, &npy, &field, error));
+    return shl_sample_list_add_field(sample_list, name, field, error);
 }
 
 static shl_status add_arrays(shl_members *m, const shl_choices *choices, shl_bytes *names,
@@ -104,11 +106,11 @@ static shl_status add_arrays(shl_members *m, const shl_choices *choices, shl_byt
         shl_kept kept = shl_choices_keep(choices, name);
         if (member->kind == SHL_MEMBER_FOLDER || (choices->keep.count && !kept.is_kept))
             continue;
-        shl_status status = add_array(m->roster, choices, member, kept.name, error);
+        shl_status status = add_array(m->sample_list, choices, member, kept.name, error);
         if (status == SHL_OK)
             continue;
-        shl_error_prepend(
-            error, "%s: array %s: ", shl_location_name(m->roster, member->location).text, name);
+        shl_error_prepend(error, "%s: array %s: ",
+                          shl_location_name(m->sample_list, member->location).text, name);
         if (shl_members_count(m) > 1 && !choices->keep.count && status != SHL_ERR_MEMORY) {
             shl_error_append(error, "; --keep chooses among:");
             for (in = (shl_cursor){names->data, names->size}; in.left;)
@@ -116,14 +118,15 @@ static shl_status add_arrays(shl_members *m, const shl_choices *choices, shl_byt
         }
         return status;
     }
-    return m->roster->head.count
+    return m->sample_list->head.count
                ? SHL_OK
                : SHL_FAIL(error, SHL_ERR_DATA, "%s: it holds no arrays", *choices->paths.items);
 }
 
 shl_status shl_read_arrays(shl_members *m, const shl_choices *choices, shl_error *error) {
     shl_bytes names = {0};
-    m->roster->head.source = shl_roster_add_text(m->roster, shl_base_name(*choices->paths.items));
+    m->sample_list->head.source =
+        shl_sample_list_add_text(m->sample_list, shl_base_name(*choices->paths.items));
     shl_status status = add_arrays(m, choices, &names, error);
     shl_bytes_free(&names);
     return status;

@@ -6,16 +6,16 @@
 #include "base/bytes.h"
 #include "shardline.h"
 
-#define SHL_SOURCE_FORMATS "auto|folders|flat|webdataset|list|arrays"
+#define SHL_PACK_FORMATS "auto|folders|flat|webdataset|list|arrays"
 
-typedef enum shl_source_format {
-    SHL_SOURCE_AUTO,
-    SHL_SOURCE_FOLDERS,
-    SHL_SOURCE_FLAT,
-    SHL_SOURCE_WEBDATASET,
-    SHL_SOURCE_LIST,
-    SHL_SOURCE_ARRAYS
-} shl_source_format;
+typedef enum shl_pack_format {
+    SHL_PACK_AUTO,
+    SHL_PACK_FOLDERS,
+    SHL_PACK_FLAT,
+    SHL_PACK_WEBDATASET,
+    SHL_PACK_LIST,
+    SHL_PACK_ARRAYS
+} shl_pack_format;
 
 typedef struct shl_words {
     const char *const *items;
@@ -32,7 +32,7 @@ typedef struct shl_list_choices {
 
 typedef struct shl_choices {
     shl_words paths;
-    shl_source_format format;
+    shl_pack_format format;
     const char *within; /* a folder in the archives */
     shl_words keep;     /* each is NAME or NEW=NAME */
     shl_words ragged;

@@ -31,11 +31,11 @@ static void add_entry(shl_classes *c, const char *name) {
     shl_bytes_put(&c->index, &e, sizeof e);
 }
 
-shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like, shl_roster *roster,
-                              shl_error *error) {
+shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like,
+                              shl_sample_list *sample_list, shl_error *error) {
     for (size_t i = 0; like && i < like->class_count; i++) {
         add_entry(c, like->classes[i]);
-        shl_bytes_put_text(&roster->classes, like->classes[i]);
+        shl_bytes_put_text(&sample_list->classes, like->classes[i]);
     }
     for (shl_cursor in = {c->names.data, c->names.size}; !like && !c->names.failed && in.left;)
         add_entry(c, shl_cursor_text(&in));
@@ -50,7 +50,7 @@ shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like, shl_
     for (size_t i = 0; i < count; i++)
         if (kept == 0 || by_name(&entries[kept - 1], &entries[i]) != 0) {
             entries[kept] = (entry){entries[i].name, entries[i].length, kept};
-            shl_bytes_put_text(&roster->classes, entries[kept++].name);
+            shl_bytes_put_text(&sample_list->classes, entries[kept++].name);
         }
     c->index.size = kept * sizeof *entries;
     return SHL_OK;
@@ -74,11 +74,11 @@ static uint64_t hash_outline(const char *name) {
     return shl_hash(outline, length);
 }
 
-void shl_classes_note_twins(const shl_classes *c, shl_roster *roster) {
+void shl_classes_note_twins(const shl_classes *c, shl_sample_list *sample_list) {
     size_t count = c->index.size / sizeof(entry);
     const entry *entries = (const entry *)c->index.data;
     uint64_t(*pairs)[2] = calloc(count + 1, sizeof *pairs); /* a hash, and whose it is */
-    roster->notes.failed |= !pairs;
+    sample_list->notes.failed |= !pairs;
     if (!pairs)
         return;
     for (size_t i = 0; i < count; i++) {
@@ -88,8 +88,8 @@ void shl_classes_note_twins(const shl_classes *c, shl_roster *roster) {
     qsort(pairs, count, sizeof *pairs, shl_compare_u64);
     for (size_t i = 1; i < count; i++)
         if (pairs[i - 1][0] == pairs[i][0]) {
-            shl_roster_note(
-                roster,
+            shl_sample_list_note(
+                sample_list,
                 "'%.100s' and '%.100s' are two classes, though they differ only in case, "
                 "punctuation or accents",
                 entries[pairs[i - 1][1]].name, entries[pairs[i][1]].name);

@@ -2,7 +2,7 @@
  * dataset has. */
 #pragma once
 
-#include "pack/roster.h"
+#include "pack/sample_list.h"
 
 /* All zero is empty. */
 typedef struct shl_classes {
@@ -14,16 +14,16 @@ typedef struct shl_classes {
 /* A name may be added many times. */
 void shl_classes_add(shl_classes *classes, const char *name, size_t length);
 
-/* Writes the roster's classes. Unless `like` is NULL they are its own, and the added ones do not
- * count. */
+/* Writes the sample list's classes. Unless `like` is NULL they are its own, and the added ones do
+ * not count. */
 shl_status shl_classes_number(shl_classes *classes, const shl_dataset_info *like,
-                              shl_roster *roster, shl_error *error);
+                              shl_sample_list *sample_list, shl_error *error);
 
 /* After numbering. Only `like` can lack one. */
 shl_status shl_classes_find(const shl_classes *classes, const char *name, size_t length,
                             uint64_t *label, shl_error *error);
 
 /* After numbering: warns of two names that may be one, spelled in two ways. */
-void shl_classes_note_twins(const shl_classes *classes, shl_roster *roster);
+void shl_classes_note_twins(const shl_classes *classes, shl_sample_list *sample_list);
 
 void shl_classes_free(shl_classes *classes);

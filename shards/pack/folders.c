@@ -35,8 +35,8 @@ static bool is_sample(const tree *t, const shl_member *member) {
         return shl_ending_of(name, NULL) == t->ending;
     uint8_t start[SHL_SIGNATURE_BYTES] = {0};
     /* What cannot be opened is left to packing, which names the cause. */
-    return shl_location_peek(t->members->roster, member->location, start, &(uint64_t){sizeof start},
-                             NULL) != SHL_OK ||
+    return shl_location_peek(t->members->sample_list, member->location, start,
+                             &(uint64_t){sizeof start}, NULL) != SHL_OK ||
            shl_picture_format_of((shl_value){start, sizeof start}) != SHL_FORMAT_OTHER;
 }
 
@@ -106,16 +106,17 @@ static shl_status number_classes(tree *t, shl_error *error) {
             (member->kind == SHL_MEMBER_FOLDER || strchr(path + t->top, '/')))
             shl_classes_add(&t->classes, path + t->top, strcspn(path + t->top, "/"));
     }
-    SHL_TRY(shl_classes_number(&t->classes, t->choices->labels_like, m->roster, error));
+    SHL_TRY(shl_classes_number(&t->classes, t->choices->labels_like, m->sample_list, error));
     uint64_t label;
     if (shl_classes_find(&t->classes, "train", 5, &label, NULL) == SHL_OK &&
         (shl_classes_find(&t->classes, "val", 3, &label, NULL) == SHL_OK ||
          shl_classes_find(&t->classes, "test", 4, &label, NULL) == SHL_OK))
-        shl_roster_note(m->roster, "one class is named train; to pack that folder alone, %s",
-                        m->archives ? "name its path in --within" : "make it the source");
+        shl_sample_list_note(m->sample_list,
+                             "one class is named train; to pack that folder alone, %s",
+                             m->archives ? "name its path in --within" : "make it the source");
     else if (m->archives > 1 && are_in_two_folders(t))
-        shl_roster_note(
-            m->roster,
+        shl_sample_list_note(
+            m->sample_list,
             "the classes are the archives' top folders, such as %.*s, and not those within them",
             (int)strcspn(path_at(t, 0) + t->top, "/"), path_at(t, 0) + t->top);
     return SHL_OK;
@@ -125,14 +126,14 @@ static shl_status choose_labels(const tree *t, bool *has_labels, shl_error *erro
     size_t loose = 0;
     for (size_t i = 0; i < count_of(t); i++)
         loose += !strchr(path_at(t, i) + t->top, '/');
-    *has_labels = t->choices->format != SHL_SOURCE_FLAT && loose < count_of(t);
-    if (t->choices->format == SHL_SOURCE_AUTO && *has_labels && 2 * loose >= count_of(t))
+    *has_labels = t->choices->format != SHL_PACK_FLAT && loose < count_of(t);
+    if (t->choices->format == SHL_PACK_AUTO && *has_labels && 2 * loose >= count_of(t))
         return SHL_FAIL(
             error, SHL_ERR_DATA,
             "%s: %zu samples lie at the top, and %zu in folders; --format flat takes all "
             "without labels, and --format folders only the latter",
             *t->choices->paths.items, loose, count_of(t) - loose);
-    if (!*has_labels && (t->choices->format == SHL_SOURCE_FOLDERS || t->choices->labels_like))
+    if (!*has_labels && (t->choices->format == SHL_PACK_FOLDERS || t->choices->labels_like))
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "%s: no samples lie in class folders, as in CLASS/picture.jpg",
                         *t->choices->paths.items);
@@ -140,7 +141,7 @@ static shl_status choose_labels(const tree *t, bool *has_labels, shl_error *erro
 }
 
 static shl_status add_samples(tree *t, bool has_labels, shl_error *error) {
-    shl_roster *roster = t->members->roster;
+    shl_sample_list *sample_list = t->members->sample_list;
     for (size_t i = 0; i < count_of(t); i++) {
         const shl_member *member = sample_at(t, i);
         const char *path = path_at(t, i) + t->top;
@@ -148,16 +149,18 @@ static shl_status add_samples(tree *t, bool has_labels, shl_error *error) {
             shl_members_pass_over(t->members, path);
             continue;
         }
-        shl_roster_sample *sample = shl_roster_add_sample(roster);
+        shl_listed_sample *sample = shl_sample_list_add_sample(sample_list);
         if (!sample)
             return SHL_FAIL_MEMORY(error);
         sample->name = member->name + t->top;
         sample->fault = member->kind == SHL_MEMBER_BAD ? member->note : 0;
-        *shl_roster_location(sample, shl_roster_field_at(roster, 0)) = member->location;
+        *shl_sample_list_location(sample, shl_sample_list_field_at(sample_list, 0)) =
+            member->location;
         if (has_labels)
             SHL_TRY(SHL_WITHIN(
                 shl_classes_find(&t->classes, path, strcspn(path, "/"),
-                                 &sample->words[shl_roster_field_at(roster, 1)->word], error),
+                                 &sample->words[shl_sample_list_field_at(sample_list, 1)->word],
+                                 error),
                 error, "%s: ", path));
     }
     return SHL_OK;
@@ -170,17 +173,17 @@ static shl_status label_by_archive(tree *t, shl_error *error) {
     for (size_t i = 0; i < shl_members_count(m); i++)
         if (strchr(shl_member_name(m, shl_members_begin(m) + i), '/'))
             return SHL_OK;
-    if (t->choices->format == SHL_SOURCE_AUTO)
-        shl_roster_note(m->roster, "if each archive is a class, give --format folders");
-    for (size_t i = 0; t->choices->format == SHL_SOURCE_FOLDERS && i < shl_members_count(m); i++) {
+    if (t->choices->format == SHL_PACK_AUTO)
+        shl_sample_list_note(m->sample_list, "if each archive is a class, give --format folders");
+    for (size_t i = 0; t->choices->format == SHL_PACK_FOLDERS && i < shl_members_count(m); i++) {
         shl_member *member = shl_members_begin(m) + i;
-        shl_path archive = shl_location_name(m->roster, member->location), path;
+        shl_path archive = shl_location_name(m->sample_list, member->location), path;
         const char *class_name = shl_base_name(archive.text);
         SHL_TRY(shl_path_format(&path, error, "%.*s/%s", (int)strcspn(class_name, "."), class_name,
                                 shl_member_name(m, member)));
-        member->name = shl_roster_add_text(m->roster, path.text);
+        member->name = shl_sample_list_add_text(m->sample_list, path.text);
     }
-    return shl_roster_check(m->roster, error);
+    return shl_sample_list_check(m->sample_list, error);
 }
 
 static shl_status read_tree(tree *t, shl_error *error) {
@@ -192,13 +195,13 @@ static shl_status read_tree(tree *t, shl_error *error) {
     t->top = find_top(t);
     bool has_labels;
     SHL_TRY(choose_labels(t, &has_labels, error));
-    shl_roster *roster = t->members->roster;
-    SHL_TRY(shl_roster_add_field(roster, t->ending == SHL_ENDING_NPY ? "array" : "image",
-                                 shl_field_for_files(t->ending), error));
+    shl_sample_list *sample_list = t->members->sample_list;
+    SHL_TRY(shl_sample_list_add_field(sample_list, t->ending == SHL_ENDING_NPY ? "array" : "image",
+                                      shl_field_for_files(t->ending), error));
     if (has_labels) {
         SHL_TRY(number_classes(t, error));
-        SHL_TRY(shl_roster_add_field(roster, "label", (shl_roster_field){.field.dtype = SHL_I64},
-                                     error));
+        SHL_TRY(shl_sample_list_add_field(sample_list, "label",
+                                          (shl_listed_field){.field.dtype = SHL_I64}, error));
     }
     return add_samples(t, has_labels, error);
 }

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/choice.h"
-#include "format/manifest.h"
+#include "dataset/packed/manifest.h"
 #include "pack/archive.h"
 #include "pack/names.h"
 
@@ -87,7 +87,7 @@ static shl_status add_folder(walk *w, const ancestor *parent, shl_error *error) 
             shl_members_pass_over(w->members, name);
             continue;
         }
-        shl_text text = shl_roster_add_text(w->members->roster, name);
+        shl_text text = shl_sample_list_add_text(w->members->sample_list, name);
         shl_member member = {text,
                              0,
                              {w->folder, text, SHL_OWN_FILE},
@@ -102,10 +102,11 @@ static shl_status add_folder(walk *w, const ancestor *parent, shl_error *error) 
 }
 
 shl_status shl_members_walk(shl_members *m, const char *folder, shl_error *error) {
-    walk w = {m, shl_roster_add_text(m->roster, folder), .root_length = strlen(folder) + 1};
+    walk w = {m, shl_sample_list_add_text(m->sample_list, folder),
+              .root_length = strlen(folder) + 1};
     SHL_TRY(shl_path_format(&w.path, error, "%s", folder));
     SHL_TRY(add_folder(&w, NULL, error));
-    return m->list.failed ? SHL_FAIL_MEMORY(error) : shl_roster_check(m->roster, error);
+    return m->list.failed ? SHL_FAIL_MEMORY(error) : shl_sample_list_check(m->sample_list, error);
 }
 
 static int by_name(const void *a, const void *b, void *members) {
@@ -136,7 +137,7 @@ static void drop_replaced(shl_members *m, size_t first) {
 /* A hard link means the last member of that name before it, and a soft one the last of all. */
 static const shl_member *find_target(const shl_members *m, size_t first, const shl_member *link) {
     const shl_member *all = shl_members_begin(m);
-    const char *name = shl_roster_text(m->roster, link->note);
+    const char *name = shl_sample_list_text(m->sample_list, link->note);
     size_t low = first;
     for (size_t high = shl_members_count(m); low < high;) {
         size_t middle = (low + high) / 2;
@@ -185,7 +186,8 @@ static shl_status sift(shl_members *m, size_t first, const char *within, shl_err
                             name);
         if (member.kind >= SHL_MEMBER_HARD_LINK) {
             member.kind = SHL_MEMBER_BAD;
-            member.note = shl_roster_add_text(m->roster, "it is a link to no file in the archive");
+            member.note =
+                shl_sample_list_add_text(m->sample_list, "it is a link to no file in the archive");
         }
         shl_members_begin(m)[kept++] = member;
     }
@@ -196,20 +198,20 @@ static shl_status sift(shl_members *m, size_t first, const char *within, shl_err
 static shl_status take_archive(shl_members *m, shl_cursor *in, const char *within,
                                shl_error *error) {
     const char *path = shl_cursor_text(in), *unpacked = shl_cursor_text(in);
-    shl_text files[] = {shl_roster_add_file(m->roster, path, path),
-                        shl_roster_add_file(m->roster, unpacked, path)};
+    shl_text files[] = {shl_sample_list_add_file(m->sample_list, path, path),
+                        shl_sample_list_add_file(m->sample_list, unpacked, path)};
     size_t first = shl_members_count(m);
     for (shl_archive_entry entry; shl_archive_entry_read(in, &entry);) {
-        shl_member member = {shl_roster_add_text(m->roster, entry.name),
+        shl_member member = {shl_sample_list_add_text(m->sample_list, entry.name),
                              0,
                              {files[entry.is_unpacked], entry.offset, entry.size},
                              entry.kind,
                              m->archives};
-        member.note = *entry.note ? shl_roster_add_text(m->roster, entry.note) : 0;
+        member.note = *entry.note ? shl_sample_list_add_text(m->sample_list, entry.note) : 0;
         shl_bytes_put(&m->list, &member, sizeof member);
     }
     m->archives++;
-    SHL_TRY(m->list.failed ? SHL_FAIL_MEMORY(error) : shl_roster_check(m->roster, error));
+    SHL_TRY(m->list.failed ? SHL_FAIL_MEMORY(error) : shl_sample_list_check(m->sample_list, error));
     shl_members_sort(m, first);
     follow_links(m, first);
     drop_replaced(m, first);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pack/choices.h"
-#include "pack/roster.h"
+#include "pack/sample_list.h"
 
 typedef enum shl_member_kind {
     SHL_MEMBER_FILE,
@@ -24,9 +24,9 @@ enum {
     SHL_STRAYS_SHOWN = 3
 };
 
-/* Its texts are the roster's. */
+/* Its texts are the sample list's. */
 typedef struct shl_members {
-    shl_roster *roster;
+    shl_sample_list *sample_list;
     shl_bytes list; /* by archive, and then by shl_compare_paths */
     uint32_t archives;
     uint64_t strays; /* files that were passed over */
@@ -44,7 +44,7 @@ static inline size_t shl_members_count(const shl_members *m) {
 }
 
 static inline const char *shl_member_name(const shl_members *m, const shl_member *member) {
-    return shl_roster_text(m->roster, member->name);
+    return shl_sample_list_text(m->sample_list, member->name);
 }
 
 /* Lists all below `folder`, through links. */
@@ -60,12 +60,11 @@ void shl_members_sort(shl_members *members, size_t first);
 /* Counts a file that is in no sample. */
 void shl_members_pass_over(shl_members *members, const char *name);
 
-/* Each of these adds fields and samples to the roster. */
+/* Each of these adds fields and samples to the sample list. */
 shl_status shl_read_folders(shl_members *members, const shl_choices *choices, shl_error *error);
 shl_status shl_read_webdataset(shl_members *members, const shl_choices *choices, shl_error *error);
 shl_status shl_read_arrays(shl_members *members, const shl_choices *choices, shl_error *error);
 
-/* SHL_SOURCE_WEBDATASET if most files pair up by their names, or else SHL_SOURCE_FOLDERS. Fails if
+/* SHL_PACK_WEBDATASET if most files pair up by their names, or else SHL_PACK_FOLDERS. Fails if
  * it could be either. */
-shl_status shl_members_judge(const shl_members *members, shl_source_format *format,
-                             shl_error *error);
+shl_status shl_members_judge(const shl_members *members, shl_pack_format *format, shl_error *error);

@@ -29,7 +29,7 @@ typedef struct cell {
 
 typedef struct reader {
     shl_reader *of_dataset; /* opened by its thread */
-    shl_value_reader of_roster;
+    shl_value_reader of_sample_list;
 } reader;
 
 typedef struct job {
@@ -41,7 +41,7 @@ typedef struct job {
 } job;
 
 uint64_t shl_pack_count(const shl_pack *pack) {
-    return pack->dataset ? pack->dataset->info.samples : pack->roster->head.count;
+    return pack->dataset ? pack->dataset->info.samples : pack->sample_list->head.count;
 }
 
 static uint64_t permuted(uint64_t count, uint64_t key, uint64_t position) {
@@ -64,32 +64,34 @@ static uint64_t source_at(const shl_pack *pack, uint64_t position) {
 }
 
 /* Puts where a field's value lies before a message. */
-static void blame(const shl_roster *roster, uint64_t index, size_t field, const char *name,
-                  shl_error *error) {
-    const shl_roster_field *f = shl_roster_field_at(roster, field);
+static void blame(const shl_sample_list *sample_list, uint64_t index, size_t field,
+                  const char *name, shl_error *error) {
+    const shl_listed_field *f = shl_sample_list_field_at(sample_list, field);
     if (f->origin == SHL_FROM_ROWS) {
-        shl_error_prepend(error, "%s: row %" PRIu64 ": ", shl_location_name(roster, f->row).text,
-                          index);
+        shl_error_prepend(error, "%s: row %" PRIu64 ": ",
+                          shl_location_name(sample_list, f->row).text, index);
         return;
     }
-    shl_roster_sample *sample = shl_roster_sample_at(roster, index);
-    shl_location l = *shl_roster_location(
-        sample, f->origin > SHL_FROM_TEXT ? f : shl_roster_field_at(roster, 0));
+    shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, index);
+    shl_location l = *shl_sample_list_location(
+        sample, f->origin > SHL_FROM_TEXT ? f : shl_sample_list_field_at(sample_list, 0));
     if (l.size != SHL_OWN_FILE)
         shl_error_prepend(error, "%.300s: ", name);
     if (l.size != SHL_OWN_FILE || *name)
-        shl_error_prepend(error, "%.400s: ", shl_location_name(roster, l).text);
+        shl_error_prepend(error, "%.400s: ", shl_location_name(sample_list, l).text);
     if (sample->line)
         shl_error_prepend(error, "%s: line %" PRIu64 ": ",
-                          shl_roster_text(roster, roster->head.source), sample->line);
+                          shl_sample_list_text(sample_list, sample_list->head.source),
+                          sample->line);
 }
 
-static shl_status name_sample(const shl_roster *roster, uint64_t index, shl_bytes *name,
+static shl_status name_sample(const shl_sample_list *sample_list, uint64_t index, shl_bytes *name,
                               shl_error *error) {
     char row[32] = "";
-    const shl_roster_sample *sample =
-        roster->samples.size ? shl_roster_sample_at(roster, index) : NULL;
-    const char *text = shl_roster_text(roster, sample ? sample->name : roster->head.source);
+    const shl_listed_sample *sample =
+        sample_list->samples.size ? shl_sample_list_sample_at(sample_list, index) : NULL;
+    const char *text =
+        shl_sample_list_text(sample_list, sample ? sample->name : sample_list->head.source);
     if (!sample)
         snprintf(row, sizeof row, "[%" PRIu64 "]", index);
     shl_bytes_put(name, text, strlen(text));
@@ -97,20 +99,22 @@ static shl_status name_sample(const shl_roster *roster, uint64_t index, shl_byte
     if (name->failed)
         return SHL_FAIL_MEMORY(error);
     if (sample && sample->fault)
-        return SHL_FAIL(error, SHL_ERR_DATA, "%s", shl_roster_text(roster, sample->fault));
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s",
+                        shl_sample_list_text(sample_list, sample->fault));
     return SHL_OK;
 }
 
 static shl_status prepare_listed(const job *j, uint64_t index, reader *r, cell *c,
                                  shl_error *error) {
-    const shl_roster *roster = j->pack->roster;
+    const shl_sample_list *sample_list = j->pack->sample_list;
     size_t fields = j->how->field_count, field = 0;
-    shl_status status = name_sample(roster, index, &c->loaded[fields], error);
+    shl_status status = name_sample(sample_list, index, &c->loaded[fields], error);
     if (status == SHL_ERR_MEMORY)
         return status;
     const char *name = (const char *)c->loaded[fields].data;
     for (size_t f = 0; status == SHL_OK && f < fields; f++) {
-        status = shl_value_read(&r->of_roster, roster, index, field = f, &c->loaded[f], error);
+        status =
+            shl_value_read(&r->of_sample_list, sample_list, index, field = f, &c->loaded[f], error);
         c->values[f] = (shl_value){c->loaded[f].data, c->loaded[f].size};
         c->source_bytes += c->loaded[f].size;
         if (status != SHL_OK && f > 0)
@@ -120,7 +124,7 @@ static shl_status prepare_listed(const job *j, uint64_t index, reader *r, cell *
         (status = shl_prepare(&c->prepared, j->how, name, c->values, error)) != SHL_OK)
         field = c->prepared.field_at_fault;
     if (status != SHL_OK)
-        blame(roster, index, field, name, error);
+        blame(sample_list, index, field, name, error);
     return status;
 }
 
@@ -216,7 +220,7 @@ shl_status shl_pack_range(shl_pack *pack, uint64_t begin, uint64_t end, shl_erro
     }
     for (int i = 0; j.readers && i < pack->threads; i++) {
         shl_reader_close(j.readers[i].of_dataset);
-        shl_value_reader_free(&j.readers[i].of_roster);
+        shl_value_reader_free(&j.readers[i].of_sample_list);
     }
     free(j.readers);
     free(j.cells);

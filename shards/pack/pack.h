@@ -1,12 +1,12 @@
-/* Packs a roster or a dataset: threads read and prepare the samples, and the caller's
+/* Packs a sample list or a dataset: threads read and prepare the samples, and the caller's
  * thread appends. */
 #pragma once
 
-#include "pack/roster.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
+#include "pack/sample_list.h"
 
 typedef struct shl_pack {
-    const shl_roster *roster;
+    const shl_sample_list *sample_list;
     shl_dataset *dataset; /* instead of that */
     uint64_t seed;
     int threads;

@@ -86,7 +86,8 @@ static shl_status survey_folder(shl_pack_source *s, const char *folder, shl_erro
                             "%s: archives such as %s lie in folders below it; name those to pack",
                             folder, name);
         else
-            shl_bytes_put_text(&s->archives, shl_location_name(m->roster, member->location).text);
+            shl_bytes_put_text(&s->archives,
+                               shl_location_name(m->sample_list, member->location).text);
     }
     m->list.size = 0;
     return SHL_OK;
@@ -101,56 +102,58 @@ static shl_status survey_path(shl_pack_source *s, const shl_choices *c, const ch
                         "%s: a folder or a list is packed alone; several datasets can be joined as "
                         "they are loaded",
                         path);
-    shl_source_format format = found == LIST  ? SHL_SOURCE_LIST
-                               : found >= NPY ? SHL_SOURCE_ARRAYS
-                                              : SHL_SOURCE_AUTO;
+    shl_pack_format format = found == LIST  ? SHL_PACK_LIST
+                             : found >= NPY ? SHL_PACK_ARRAYS
+                                            : SHL_PACK_AUTO;
     if (path != *c->paths.items && format != s->format)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "%s: arrays and archives cannot be packed together", path);
     s->format = format;
-    if (c->format && (format ? c->format != format : c->format == SHL_SOURCE_LIST))
+    if (c->format && (format ? c->format != format : c->format == SHL_PACK_LIST))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: it is not what --format says", path);
     if (found == ARCHIVE || found == NPZ)
         shl_bytes_put_text(&s->archives, path);
     if (found == NPY) {
-        shl_text name = shl_roster_add_text(&s->roster, path);
+        shl_text name = shl_sample_list_add_text(&s->sample_list, path);
         shl_bytes_put(&s->members.list, &(shl_member){name, 0, {0, name, SHL_OWN_FILE}},
                       sizeof(shl_member));
     }
     return found == FOLDER ? survey_folder(s, path, error) : SHL_OK;
 }
 
-shl_status shl_source_survey(shl_pack_source *s, const shl_choices *c, shl_error *error) {
-    s->members.roster = &s->roster;
+shl_status shl_pack_source_survey(shl_pack_source *s, const shl_choices *c, shl_error *error) {
+    s->members.sample_list = &s->sample_list;
     for (size_t i = 0; i < c->paths.count; i++)
         SHL_TRY(survey_path(s, c, c->paths.items[i], error));
     s->format = c->format ? c->format : s->format;
     const shl_list_choices *l = &c->list;
-    if (s->format != SHL_SOURCE_LIST &&
+    if (s->format != SHL_PACK_LIST &&
         (l->root || l->suffix || l->encoding || l->path_column || l->label_column || l->delimiter ||
          l->decimal || l->labels_are_names))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s is no list, but options for one were given",
                         *c->paths.items);
     if (c->within && !s->archives.size)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--within needs archives");
-    return s->archives.failed || s->members.list.failed ? SHL_FAIL_MEMORY(error)
-                                                        : shl_roster_check(&s->roster, error);
+    return s->archives.failed || s->members.list.failed
+               ? SHL_FAIL_MEMORY(error)
+               : shl_sample_list_check(&s->sample_list, error);
 }
 
 /* The first sound file gives the type and shape. */
-static shl_status describe_npy(shl_roster *roster, shl_roster_field *f, bool is_ragged,
+static shl_status describe_npy(shl_sample_list *sample_list, shl_listed_field *f, bool is_ragged,
                                shl_error *error) {
     shl_error first = {SHL_ERR_DATA, "no sample has a file for it"};
-    for (uint64_t i = 0, tried = 0; i < roster->head.count; i++) {
-        shl_roster_sample *sample = shl_roster_sample_at(roster, i);
+    for (uint64_t i = 0, tried = 0; i < sample_list->head.count; i++) {
+        shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, i);
         shl_npy npy;
         shl_error why;
         if (sample->fault)
             continue;
-        if (shl_location_read_npy(roster, *shl_roster_location(sample, f), &npy, &why) == SHL_OK &&
+        if (shl_location_read_npy(sample_list, *shl_sample_list_location(sample, f), &npy, &why) ==
+                SHL_OK &&
             shl_field_of_npy(&f->field, &npy, 0, is_ragged, &why) == SHL_OK)
             return SHL_OK;
-        shl_error_prepend(&why, "%s: ", shl_roster_text(roster, sample->name));
+        shl_error_prepend(&why, "%s: ", shl_sample_list_text(sample_list, sample->name));
         if (why.status == SHL_ERR_IO) /* another file must not decide in its place */
             return shl_error_copy(error, &why);
         first = tried++ ? first : why;
@@ -158,16 +161,17 @@ static shl_status describe_npy(shl_roster *roster, shl_roster_field *f, bool is_
     return shl_error_copy(error, &first);
 }
 
-static shl_status describe_arrays(shl_roster *roster, const shl_choices *c, shl_error *error) {
+static shl_status describe_arrays(shl_sample_list *sample_list, const shl_choices *c,
+                                  shl_error *error) {
     size_t ragged = 0;
-    for (size_t i = 0; i < shl_roster_field_count(roster); i++) {
-        shl_roster_field *f = shl_roster_field_at(roster, i);
-        const char *name = shl_roster_text(roster, f->name);
+    for (size_t i = 0; i < shl_sample_list_field_count(sample_list); i++) {
+        shl_listed_field *f = shl_sample_list_field_at(sample_list, i);
+        const char *name = shl_sample_list_text(sample_list, f->name);
         if (f->origin != SHL_FROM_NPY)
             continue;
         ragged += shl_choices_is_ragged(c, name);
-        SHL_TRY(SHL_WITHIN(describe_npy(roster, f, shl_choices_is_ragged(c, name), error), error,
-                           "field %s: ", name));
+        SHL_TRY(SHL_WITHIN(describe_npy(sample_list, f, shl_choices_is_ragged(c, name), error),
+                           error, "field %s: ", name));
     }
     if (ragged < c->ragged.count)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -176,12 +180,12 @@ static shl_status describe_arrays(shl_roster *roster, const shl_choices *c, shl_
 }
 
 static shl_status read_members(shl_pack_source *s, const shl_choices *c, shl_error *error) {
-    if (s->format == SHL_SOURCE_AUTO && s->members.archives)
+    if (s->format == SHL_PACK_AUTO && s->members.archives)
         SHL_TRY(SHL_WITHIN(shl_members_judge(&s->members, &s->format, error), error,
                            "%s: ", *c->paths.items));
-    if (s->format == SHL_SOURCE_ARRAYS)
+    if (s->format == SHL_PACK_ARRAYS)
         return shl_read_arrays(&s->members, c, error);
-    if (s->format == SHL_SOURCE_WEBDATASET)
+    if (s->format == SHL_PACK_WEBDATASET)
         return shl_read_webdataset(&s->members, c, error);
     if (c->keep.count)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--keep needs a list, arrays or a WebDataset");
@@ -189,50 +193,54 @@ static shl_status read_members(shl_pack_source *s, const shl_choices *c, shl_err
 }
 
 /* Where labels are numbers already, the other dataset only names them. */
-static shl_status name_labels(shl_roster *roster, const shl_dataset_info *like, shl_error *error) {
+static shl_status name_labels(shl_sample_list *sample_list, const shl_dataset_info *like,
+                              shl_error *error) {
     for (size_t i = 0; i < like->class_count; i++)
-        shl_bytes_put_text(&roster->classes, like->classes[i]);
-    const shl_roster_field *f =
-        shl_roster_field_count(roster) > 1 ? shl_roster_field_at(roster, 1) : NULL;
+        shl_bytes_put_text(&sample_list->classes, like->classes[i]);
+    const shl_listed_field *f = shl_sample_list_field_count(sample_list) > 1
+                                    ? shl_sample_list_field_at(sample_list, 1)
+                                    : NULL;
     if (!f || f->origin != SHL_FROM_NUMBER ||
-        strcmp(shl_roster_text(roster, f->name), "label") != 0)
+        strcmp(shl_sample_list_text(sample_list, f->name), "label") != 0)
         return SHL_OK;
-    for (uint64_t i = 0; like->class_count && i < roster->head.count; i++) {
-        const shl_roster_sample *sample = shl_roster_sample_at(roster, i);
+    for (uint64_t i = 0; like->class_count && i < sample_list->head.count; i++) {
+        const shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, i);
         if (!sample->fault && sample->words[f->word] >= like->class_count)
-            return SHL_FAIL(
-                error, SHL_ERR_DATA,
-                "%s: line %" PRIu64 ": the classes of --classes-from are numbered from 0 to %zu",
-                shl_roster_text(roster, roster->head.source), sample->line, like->class_count - 1);
+            return SHL_FAIL(error, SHL_ERR_DATA,
+                            "%s: line %" PRIu64
+                            ": the classes of --classes-from are numbered from 0 to %zu",
+                            shl_sample_list_text(sample_list, sample_list->head.source),
+                            sample->line, like->class_count - 1);
     }
     return SHL_OK;
 }
 
-shl_status shl_source_read(shl_pack_source *s, const shl_choices *c, shl_value listing,
-                           shl_error *error) {
+shl_status shl_pack_source_read(shl_pack_source *s, const shl_choices *c, shl_value listing,
+                                shl_error *error) {
     shl_members *m = &s->members;
     SHL_TRY(shl_members_take(m, listing, c->within, error));
-    SHL_TRY(s->format == SHL_SOURCE_LIST ? shl_read_list(&s->roster, c, error)
-                                         : read_members(s, c, error));
+    SHL_TRY(s->format == SHL_PACK_LIST ? shl_read_list(&s->sample_list, c, error)
+                                       : read_members(s, c, error));
     shl_bytes_free(&m->list);
-    SHL_TRY(shl_roster_check(&s->roster, error));
-    if (c->labels_like && !s->roster.classes.size)
-        SHL_TRY(name_labels(&s->roster, c->labels_like, error));
+    SHL_TRY(shl_sample_list_check(&s->sample_list, error));
+    if (c->labels_like && !s->sample_list.classes.size)
+        SHL_TRY(name_labels(&s->sample_list, c->labels_like, error));
     if (m->replaced)
-        shl_roster_note(&s->roster,
-                        "took only the last of members with the same name, as of %s; %" PRIu64
-                        " came earlier",
-                        shl_roster_text(&s->roster, m->first_replaced), m->replaced);
+        shl_sample_list_note(&s->sample_list,
+                             "took only the last of members with the same name, as of %s; %" PRIu64
+                             " came earlier",
+                             shl_sample_list_text(&s->sample_list, m->first_replaced), m->replaced);
     if (m->strays)
-        shl_roster_note(&s->roster, "passed over %" PRIu64 " hidden or stray file%s: %s%s",
-                        m->strays, m->strays == 1 ? "" : "s", m->examples.message,
-                        m->strays > SHL_STRAYS_SHOWN ? ", ..." : "");
-    SHL_TRY(describe_arrays(&s->roster, c, error));
-    return shl_roster_check(&s->roster, error);
+        shl_sample_list_note(&s->sample_list,
+                             "passed over %" PRIu64 " hidden or stray file%s: %s%s", m->strays,
+                             m->strays == 1 ? "" : "s", m->examples.message,
+                             m->strays > SHL_STRAYS_SHOWN ? ", ..." : "");
+    SHL_TRY(describe_arrays(&s->sample_list, c, error));
+    return shl_sample_list_check(&s->sample_list, error);
 }
 
-void shl_source_free(shl_pack_source *s) {
-    shl_roster_free(&s->roster);
+void shl_pack_source_free(shl_pack_source *s) {
+    shl_sample_list_free(&s->sample_list);
     shl_bytes_free(&s->archives);
     shl_bytes_free(&s->members.list);
 }

@@ -1,4 +1,4 @@
-/* From the paths that a user names to a roster, in three steps, of which ranks can share the
+/* From the paths that a user names to a sample list, in three steps, of which ranks can share the
  * second: survey the paths, list the archives among them, and read. */
 #pragma once
 
@@ -6,16 +6,17 @@
 
 /* All zero is empty. */
 typedef struct shl_pack_source {
-    shl_roster roster;
+    shl_sample_list sample_list;
     shl_bytes archives; /* terminated paths */
     shl_members members;
-    shl_source_format format;
+    shl_pack_format format;
 } shl_pack_source;
 
-shl_status shl_source_survey(shl_pack_source *source, const shl_choices *choices, shl_error *error);
+shl_status shl_pack_source_survey(shl_pack_source *source, const shl_choices *choices,
+                                  shl_error *error);
 
 /* `listing` is that of all the archives, in their order. */
-shl_status shl_source_read(shl_pack_source *source, const shl_choices *choices, shl_value listing,
-                           shl_error *error);
+shl_status shl_pack_source_read(shl_pack_source *source, const shl_choices *choices,
+                                shl_value listing, shl_error *error);
 
-void shl_source_free(shl_pack_source *source);
+void shl_pack_source_free(shl_pack_source *source);

@@ -17,21 +17,22 @@ void shl_value_reader_free(shl_value_reader *r) {
     shl_bytes_free(&r->scratch);
 }
 
-static shl_status own_path(shl_path *path, const shl_roster *roster, shl_location l,
+static shl_status own_path(shl_path *path, const shl_sample_list *sample_list, shl_location l,
                            shl_error *error) {
-    const char *name = shl_roster_text(roster, l.offset);
-    const char *folder = shl_roster_text(roster, l.file);
+    const char *name = shl_sample_list_text(sample_list, l.offset);
+    const char *folder = shl_sample_list_text(sample_list, l.file);
     return shl_path_format(path, error, "%s%s%s", folder, *folder ? "/" : "", name);
 }
 
-shl_path shl_location_name(const shl_roster *roster, shl_location l) {
+shl_path shl_location_name(const shl_sample_list *sample_list, shl_location l) {
     shl_path path;
     if (l.size == SHL_OWN_FILE)
-        own_path(&path, roster, l, NULL);
+        own_path(&path, sample_list, l, NULL);
     else
         shl_path_format(
             &path, NULL, "%s",
-            shl_roster_text(roster, l.file + strlen(shl_roster_text(roster, l.file)) + 1));
+            shl_sample_list_text(sample_list,
+                                 l.file + strlen(shl_sample_list_text(sample_list, l.file)) + 1));
     return path;
 }
 
@@ -42,9 +43,10 @@ static bool is_ascii(const char *text) {
 }
 
 /* Makes the location a range. The caller closes `*fd`. */
-static shl_status open_own(const shl_roster *roster, shl_location *l, int *fd, shl_error *error) {
+static shl_status open_own(const shl_sample_list *sample_list, shl_location *l, int *fd,
+                           shl_error *error) {
     shl_path path;
-    if (own_path(&path, roster, *l, NULL) != SHL_OK)
+    if (own_path(&path, sample_list, *l, NULL) != SHL_OK)
         return SHL_FAIL(error, SHL_ERR_DATA, "its path is too long");
     l->offset = 0;
     shl_status status = shl_file_open(path.text, fd, &l->size, error);
@@ -59,14 +61,14 @@ static shl_status open_own(const shl_roster *roster, shl_location *l, int *fd, s
     return status;
 }
 
-static shl_status open_kept(shl_value_reader *r, const shl_roster *roster, shl_text file, int *fd,
-                            shl_error *error) {
+static shl_status open_kept(shl_value_reader *r, const shl_sample_list *sample_list, shl_text file,
+                            int *fd, shl_error *error) {
     for (int i = 0; i < SHL_KEPT_FILES; i++)
         if (r->files[i] == file) {
             *fd = r->fds[i];
             return SHL_OK;
         }
-    SHL_TRY(shl_file_open(shl_roster_text(roster, file), fd, &(uint64_t){0}, error));
+    SHL_TRY(shl_file_open(shl_sample_list_text(sample_list, file), fd, &(uint64_t){0}, error));
     unsigned place = r->opened++ % SHL_KEPT_FILES;
     if (r->files[place])
         close(r->fds[place]);
@@ -82,34 +84,35 @@ static shl_status read_range(int fd, shl_location l, shl_bytes *to, shl_error *e
     return shl_read_at(fd, to->data, l.size, l.offset, error);
 }
 
-static shl_status fetch(shl_value_reader *r, const shl_roster *roster, shl_location l,
+static shl_status fetch(shl_value_reader *r, const shl_sample_list *sample_list, shl_location l,
                         shl_bytes *to, shl_error *error) {
     int fd;
     bool is_own = l.size == SHL_OWN_FILE;
-    SHL_TRY(is_own ? open_own(roster, &l, &fd, error) : open_kept(r, roster, l.file, &fd, error));
+    SHL_TRY(is_own ? open_own(sample_list, &l, &fd, error)
+                   : open_kept(r, sample_list, l.file, &fd, error));
     shl_status status = read_range(fd, l, to, error);
     if (is_own)
         close(fd);
     return status;
 }
 
-shl_status shl_location_peek(const shl_roster *roster, shl_location l, void *to, uint64_t *size,
-                             shl_error *error) {
+shl_status shl_location_peek(const shl_sample_list *sample_list, shl_location l, void *to,
+                             uint64_t *size, shl_error *error) {
     int fd;
-    SHL_TRY(l.size == SHL_OWN_FILE
-                ? open_own(roster, &l, &fd, error)
-                : shl_file_open(shl_roster_text(roster, l.file), &fd, &(uint64_t){0}, error));
+    SHL_TRY(l.size == SHL_OWN_FILE ? open_own(sample_list, &l, &fd, error)
+                                   : shl_file_open(shl_sample_list_text(sample_list, l.file), &fd,
+                                                   &(uint64_t){0}, error));
     shl_status status = shl_read_at(fd, to, SHL_MIN(*size, l.size), l.offset, error);
     close(fd);
     *size = l.size;
     return status;
 }
 
-shl_status shl_location_read_npy(const shl_roster *roster, shl_location l, shl_npy *npy,
+shl_status shl_location_read_npy(const shl_sample_list *sample_list, shl_location l, shl_npy *npy,
                                  shl_error *error) {
     uint8_t head[SHL_NPY_HEAD_BYTES];
     uint64_t size = sizeof head;
-    SHL_TRY(shl_location_peek(roster, l, head, &size, error));
+    SHL_TRY(shl_location_peek(sample_list, l, head, &size, error));
     return shl_npy_parse(npy, head, SHL_MIN(size, sizeof head), size, error);
 }
 
@@ -173,10 +176,11 @@ static shl_status take_digits(shl_bytes *file, shl_bytes *value, shl_error *erro
     return SHL_OK;
 }
 
-static shl_status read_row(shl_value_reader *r, const shl_roster *roster, const shl_roster_field *f,
-                           uint64_t index, shl_bytes *value, shl_error *error) {
+static shl_status read_row(shl_value_reader *r, const shl_sample_list *sample_list,
+                           const shl_listed_field *f, uint64_t index, shl_bytes *value,
+                           shl_error *error) {
     shl_location row = {f->row.file, f->row.offset + index * f->row.size, f->row.size};
-    SHL_TRY(fetch(r, roster, row, f->is_big_endian ? &r->scratch : value, error));
+    SHL_TRY(fetch(r, sample_list, row, f->is_big_endian ? &r->scratch : value, error));
     if (!f->is_big_endian)
         return SHL_OK;
     if (!shl_bytes_resize(value, row.size))
@@ -187,26 +191,26 @@ static shl_status read_row(shl_value_reader *r, const shl_roster *roster, const 
     return SHL_OK;
 }
 
-shl_status shl_value_read(shl_value_reader *r, const shl_roster *roster, uint64_t index,
+shl_status shl_value_read(shl_value_reader *r, const shl_sample_list *sample_list, uint64_t index,
                           size_t field, shl_bytes *value, shl_error *error) {
-    const shl_roster_field *f = shl_roster_field_at(roster, field);
+    const shl_listed_field *f = shl_sample_list_field_at(sample_list, field);
     if (f->origin == SHL_FROM_ROWS)
-        return read_row(r, roster, f, index, value, error);
-    shl_roster_sample *sample = shl_roster_sample_at(roster, index);
+        return read_row(r, sample_list, f, index, value, error);
+    shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, index);
     if (f->origin <= SHL_FROM_TEXT) {
         const uint64_t *word = &sample->words[f->word];
         value->size = 0;
         if (f->origin == SHL_FROM_NUMBER)
             shl_bytes_put_u64(value, *word);
         else
-            shl_bytes_put(value, shl_roster_text(roster, *word),
-                          strlen(shl_roster_text(roster, *word)));
+            shl_bytes_put(value, shl_sample_list_text(sample_list, *word),
+                          strlen(shl_sample_list_text(sample_list, *word)));
         return value->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
     }
-    shl_location location = *shl_roster_location(sample, f);
+    shl_location location = *shl_sample_list_location(sample, f);
     if (f->origin == SHL_FROM_BYTES)
-        return fetch(r, roster, location, value, error);
-    SHL_TRY(fetch(r, roster, location, &r->scratch, error));
+        return fetch(r, sample_list, location, value, error);
+    SHL_TRY(fetch(r, sample_list, location, &r->scratch, error));
     return f->origin == SHL_FROM_NPY ? take_npy(&r->scratch, &f->field, value, error)
                                      : take_digits(&r->scratch, value, error);
 }

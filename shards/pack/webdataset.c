@@ -47,7 +47,7 @@ static bool is_plain_picture(const char *extension) {
            shl_ending_of(extension - 1, NULL) == SHL_ENDING_PICTURE;
 }
 
-shl_status shl_members_judge(const shl_members *m, shl_source_format *format, shl_error *error) {
+shl_status shl_members_judge(const shl_members *m, shl_pack_format *format, shl_error *error) {
     size_t files = 0, paired = 0, labels = 0, folders = 0;
     const char *before = NULL;
     for (size_t first = 0, end; first < shl_members_count(m); first = end) {
@@ -66,8 +66,8 @@ shl_status shl_members_judge(const shl_members *m, shl_source_format *format, sh
                    strncmp(before, path, length) != 0;
         before = path;
     }
-    *format = 2 * paired > files ? SHL_SOURCE_WEBDATASET : SHL_SOURCE_FOLDERS;
-    if (*format == SHL_SOURCE_WEBDATASET && folders > m->archives && !labels)
+    *format = 2 * paired > files ? SHL_PACK_WEBDATASET : SHL_PACK_FOLDERS;
+    if (*format == SHL_PACK_WEBDATASET && folders > m->archives && !labels)
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "its files pair up by name, but also lie in several folders; give --format "
                         "webdataset, or --format folders if those are classes");
@@ -120,11 +120,11 @@ static shl_status count_parts(reading *r, shl_error *error) {
     return r->parts.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-static shl_roster_field describe(const reading *r, const char *name) {
+static shl_listed_field describe(const reading *r, const char *name) {
     char file[80];
     snprintf(file, sizeof file, ".%s", name);
     if (shl_find_choice("cls|cls2|class|count|index|inx|id", strrchr(file, '.') + 1) >= 0)
-        return (shl_roster_field){.field.dtype = SHL_I64, .origin = SHL_FROM_DIGITS};
+        return (shl_listed_field){.field.dtype = SHL_I64, .origin = SHL_FROM_DIGITS};
     return shl_field_for_files(r->merges_pictures && strcmp(name, "image") == 0
                                    ? SHL_ENDING_PICTURE
                                    : shl_ending_of(file, NULL));
@@ -139,7 +139,7 @@ static int by_rank(const void *a, const void *b) {
 
 /* Unless told: those that most samples have. */
 static shl_status add_fields(reading *r, shl_error *error) {
-    shl_roster *roster = r->members->roster;
+    shl_sample_list *sample_list = r->members->sample_list;
     shl_bytes names = {0};
     if (part_count(r) > 0)
         qsort(r->parts.data, part_count(r), sizeof(part), by_rank);
@@ -153,36 +153,38 @@ static shl_status add_fields(reading *r, shl_error *error) {
         shl_kept kept = shl_choices_keep(r->choices, p->name);
         if (r->choices->keep.count ? !kept.is_kept : 2 * p->samples <= r->samples)
             continue;
-        SHL_TRY(shl_roster_add_field(roster, strcmp(kept.name, "cls") == 0 ? "label" : kept.name,
-                                     describe(r, p->name), error));
-        p->field = shl_roster_field_count(roster);
+        SHL_TRY(shl_sample_list_add_field(sample_list,
+                                          strcmp(kept.name, "cls") == 0 ? "label" : kept.name,
+                                          describe(r, p->name), error));
+        p->field = shl_sample_list_field_count(sample_list);
     }
-    if (shl_roster_field_count(roster) == 0)
+    if (shl_sample_list_field_count(sample_list) == 0)
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "%s: no extension is common to most samples; name some in --keep",
                         *r->choices->paths.items);
     return SHL_OK;
 }
 
-static void take_member(reading *r, size_t index, const part *p, shl_roster_sample *sample) {
-    shl_roster *roster = r->members->roster;
+static void take_member(reading *r, size_t index, const part *p, shl_listed_sample *sample) {
+    shl_sample_list *sample_list = r->members->sample_list;
     const shl_member *member = shl_members_begin(r->members) + index;
-    shl_location *location = shl_roster_location(sample, shl_roster_field_at(roster, p->field - 1));
+    shl_location *location =
+        shl_sample_list_location(sample, shl_sample_list_field_at(sample_list, p->field - 1));
     if (member->kind == SHL_MEMBER_BAD)
-        sample->fault =
-            shl_roster_add_fault(roster, "%s: %s", p->name, shl_roster_text(roster, member->note));
+        sample->fault = shl_sample_list_add_fault(sample_list, "%s: %s", p->name,
+                                                  shl_sample_list_text(sample_list, member->note));
     else if (location->file)
-        sample->fault = shl_roster_add_fault(roster, "it has two files for %s", p->name);
+        sample->fault = shl_sample_list_add_fault(sample_list, "it has two files for %s", p->name);
     *location = member->location;
 }
 
 static shl_status add_sample(reading *r, size_t first, size_t end, shl_error *error) {
     shl_members *m = r->members;
-    shl_roster_sample *sample = NULL;
+    shl_listed_sample *sample = NULL;
     size_t taken = first;
     for (size_t i = first; i < end; i++) {
         const part *p = part_of(r, i);
-        if (p && p->field && !sample && !(sample = shl_roster_add_sample(m->roster)))
+        if (p && p->field && !sample && !(sample = shl_sample_list_add_sample(m->sample_list)))
             return SHL_FAIL_MEMORY(error);
         if (p && p->field)
             take_member(r, taken = i, p, sample);
@@ -195,15 +197,16 @@ static shl_status add_sample(reading *r, size_t first, size_t end, shl_error *er
     shl_path key;
     const char *path = shl_member_name(m, shl_members_begin(m) + taken);
     SHL_TRY(shl_path_format(&key, error, "%.*s", (int)(extension_of(m, taken) - 1 - path), path));
-    sample->name = shl_roster_add_text(m->roster, key.text);
+    sample->name = shl_sample_list_add_text(m->sample_list, key.text);
     for (size_t i = 0; i < part_count(r); i++) {
         const part *p = part_at(r, i);
         shl_location *location =
-            p->field ? shl_roster_location(sample, shl_roster_field_at(m->roster, p->field - 1))
+            p->field ? shl_sample_list_location(
+                           sample, shl_sample_list_field_at(m->sample_list, p->field - 1))
                      : NULL;
         if (location && !location->file) {
             *location = shl_members_begin(m)[taken].location; /* which names the archive */
-            sample->fault = shl_roster_add_fault(m->roster, "it has no %s", p->name);
+            sample->fault = shl_sample_list_add_fault(m->sample_list, "it has no %s", p->name);
         }
     }
     return SHL_OK;
@@ -214,7 +217,8 @@ shl_status shl_read_webdataset(shl_members *members, const shl_choices *choices,
         return SHL_FAIL(
             error, SHL_ERR_DATA,
             "%s: an archive has several members named %s; each sample needs a key of its own",
-            *choices->paths.items, shl_roster_text(members->roster, members->first_replaced));
+            *choices->paths.items,
+            shl_sample_list_text(members->sample_list, members->first_replaced));
     reading r = {members, choices};
     shl_status status = count_parts(&r, error);
     if (status == SHL_OK)

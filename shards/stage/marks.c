@@ -40,7 +40,7 @@ shl_provenance shl_mark_read(const char *folder, const char *name, uint64_t *key
 }
 
 /* With the item's time, nodes that share the folder make equal files and marks. */
-shl_status shl_mark_and_move(const char *folder, const shl_item *item, const char *path,
+shl_status shl_mark_and_move(const char *folder, const shl_stage_item *item, const char *path,
                              shl_error *error) {
     shl_path file, its_mark;
     struct stat about;

@@ -2,7 +2,7 @@
  * and only for as long as nobody has changed them. */
 #pragma once
 
-#include "stage/cargo.h"
+#include "stage/plan.h"
 
 #define SHL_MARKS SHL_STAGED_NAME "/marks"
 
@@ -16,7 +16,7 @@ typedef enum shl_provenance {
 shl_provenance shl_mark_read(const char *folder, const char *name, uint64_t *key);
 
 /* Marks the finished file at `path` as the item's copy, and moves it to its name. */
-shl_status shl_mark_and_move(const char *folder, const shl_item *item, const char *path,
+shl_status shl_mark_and_move(const char *folder, const shl_stage_item *item, const char *path,
                              shl_error *error);
 
 /* Removes the mark, and the file unless it is foreign. */

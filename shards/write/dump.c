@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "hdf5/writing.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
+#include "write/hdf5_file.h"
 
 enum {
     CHUNK_BYTES = 1 << 16

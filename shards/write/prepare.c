@@ -38,7 +38,7 @@ static shl_status prepare_field(shl_prepared *p, const shl_preparation *how, siz
     shl_prepared_value *v = &p->values[c];
     SHL_TRY(check_size(&column->field, value, error));
     if (column->field.kind == SHL_FIELD_IMAGE) {
-        SHL_TRY(shl_store_picture(&v->picture, how->storage, value, error));
+        SHL_TRY(shl_store_picture(&v->picture, how->encoding, value, error));
         value = v->picture.value;
     }
     v->size = value.size;

@@ -1,7 +1,7 @@
 /* Readies a sample for a shard: checks, tiles, compresses and checksums it. Any thread may. */
 #pragma once
 
-#include "format/compression.h"
+#include "dataset/packed/compression.h"
 #include "image/storage.h"
 
 typedef struct shl_prepared_value {
@@ -24,7 +24,7 @@ typedef struct shl_prepared {
 typedef struct shl_preparation {
     const shl_column *columns;
     size_t field_count;
-    shl_storage storage;
+    shl_picture_encoding encoding;
     int compression;
 } shl_preparation;
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
-#include "format/file_hash.h"
-#include "hdf5/writing.h"
+#include "dataset/packed/file_hash.h"
+#include "write/hdf5_file.h"
 
 /* Makes room for a contiguous dataset, and returns its offset in the file. */
 static uint64_t reserve(shl_h5 *h5, const char *name, const shl_field *field, hsize_t length) {

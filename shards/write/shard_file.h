@@ -1,7 +1,7 @@
 /* Writes one shard, from memory, as an HDF5 file. */
 #pragma once
 
-#include "format/manifest.h"
+#include "dataset/packed/manifest.h"
 
 /* The three arrays of one column of one shard. */
 typedef struct shl_column_arrays {

@@ -6,7 +6,7 @@
  * folder goes last: while it stands, it marks stray shards as ours to remove. */
 #pragma once
 
-#include "format/manifest.h"
+#include "dataset/packed/manifest.h"
 
 /* What rank 0 holds from open to close. */
 typedef struct shl_claim {

@@ -144,8 +144,8 @@ static shl_status gather_value(shl_writer *w, size_t c, const shl_prepared_value
 
     column->max_size = SHL_MAX(column->max_size, value->size);
     column->max_stored = SHL_MAX(column->max_stored, value->stored.size);
-    column->largest.width = SHL_MAX(column->largest.width, value->picture.extent.width);
-    column->largest.height = SHL_MAX(column->largest.height, value->picture.extent.height);
+    column->largest.width = SHL_MAX(column->largest.width, value->picture.dims.width);
+    column->largest.height = SHL_MAX(column->largest.height, value->picture.dims.height);
     return arrays->offsets.failed || arrays->checksums.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 

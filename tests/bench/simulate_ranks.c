@@ -113,8 +113,8 @@ typedef struct totals {
     uint64_t read_ahead; /* reserved */
 } totals;
 
-static void count_reads(shl_haul *haul, shl_traffic *traffic) {
-    for (shl_read piece; shl_haul_take(haul, &piece, &(size_t){0});) {
+static void count_reads(shl_read_set *haul, shl_traffic *traffic) {
+    for (shl_read piece; shl_read_set_take(haul, &piece, &(size_t){0});) {
         shl_lease lease;
         check(shl_descriptors_lease(&piece.store->descriptors, piece.file, &lease, &error));
         shl_descriptors_give_back(&piece.store->descriptors, lease, false);
@@ -132,7 +132,7 @@ static void plan_epochs(shl_pace pace, shl_reader *reader, totals *t) {
         do {
             shl_range ids = {0, shl_leg_list(&leg, &pace)};
             shl_leg_note(&leg, &pace, ids, reader, &leg.haul.reads);
-            wanted = shl_haul_merge(&leg.haul);
+            wanted = shl_read_set_merge(&leg.haul);
         } while (!shl_leg_settle(&leg, &pace, wanted));
         count_reads(&leg.haul, &t->epochs[spot.step.epoch]);
         shl_traffic_add(&t->epochs[spot.step.epoch], &reader->access->meter.traffic);

@@ -13,14 +13,14 @@ from commands import BUILD, MPIEXEC, ROOT, execute
 
 WAIT = re.compile(
     r"(?<!shl_status )(?<!void )\b(cudaStreamWaitEvent|cudaEventRecord|cudaEventQuery|finish_event"
-    r"|cuda\w+Synchronize|shl_lane_await|settle)\("
+    r"|cuda\w+Synchronize|shl_nvjpeg_await|settle)\("
 )
 SIMULATED = BUILD / "tests/gpu/simulated"
 CUDA = ["tests/test_cuda_standin", "tests/test_loader_on_cuda_standin"]
 NVJPEG = ["tests/test_gpu_decoder_on_standins", "tests/gpu/simulated/test_decoding"]
 PROGRAMS = {
     "lib/device/cuda.c": CUDA,
-    "lib/device/nvjpeg/*.c": NVJPEG,
+    "lib/image/gpu/nvjpeg/*.c": NVJPEG,
     "mpi_launch/comm/gpu_barrier.c": ["tests/test_nccl"],
 }
 

@@ -20,13 +20,13 @@ static void mend_tar(uint8_t *tar, size_t size) {
     }
 }
 
-static void read_values(const shl_roster *roster) {
+static void read_values(const shl_sample_list *sample_list) {
     shl_value_reader reader = {0};
     shl_bytes value = {0};
-    for (uint64_t i = 0; i < SHL_MIN(roster->head.count, 8); i++)
-        for (size_t f = 0; f < shl_roster_field_count(roster); f++)
-            if (!roster->samples.size || !shl_roster_sample_at(roster, i)->fault)
-                shl_value_read(&reader, roster, i, f, &value, NULL);
+    for (uint64_t i = 0; i < SHL_MIN(sample_list->head.count, 8); i++)
+        for (size_t f = 0; f < shl_sample_list_field_count(sample_list); f++)
+            if (!sample_list->samples.size || !shl_sample_list_sample_at(sample_list, i)->fault)
+                shl_value_read(&reader, sample_list, i, f, &value, NULL);
     shl_bytes_free(&value);
     shl_value_reader_free(&reader);
 }
@@ -40,16 +40,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     free(copy);
     REQUIRE(shl_folder_make("scratch", NULL) == SHL_OK);
     shl_choices choices = {
-        {(const char *[]){"a.tar"}, 1}, data[0] % (SHL_SOURCE_ARRAYS + 1), .scratch = "scratch/s"};
+        {(const char *[]){"a.tar"}, 1}, data[0] % (SHL_PACK_ARRAYS + 1), .scratch = "scratch/s"};
     shl_pack_source source = {0};
     shl_bytes listing = {0};
     shl_archives archives = {choices.paths, 0, 1, choices.scratch};
-    if (shl_source_survey(&source, &choices, NULL) == SHL_OK && source.archives.size &&
+    if (shl_pack_source_survey(&source, &choices, NULL) == SHL_OK && source.archives.size &&
         shl_archives_list(&archives, &listing, NULL) == SHL_OK &&
-        shl_source_read(&source, &choices, (shl_value){listing.data, listing.size}, NULL) == SHL_OK)
-        read_values(&source.roster);
+        shl_pack_source_read(&source, &choices, (shl_value){listing.data, listing.size}, NULL) ==
+            SHL_OK)
+        read_values(&source.sample_list);
     shl_bytes_free(&listing);
-    shl_source_free(&source);
+    shl_pack_source_free(&source);
 
     shl_listing left;
     REQUIRE(shl_folder_list("scratch", &left, NULL) == SHL_OK);

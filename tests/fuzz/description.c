@@ -1,12 +1,12 @@
 /* A description of fields, and the samples that it makes of the file "fields.h5". */
-#include "files/description.h"
+#include "dataset/hdf5/description.h"
 #include "fuzz.h"
 
 /* A slash or a dot could lead to any file on this machine. */
 static bool stays_here(const shl_description *d) {
     bool stays = true;
-    for (size_t i = 0; i < d->source_count; i++)
-        stays &= !d->sources[i].files;
+    for (size_t i = 0; i < d->variable_count; i++)
+        stays &= !d->variables[i].files;
     for (size_t i = 0; i < d->field_count; i++) {
         const char *key;
         json_t *value;

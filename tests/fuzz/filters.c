@@ -1,5 +1,5 @@
 /* A chunk: two bytes of its size, one of a parameter, three that choose filters, and its data. */
-#include "arrays/filters.h"
+#include "dataset/chunked/filters.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -12,13 +12,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                     .label_column = data[0] & 8 ? "label" : NULL,
                                     .decimal = data[0] & 16 ? ',' : '\0',
                                     .labels_are_names = data[0] & 32}};
-    shl_roster roster = {0};
-    if (shl_list_parse(&roster, &choices, (shl_value){data + 1, size - 1}, NULL) == SHL_OK)
-        for (uint64_t i = 0; i < roster.head.count; i++) {
-            const shl_roster_sample *sample = shl_roster_sample_at(&roster, i);
-            REQUIRE(sample->fault || *shl_roster_text(&roster, sample->name));
-            REQUIRE(i == 0 || sample->line > shl_roster_sample_at(&roster, i - 1)->line);
+    shl_sample_list sample_list = {0};
+    if (shl_list_parse(&sample_list, &choices, (shl_value){data + 1, size - 1}, NULL) == SHL_OK)
+        for (uint64_t i = 0; i < sample_list.head.count; i++) {
+            const shl_listed_sample *sample = shl_sample_list_sample_at(&sample_list, i);
+            REQUIRE(sample->fault || *shl_sample_list_text(&sample_list, sample->name));
+            REQUIRE(i == 0 || sample->line > shl_sample_list_sample_at(&sample_list, i - 1)->line);
         }
-    shl_roster_free(&roster);
+    shl_sample_list_free(&sample_list);
     return 0;
 }

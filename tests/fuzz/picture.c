@@ -12,7 +12,7 @@ static shl_decoder decoder;
 
 /* The hash of the pixels of a region that `key` chooses, or 0 for a failure. */
 static uint64_t decode(shl_value file, uint64_t key) {
-    shl_extent e;
+    shl_dimensions e;
     if (shl_decoder_begin(&decoder, &(shl_picture){file.data, file.size}, &e, NULL) != SHL_OK)
         return 0;
     shl_crop r = {(uint8_t)key % e.width, (uint8_t)(key >> 8) % e.height};
@@ -46,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* A forged tile may hold what no encoder writes, and so decode otherwise once rewritten. */
     bool is_ordinary = decoder.way != SHL_DECODING_TILES;
     shl_stored_picture stored = {0};
-    if (pixels && shl_store_picture(&stored, (shl_storage){.tiles = true}, file, NULL) == SHL_OK) {
+    if (pixels &&
+        shl_store_picture(&stored, (shl_picture_encoding){.tiles = true}, file, NULL) == SHL_OK) {
         uint64_t again = decode(stored.value, key);
         REQUIRE(again == pixels || !is_ordinary);
     }

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/paint/paint.h"
+#include "image/gpu/finish/finish.h"
 #include "state.h"
 
 typedef struct launch {
-    shl_paint paint;
+    shl_finish_args args;
     unsigned blocks;
 } launch;
 
 static atomic_bool loaded;
 
-const void *shl_paint_kernel(void) {
+const void *shl_finish_kernel(void) {
     return &loaded;
 }
 
@@ -26,27 +26,27 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *f
 static void run(void *argument) {
     launch *l = argument;
     standin_delay();
-    l->paint.buffer = standin_resolve(l->paint.buffer);
-    l->paint.work = standin_resolve(l->paint.work);
+    l->args.buffer = standin_resolve(l->args.buffer);
+    l->args.work = standin_resolve(l->args.work);
     shl_shared *shared = malloc(sizeof *shared);
     /* Evens backwards and then odds, so that no block can rely on another. */
     for (unsigned parity = 0; parity < 2; parity++)
         for (unsigned block = l->blocks; block-- > 0;)
             if (block % 2 == parity)
-                shl_paint_block(&l->paint, block, memset(shared, STANDIN_POISON, sizeof *shared));
+                shl_finish_block(&l->args, block, memset(shared, STANDIN_POISON, sizeof *shared));
     free(shared);
     free(l);
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
-    if (func != shl_paint_kernel() || !loaded)
+    if (func != shl_finish_kernel() || !loaded)
         standin_violation("a kernel is loaded by its first launch, which may wait for the GPU");
-    if (gridDim.x == 0 || gridDim.y * gridDim.z != 1 || blockDim.x != SHL_PAINT_THREADS ||
+    if (gridDim.x == 0 || gridDim.y * gridDim.z != 1 || blockDim.x != SHL_FINISH_THREADS ||
         blockDim.y * blockDim.z != 1)
         return cudaErrorInvalidConfiguration;
     launch *l = malloc(sizeof *l);
-    *l = (launch){*(const shl_paint *)args[0], gridDim.x};
+    *l = (launch){*(const shl_finish_args *)args[0], gridDim.x};
     standin_counts()->launches++;
     standin_launch(stream, run, l);
     return cudaSuccess;

@@ -130,9 +130,9 @@ static bool strip_matches(shl_strip strip, const uint8_t *whole, int width, shl_
 
 void check_region(shl_decoder *decoder, const shl_bytes *file, picture_kind kind, int reduction,
                   shl_crop region, const uint8_t *whole, int width) {
-    shl_extent extent;
+    shl_dimensions dims;
     shl_strip strip;
-    CHECK(shl_decoder_begin(decoder, &(shl_picture){file->data, file->size}, &extent, &error) ==
+    CHECK(shl_decoder_begin(decoder, &(shl_picture){file->data, file->size}, &dims, &error) ==
           SHL_OK);
     CHECK(shl_decoder_select(decoder, reduction, region, &error) == SHL_OK);
     for (int y = 0; y < region.height; y += strip.rows)

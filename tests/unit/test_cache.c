@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "format/manifest.h"
+#include "dataset/packed/manifest.h"
 #include "noise.h"
 #include "slow_fs.h"
 

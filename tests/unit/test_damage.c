@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "read/shards.h"
+#include "dataset/packed/shards.h"
 #include "support.h"
 
 /* Every read either fails as damage or gives the right value. Returns the number that failed. */

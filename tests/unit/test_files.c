@@ -6,7 +6,7 @@
 #include <hdf5.h>
 
 #include "array/convert.h"
-#include "read/dataset.h"
+#include "dataset/dataset.h"
 #include "support.h"
 
 enum {

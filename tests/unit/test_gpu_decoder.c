@@ -1,7 +1,7 @@
 /* The GPU's part in pictures, as far as only the stand-ins can show it. */
 #include "base/clock.h"
 #include "compare.h"
-#include "device/nvjpeg/pool.h"
+#include "image/gpu/nvjpeg/pool.h"
 #include "trials.h"
 #include "write/writer.h"
 
@@ -235,14 +235,15 @@ START_TEST(a_stuck_stream_does_not_stop_a_change_of_epoch) {
     photo_setup p;
     photo_setup_init(&p, 2, 2, SHL_DECODE_GPU);
     shl_loader *loader = open_photos(&p, make_photos(20, 40, ORDINARY, true));
-    const shl_batch *batches[4]; /* all, and before any returns: a refill could take their lanes */
+    const shl_batch
+        *batches[4]; /* all, and before any returns: a refill could take their contexts */
     ck_assert_int_eq(shl_loader_get_info(loader)->prefetch + 1, SHL_COUNT(batches));
     for (size_t i = 0; i < SHL_COUNT(batches); i++)
         OK(shl_loader_next(loader, NULL, &batches[i], &error));
     standin_stall(NULL, &released);
     for (size_t i = 0; i < SHL_COUNT(batches); i++)
         OK(shl_batch_release(batches[i], NULL, &error));
-    shl_sleep(0.05); /* workers now wait for lanes, whose kernels wait for the stream */
+    shl_sleep(0.05); /* workers now wait for contexts, whose kernels wait for the stream */
     OK(shl_loader_set_epoch(loader, 7, &error));
     released = true;
     ck_assert_uint_eq(take_one(loader, NULL).epoch, 7);
@@ -251,24 +252,24 @@ START_TEST(a_stuck_stream_does_not_stop_a_change_of_epoch) {
 END_TEST
 
 START_TEST(the_pool_reuses_only_what_was_reclaimed) {
-    shl_pool pool;
-    shl_pool_init(&pool, true);
+    shl_nvjpeg_pool pool;
+    shl_nvjpeg_pool_init(&pool, true);
     void *first, *parts[4], *more;
-    ck_assert_int_eq(shl_pool_take(&pool, &first, 40 << 20, NULL), 0);
-    ck_assert_int_eq(shl_pool_seal(&pool), cudaSuccess);
-    shl_pool_give_back(&pool, first, 40 << 20, NULL);
-    ck_assert_int_ne(shl_pool_take(&pool, &more, 20 << 20, NULL), 0);
-    shl_pool_reclaim(&pool);
-    ck_assert_int_eq(shl_pool_take(&pool, &more, 14 << 20, NULL), 0); /* the reserve */
+    ck_assert_int_eq(shl_nvjpeg_pool_take(&pool, &first, 40 << 20, NULL), 0);
+    ck_assert_int_eq(shl_nvjpeg_pool_seal(&pool), cudaSuccess);
+    shl_nvjpeg_pool_give_back(&pool, first, 40 << 20, NULL);
+    ck_assert_int_ne(shl_nvjpeg_pool_take(&pool, &more, 20 << 20, NULL), 0);
+    shl_nvjpeg_pool_reclaim(&pool);
+    ck_assert_int_eq(shl_nvjpeg_pool_take(&pool, &more, 14 << 20, NULL), 0); /* the reserve */
     for (size_t i = 0; i < 4; i++) {
-        ck_assert_int_eq(shl_pool_take(&pool, &parts[i], 10 << 20, NULL), 0);
+        ck_assert_int_eq(shl_nvjpeg_pool_take(&pool, &parts[i], 10 << 20, NULL), 0);
         ck_assert_ptr_eq(parts[i], (char *)first + i * (10 << 20));
     }
     for (size_t i = 0; i < 4; i++)
-        shl_pool_give_back(&pool, parts[i], 10 << 20, NULL);
-    shl_pool_reclaim(&pool);
-    ck_assert(shl_pool_take(&pool, &more, 40 << 20, NULL) == 0 && more == first);
-    shl_pool_free(&pool);
+        shl_nvjpeg_pool_give_back(&pool, parts[i], 10 << 20, NULL);
+    shl_nvjpeg_pool_reclaim(&pool);
+    ck_assert(shl_nvjpeg_pool_take(&pool, &more, 40 << 20, NULL) == 0 && more == first);
+    shl_nvjpeg_pool_free(&pool);
     ck_assert_int_eq(standin_live_objects(), 0);
 }
 END_TEST

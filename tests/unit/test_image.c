@@ -43,10 +43,10 @@ END_TEST
 
 START_TEST(every_cut_of_a_picture_is_found) {
     shl_bytes file = make_picture((picture_kind){40, 40, YCBCR, 2, 2, 75, .progressive = _i}, 0);
-    shl_extent extent;
+    shl_dimensions dims;
     for (size_t size = 0; size < file.size; size++)
-        CHECK(shl_jpeg_check(file.data, size, &extent, &error) == SHL_ERR_DATA);
-    OK(shl_jpeg_check(file.data, file.size, &extent, &error));
+        CHECK(shl_jpeg_check(file.data, size, &dims, &error) == SHL_ERR_DATA);
+    OK(shl_jpeg_check(file.data, file.size, &dims, &error));
     shl_bytes_free(&file);
 }
 END_TEST

@@ -114,7 +114,7 @@ static void check_batch(const shl_batch *batch, shl_recipe recipe, int width, in
 }
 
 START_TEST(raw_pictures_equal_jpegs_and_masks_follow_at_every_size) {
-    static const shl_extent sizes[] = {{36, 25}, {64, 64}, {7, 3}, {7, 3}, {50, 9}};
+    static const shl_dimensions sizes[] = {{36, 25}, {64, 64}, {7, 3}, {7, 3}, {50, 9}};
     shl_dataset *dataset = make_dataset();
     job j;
     job_init(&j, (shl_recipe)(_i / 2), _i % 2 * 3);

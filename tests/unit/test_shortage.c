@@ -151,20 +151,21 @@ static shl_status load_files(void) {
     return load(dataset, &s);
 }
 
-static shl_status write_roster(const shl_roster *roster) {
+static shl_status write_sample_list(const shl_sample_list *sample_list) {
     shl_field fields[4];
     shl_writer_options options = numbers_options(1000);
     options.fields = fields;
-    options.field_count = shl_roster_field_count(roster);
+    options.field_count = shl_sample_list_field_count(sample_list);
     options.overwrite = 1;
     options.max_side = 30;
     for (size_t f = 0; f < options.field_count; f++) {
-        fields[f] = shl_roster_field_at(roster, f)->field;
-        fields[f].name = shl_roster_text(roster, shl_roster_field_at(roster, f)->name);
+        fields[f] = shl_sample_list_field_at(sample_list, f)->field;
+        fields[f].name =
+            shl_sample_list_text(sample_list, shl_sample_list_field_at(sample_list, f)->name);
     }
-    shl_pack pack = {roster, .threads = 2, .skip_bad = true};
+    shl_pack pack = {sample_list, .threads = 2, .skip_bad = true};
     SHL_TRY(shl_writer_open("out", &options, &pack.writer, &error));
-    shl_status status = shl_pack_range(&pack, 0, roster->head.count, &error);
+    shl_status status = shl_pack_range(&pack, 0, sample_list->head.count, &error);
     CHECK(pack.skipped.size == 0);
     if (status == SHL_OK)
         status = shl_writer_commit(pack.writer, &error);
@@ -172,20 +173,20 @@ static shl_status write_roster(const shl_roster *roster) {
     return status;
 }
 
-static shl_status pack(const char *path, shl_source_format format) {
+static shl_status pack(const char *path, shl_pack_format format) {
     shl_choices choices = {{&path, 1}, format, .scratch = "scratch"};
     shl_pack_source source = {0};
     shl_bytes listing = {0};
-    shl_status status = shl_source_survey(&source, &choices, &error);
+    shl_status status = shl_pack_source_survey(&source, &choices, &error);
     shl_archives archives = {choices.paths, 0, source.archives.size > 0, choices.scratch, 1};
     if (status == SHL_OK && (status = shl_archives_list(&archives, &listing, &error)) == SHL_OK)
-        status =
-            shl_source_read(&source, &choices, (shl_value){listing.data, listing.size}, &error);
+        status = shl_pack_source_read(&source, &choices, (shl_value){listing.data, listing.size},
+                                      &error);
     if (status == SHL_OK)
-        status = write_roster(&source.roster);
+        status = write_sample_list(&source.sample_list);
     unlink("scratch-0");
     shl_bytes_free(&listing);
-    shl_source_free(&source);
+    shl_pack_source_free(&source);
     return status;
 }
 
@@ -194,21 +195,21 @@ static shl_status pack_and_mix_pictures(void) {
     shl_image_options_init(&image, sizeof image, SHL_RECIPE_TRAIN);
     image.width = image.height = 8;
     image.mixup = 1;
-    SHL_TRY(pack("pictures", SHL_SOURCE_AUTO));
+    SHL_TRY(pack("pictures", SHL_PACK_AUTO));
     return load_plainly("out", &image);
 }
 
 static shl_status pack_list(void) {
-    SHL_TRY(pack("list.csv", SHL_SOURCE_AUTO));
+    SHL_TRY(pack("list.csv", SHL_PACK_AUTO));
     return load_plainly("out", NULL);
 }
 
 static shl_status pack_archives(void) {
 #ifdef SHL_HAS_ARCHIVE
-    SHL_TRY(pack("a.tgz", SHL_SOURCE_AUTO));
+    SHL_TRY(pack("a.tgz", SHL_PACK_AUTO));
     SHL_TRY(load_plainly("out", NULL));
 #endif
-    SHL_TRY(pack("pictures", SHL_SOURCE_WEBDATASET));
+    SHL_TRY(pack("pictures", SHL_PACK_WEBDATASET));
     return load_plainly("out", NULL);
 }
 
@@ -222,7 +223,7 @@ static void make_inputs(void) {
     OK(shl_folder_make("pictures/a", &error));
     OK(shl_folder_make("pictures/b", &error));
     for (int i = 0; i < 2; i++) {
-        OK(shl_jpeg_encode(pixels, (shl_extent){20 + 20 * i, 24},
+        OK(shl_jpeg_encode(pixels, (shl_dimensions){20 + 20 * i, 24},
                            (shl_jpeg_style){80, 2, 2, 0, {.transposes = i}}, &file, &error));
         OK(shl_file_write(paths[i], file.data, file.size, false, &error));
     }

@@ -4,7 +4,7 @@
 #include "image/tiles/code_lengths.h"
 #include "pictures.h"
 
-static const shl_storage tiling = {.tiles = true};
+static const shl_picture_encoding tiling = {.tiles = true};
 
 START_TEST(a_tiled_region_equals_the_source_cropped) {
     shl_kernels kernels = kernel_set(_i);
@@ -23,7 +23,7 @@ START_TEST(a_tiled_region_equals_the_source_cropped) {
         CHECK(memcmp(whole, again, 3 * (size_t)width * (size_t)height) == 0);
 
         shl_decoder decoder;
-        CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.extent, tiled.size},
+        CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.dims, tiled.size},
                                 0, &error));
         for (int crop = 0; crop < 5; crop++) {
             check_region(&decoder, &tiled, kind, 1, draw_region(&random, width, height), whole,
@@ -70,18 +70,17 @@ START_TEST(damaged_tiles_do_no_harm) {
             data[draw(&random, 0, (int)(trial % 2 ? size : SHL_MIN(size, 400)) - 1)] =
                 (uint8_t)(draw(&random, 0, 1) ? 0xff : shl_random_next(&random));
         shl_decoder decoder;
-        shl_extent extent = {0};
+        shl_dimensions dims = {0};
         shl_strip strip = {0};
-        CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.extent, size}, 0,
+        CHECK(!shl_decoder_init(&decoder, &kernels, (shl_picture_limits){stored.dims, size}, 0,
                                 &error));
-        shl_status status =
-            shl_decoder_begin(&decoder, &(shl_picture){data, size}, &extent, &error);
+        shl_status status = shl_decoder_begin(&decoder, &(shl_picture){data, size}, &dims, &error);
         if (status == SHL_OK)
-            cut += can_cut(&decoder, draw_region(&random, extent.width, extent.height));
+            cut += can_cut(&decoder, draw_region(&random, dims.width, dims.height));
         if (status == SHL_OK)
-            status = shl_decoder_select(&decoder, 1, (shl_crop){0, 0, extent.width, extent.height},
-                                        &error);
-        for (int y = 0; status == SHL_OK && y < extent.height; y += strip.rows)
+            status =
+                shl_decoder_select(&decoder, 1, (shl_crop){0, 0, dims.width, dims.height}, &error);
+        for (int y = 0; status == SHL_OK && y < dims.height; y += strip.rows)
             status = shl_decoder_read(&decoder, &strip, &error);
         decoded += decoder.way == SHL_DECODING_TILES && status == SHL_OK;
         refused += decoder.way == SHL_DECODING_TILES && status == SHL_ERR_DATA;
@@ -114,8 +113,7 @@ START_TEST(what_cannot_be_tiled_is_stored_as_it_is) {
     }
     shl_stored_picture stored = {0};
     OK(shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
-    ck_assert(stored.is_untiled_jpeg && stored.value.data == file.data &&
-              stored.extent.width == 60);
+    ck_assert(stored.is_untiled_jpeg && stored.value.data == file.data && stored.dims.width == 60);
     FAILS(shl_store_picture(&stored, tiling, (shl_value){file.data, file.size - 30}, &error),
           SHL_ERR_DATA, "bad JPEG");
     shl_stored_picture_free(&stored);

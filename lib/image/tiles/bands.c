@@ -75,7 +75,7 @@ static bool fetch_tile(shl_bands *b, band *so_far, size_t tile, uint32_t *positi
 static bool add_row(shl_bands *b, band *so_far, int row) {
     const shl_tiled *t = b->tiled;
     size_t tile_mcus = (size_t)t->tile_mcus, mcu_blocks = (size_t)t->mcu_blocks;
-    size_t across = shl_divide_up((size_t)t->extent.width, 8 * (size_t)t->max_h);
+    size_t across = shl_divide_up((size_t)t->dims.width, 8 * (size_t)t->max_h);
     size_t first = (size_t)row * across + (size_t)b->mcus.x, end = first + (size_t)b->mcus.width;
     size_t tile = first / tile_mcus;
     b->row_starts[row - b->band_start] =

@@ -34,7 +34,7 @@ static void put_bits(cutter *c, uint32_t bits, int count) {
 }
 
 /* Other programs' segments are left out, but for JFIF's. */
-static void put_header(cutter *c, const uint8_t *file, shl_extent extent) {
+static void put_header(cutter *c, const uint8_t *file, shl_dimensions dims) {
     put(c, file, 2);
     for (file += 2; file < c->tiled->scan; file += 2 + shl_jpeg_word(file + 2)) {
         uint8_t *segment = c->to;
@@ -42,8 +42,8 @@ static void put_header(cutter *c, const uint8_t *file, shl_extent extent) {
             put(c, file, 2 + (size_t)shl_jpeg_word(file + 2));
         if (!c->failed && (file[1] == SHL_JPEG_SOF0 || file[1] == SHL_JPEG_SOF1))
             memcpy(segment + 5,
-                   (uint8_t[]){(uint8_t)(extent.height >> 8), (uint8_t)extent.height,
-                               (uint8_t)(extent.width >> 8), (uint8_t)extent.width},
+                   (uint8_t[]){(uint8_t)(dims.height >> 8), (uint8_t)dims.height,
+                               (uint8_t)(dims.width >> 8), (uint8_t)dims.width},
                    4);
     }
 }
@@ -146,8 +146,8 @@ static int tiles_across(const shl_planes *p) {
     return most;
 }
 
-shl_extent shl_cut_extent(const shl_planes *p) {
-    return (shl_extent){8 * p->h * p->tile_mcus * tiles_across(p), 8 * p->v * p->mcus.height};
+shl_dimensions shl_cut_dimensions(const shl_planes *p) {
+    return (shl_dimensions){8 * p->h * p->tile_mcus * tiles_across(p), 8 * p->v * p->mcus.height};
 }
 
 size_t shl_cut(const shl_kernels *kernels, const uint8_t *file, const shl_tiled *tiled,
@@ -160,7 +160,7 @@ size_t shl_cut(const shl_kernels *kernels, const uint8_t *file, const shl_tiled 
                 .tile = -1,
                 .end = to + capacity};
     c.to = to;
-    put_header(&c, file, shl_cut_extent(p));
+    put_header(&c, file, shl_cut_dimensions(p));
     for (int i = 0, count = across * p->mcus.height; i < count && !c.failed; i++) {
         int row = i / across, column = i % across;
         if (column < tiles_of_row(p, row))

@@ -5,7 +5,7 @@
 #include "image/planes.h"
 
 /* The size of that picture, whose samples lie as `planes` describes. It is whole tiles. */
-shl_extent shl_cut_extent(const shl_planes *planes);
+shl_dimensions shl_cut_dimensions(const shl_planes *planes);
 
 /* `file` is the start of the bytes that `tiled` was parsed from. Returns the size of what it wrote,
  * or 0 if that does not fit, or the picture is damaged. */

@@ -18,8 +18,8 @@ enum {
 };
 
 typedef struct plane {
-    shl_extent extent; /* of the whole component */
-    int across, down;  /* pixels per sample */
+    shl_dimensions dims; /* of the whole component */
+    int across, down;    /* pixels per sample */
     bool smooth_across, smooth_down;
     int first_column; /* the ring's first sample */
     int blocks;       /* in a row of the ring */
@@ -93,10 +93,10 @@ void shl_tile_decoder_close(shl_tile_decoder *d) {
 static void measure_plane(plane *p, const shl_tiled *t, const shl_component *component) {
     p->across = t->max_h / component->h;
     p->down = t->max_v / component->v;
-    p->extent.width = (t->extent.width + p->across - 1) / p->across;
-    p->extent.height = (t->extent.height + p->down - 1) / p->down;
+    p->dims.width = (t->dims.width + p->across - 1) / p->across;
+    p->dims.height = (t->dims.height + p->down - 1) / p->down;
     /* Factors of two are interpolated, and all others repeated. */
-    p->smooth_across = p->across == 2 && p->down <= 2 && p->extent.width > 2;
+    p->smooth_across = p->across == 2 && p->down <= 2 && p->dims.width > 2;
     p->smooth_down = p->down == 2 && (p->across == 1 || p->smooth_across);
     p->ring_rows = 2 * 8 * component->v;
 }
@@ -123,7 +123,7 @@ void shl_tile_decoder_select(shl_tile_decoder *d, const shl_tiled *t, shl_crop r
         smooth_down |= d->planes[c].smooth_down;
     }
     shl_crop mcus =
-        shl_mcus_covering(region, t->extent, t->max_h, t->max_v, smooth_across, smooth_down);
+        shl_mcus_covering(region, t->dims, t->max_h, t->max_v, smooth_across, smooth_down);
     d->tiled = t;
     d->region = region;
     d->next_row = region.y;
@@ -139,7 +139,7 @@ static uint8_t *ring_row(const shl_tile_decoder *d, const plane *p, int row) {
 
 /* Interpolation finds the picture's edge samples repeated beyond it. */
 static void repeat_edges(const shl_tile_decoder *d, const plane *p, uint8_t *rows) {
-    int width = SHL_MIN(p->extent.width - p->first_column, 8 * p->blocks);
+    int width = SHL_MIN(p->dims.width - p->first_column, 8 * p->blocks);
     for (int y = 0; y < 8; y++, rows += d->stride) {
         rows[-1] = rows[0];
         rows[width] = rows[width - 1];
@@ -168,7 +168,7 @@ static shl_status transform_mcu_row(shl_tile_decoder *d, shl_error *error) {
 static int far_row(const plane *p, int y) {
     if (!p->smooth_down)
         return y / p->down;
-    return y % 2 ? SHL_MIN(y / 2 + 1, p->extent.height - 1) : SHL_MAX(y / 2 - 1, 0);
+    return y % 2 ? SHL_MIN(y / 2 + 1, p->dims.height - 1) : SHL_MAX(y / 2 - 1, 0);
 }
 
 /* The region's part of pixel row `y`, in one component. */

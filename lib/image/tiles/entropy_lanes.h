@@ -7,19 +7,20 @@ enum {
     SHL_LANES = 8
 };
 
-typedef struct shl_lane {
+typedef struct shl_entropy_lane {
     int16_t *coefficients;
     uint32_t position, state, lookup, end;
-} shl_lane;
+} shl_entropy_lane;
 
-static inline shl_lane shl_start_lane(const shl_entropy *e, shl_tile_job job,
-                                      int16_t *coefficients) {
-    return (shl_lane){coefficients + job.coefficients, job.position, 0, shl_first_lookup(e),
-                      job.blocks * SHL_BLOCK_STATES};
+static inline shl_entropy_lane shl_start_lane(const shl_entropy *e, shl_tile_job job,
+                                              int16_t *coefficients) {
+    return (shl_entropy_lane){coefficients + job.coefficients, job.position, 0, shl_first_lookup(e),
+                              job.blocks * SHL_BLOCK_STATES};
 }
 
 /* Two symbols, which one load of 57 bits or more always holds. Returns whether the job is done. */
-static inline bool shl_advance_lane(const shl_entropy *e, const uint8_t *stream, shl_lane *lane) {
+static inline bool shl_advance_lane(const shl_entropy *e, const uint8_t *stream,
+                                    shl_entropy_lane *lane) {
     size_t position = lane->position, state = lane->state, lookup = lane->lookup;
     int16_t *coefficients = lane->coefficients;
     uint64_t bits = shl_peek_bits(stream, position);
@@ -44,12 +45,12 @@ static inline bool shl_advance_lane(const shl_entropy *e, const uint8_t *stream,
 static inline void shl_decode_in_lanes(const shl_entropy *e, const uint8_t *stream,
                                        const shl_tile_job *jobs, size_t count,
                                        int16_t *coefficients) {
-    shl_lane lanes[SHL_LANES], *end = lanes;
+    shl_entropy_lane lanes[SHL_LANES], *end = lanes;
     const shl_tile_job *last = jobs + count;
     while (jobs < last && end < lanes + SHL_LANES)
         *end++ = shl_start_lane(e, *jobs++, coefficients);
     while (end > lanes)
-        for (shl_lane *lane = lanes; lane < end; lane++)
+        for (shl_entropy_lane *lane = lanes; lane < end; lane++)
             if (__builtin_expect(shl_advance_lane(e, stream, lane), 0))
                 *lane = jobs < last ? shl_start_lane(e, *jobs++, coefficients) : *--end;
 }

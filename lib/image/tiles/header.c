@@ -57,7 +57,7 @@ static bool read_frame(shl_tiled *t, const uint8_t *data, size_t size) {
     size_t count = counts[t->colours];
     if (t->component_count || size != 6 + 3 * count || data[0] != 8 || data[5] != count)
         return false;
-    t->extent = (shl_extent){shl_jpeg_word(data + 3), shl_jpeg_word(data + 1)};
+    t->dims = (shl_dimensions){shl_jpeg_word(data + 3), shl_jpeg_word(data + 1)};
     t->component_count = (int)count;
     for (size_t c = 0; c < count; c++) {
         const uint8_t *entry = data + 6 + 3 * c;
@@ -70,7 +70,7 @@ static bool read_frame(shl_tiled *t, const uint8_t *data, size_t size) {
         t->max_h = SHL_MAX(t->max_h, component.h);
         t->max_v = SHL_MAX(t->max_v, component.v);
     }
-    return t->extent.width > 0 && t->extent.height > 0 && (count > 1 || t->mcu_blocks == 1);
+    return t->dims.width > 0 && t->dims.height > 0 && (count > 1 || t->mcu_blocks == 1);
 }
 
 static bool read_scan(shl_tiled *t, const uint8_t *data, size_t size) {

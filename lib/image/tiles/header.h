@@ -57,7 +57,7 @@ typedef struct shl_component {
 
 /* It points into the picture's bytes. */
 typedef struct shl_tiled {
-    shl_extent extent;
+    shl_dimensions dims;
     shl_colours colours;
     int component_count;
     shl_component components[SHL_MAX_COMPONENTS];

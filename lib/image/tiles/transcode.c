@@ -167,10 +167,10 @@ static shl_status transcode(transcoder *t, const void *data, size_t size, shl_by
     return shl_tiled_parse(&header, tiled->data, tiled->size) ? SHL_OK : SHL_ERR_UNSUPPORTED;
 }
 
-shl_status shl_tile(const void *data, size_t size, shl_bytes *tiled, shl_extent *extent) {
+shl_status shl_tile(const void *data, size_t size, shl_bytes *tiled, shl_dimensions *dims) {
     transcoder t = {0};
     shl_status status = transcode(&t, data, size, tiled);
-    *extent = (shl_extent){(int)t.in.image_width, (int)t.in.image_height};
+    *dims = (shl_dimensions){(int)t.in.image_width, (int)t.in.image_height};
     jpeg_destroy_compress(&t.out);
     jpeg_destroy_decompress(&t.in);
     return status;

@@ -7,4 +7,4 @@
 
 /* Replaces `tiled`. Anything but SHL_OK or SHL_ERR_MEMORY means that this picture cannot be tiled,
  * and says nothing of whether it can be decoded. */
-shl_status shl_tile(const void *data, size_t size, shl_bytes *tiled, shl_extent *extent);
+shl_status shl_tile(const void *data, size_t size, shl_bytes *tiled, shl_dimensions *dims);

@@ -87,8 +87,8 @@ static shl_status guess_label(shl_columns *c, shl_error *error) {
                            worded, c->all[last_worded].name);
     c->label = !shl_columns_has_header(c) ? c->label : others == 1 ? last : last_worded;
     if (c->label != SHL_NO_COLUMN && others > 1)
-        shl_roster_note(c->roster, "took %s for the label; --label-column names another",
-                        c->all[c->label].name);
+        shl_sample_list_note(c->sample_list, "took %s for the label; --label-column names another",
+                             c->all[c->label].name);
     return SHL_OK;
 }
 
@@ -100,8 +100,8 @@ static void find_label_by_name(shl_columns *c) {
             c->label = i;
     }
     if (named > 1)
-        shl_roster_note(c->roster, "took %s for the label; --label-column names another",
-                        c->all[c->label].name);
+        shl_sample_list_note(c->sample_list, "took %s for the label; --label-column names another",
+                             c->all[c->label].name);
 }
 
 static shl_status find_label(shl_columns *c, shl_error *error) {
@@ -153,8 +153,9 @@ static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
     else if (column->words > column->numbers && is_kept)
         column->role = SHL_ROLE_TEXT;
     else if (column->words > column->numbers)
-        shl_roster_note(c->roster, "passed over the column %s, which holds text; --keep takes it",
-                        column->name);
+        shl_sample_list_note(c->sample_list,
+                             "passed over the column %s, which holds text; --keep takes it",
+                             column->name);
     else if (column->words)
         return SHL_FAIL_AT(c, column->first_word, error,
                            "%s has numbers, but '%.100s' is none; mend it, or %s", column->name,
@@ -222,7 +223,7 @@ shl_status shl_columns_find(shl_columns *c, shl_error *error) {
     SHL_TRY(check_kept(c, error));
     SHL_TRY(find_label(c, error));
     if (c->label == SHL_NO_COLUMN && c->width > c->path + 1)
-        shl_roster_note(c->roster, "no column is the label; --label-column names one");
+        shl_sample_list_note(c->sample_list, "no column is the label; --label-column names one");
     for (size_t i = 0; i < c->width; i++)
         SHL_TRY(choose_role(c, i, error));
     c->decimal = c->choices->list.decimal;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "pack/list/table.h"
-#include "pack/roster.h"
+#include "pack/sample_list.h"
 
 typedef enum shl_role {
     SHL_ROLE_NONE,
@@ -28,8 +28,8 @@ typedef struct shl_list_column {
 typedef struct shl_columns {
     const shl_table *table;
     const shl_choices *choices;
-    shl_roster *roster; /* for notes */
-    size_t first_row;   /* of the samples */
+    shl_sample_list *sample_list; /* for notes */
+    size_t first_row;             /* of the samples */
     size_t header;
     size_t width, path, label;
     bool is_label_guessed;

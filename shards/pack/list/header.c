@@ -79,10 +79,10 @@ static shl_status check_titles(const shl_columns *c, shl_error *error) {
                 "this looks like the header, but does not fit the lines below it; give "
                 "it a cell for each column, and put it right above the first sample");
     if (titles > 0)
-        shl_roster_note(c->roster,
-                        "passed over what comes before line %" PRIu64 ", such as: %.100s",
-                        shl_table_row_at(c->table, titles)->line,
-                        shl_table_cell(c->table, 0, shl_table_width(c->table, 0) - 1));
+        shl_sample_list_note(c->sample_list,
+                             "passed over what comes before line %" PRIu64 ", such as: %.100s",
+                             shl_table_row_at(c->table, titles)->line,
+                             shl_table_cell(c->table, 0, shl_table_width(c->table, 0) - 1));
     return SHL_OK;
 }
 
@@ -129,7 +129,8 @@ shl_status shl_columns_find_start(shl_columns *c, shl_error *error) {
     for (row = c->first_row; row < height; row++)
         comments += !shl_columns_has_sample(c, row);
     if (comments)
-        shl_roster_note(c->roster, "passed over the lines that start with #: %zu among the samples",
-                        comments);
+        shl_sample_list_note(c->sample_list,
+                             "passed over the lines that start with #: %zu among the samples",
+                             comments);
     return check_titles(c, error);
 }

@@ -75,9 +75,10 @@ static shl_status number_classes(listing *l, size_t column, shl_error *error) {
         if (!lacks_path(l, row) && !lacks_value(l, row, column))
             shl_classes_add(&l->classes, cell(l, row, column), strlen(cell(l, row, column)));
     }
-    SHL_TRY(shl_classes_number(&l->classes, c->choices->labels_like, c->roster, error));
-    shl_classes_note_twins(&l->classes, c->roster);
-    for (shl_cursor in = {c->roster->classes.data, c->roster->classes.size}; in.left; classes++)
+    SHL_TRY(shl_classes_number(&l->classes, c->choices->labels_like, c->sample_list, error));
+    shl_classes_note_twins(&l->classes, c->sample_list);
+    for (shl_cursor in = {c->sample_list->classes.data, c->sample_list->classes.size}; in.left;
+         classes++)
         shl_cursor_text(&in);
     if (c->is_label_guessed && !c->choices->labels_like && samples >= FEWEST_TO_JUDGE &&
         10 * classes > 9 * samples)
@@ -92,7 +93,7 @@ static shl_status number_classes(listing *l, size_t column, shl_error *error) {
 static shl_status add_field(listing *l, size_t i, shl_error *error) {
     const shl_columns *c = &l->columns;
     const shl_list_column *column = &c->all[i];
-    shl_roster_field field = {.field.dtype = SHL_I64};
+    shl_listed_field field = {.field.dtype = SHL_I64};
     if (column->role == SHL_ROLE_PATH) {
         const char *suffix = i == c->path ? c->choices->list.suffix : NULL;
         const char *example =
@@ -102,7 +103,7 @@ static shl_status add_field(listing *l, size_t i, shl_error *error) {
     } else if (column->role == SHL_ROLE_NUMBER) {
         field.field.dtype = type_of(l, i);
     } else if (column->role == SHL_ROLE_TEXT) {
-        field = (shl_roster_field){.field.kind = SHL_FIELD_BYTES, .origin = SHL_FROM_TEXT};
+        field = (shl_listed_field){.field.kind = SHL_FIELD_BYTES, .origin = SHL_FROM_TEXT};
     } else {
         SHL_TRY(number_classes(l, i, error));
     }
@@ -112,8 +113,8 @@ static shl_status add_field(listing *l, size_t i, shl_error *error) {
                         : field.origin == SHL_FROM_NPY ? "array"
                                                        : "image";
     shl_bytes_put_u64(&l->order, i);
-    return shl_roster_add_field(c->roster, strcmp(kept.name, column->name) ? kept.name : usual,
-                                field, error);
+    return shl_sample_list_add_field(
+        c->sample_list, strcmp(kept.name, column->name) ? kept.name : usual, field, error);
 }
 
 /* Returns what is wrong with it, or NULL. */
@@ -133,29 +134,30 @@ static const char *take_path(listing *l, const char *text, const char *suffix,
     *to = '\0';
     bool is_absolute = *start == '/' && !l->columns.choices->list.root;
     start += *start == '/' && !is_absolute;
-    *location = (shl_location){is_absolute ? 0 : l->root,
-                               shl_roster_add_text(l->columns.roster, start), SHL_OWN_FILE};
+    *location =
+        (shl_location){is_absolute ? 0 : l->root,
+                       shl_sample_list_add_text(l->columns.sample_list, start), SHL_OWN_FILE};
     if (isalpha((unsigned char)*start) && strncmp(start + 1, ":/", 2) == 0)
         return "is on a Windows drive; write paths from the list's folder, or from --root";
     return !*start ? "is empty" : !fits ? "is too long" : NULL;
 }
 
-static shl_status take_cell(listing *l, size_t row, size_t field, shl_roster_sample *sample,
+static shl_status take_cell(listing *l, size_t row, size_t field, shl_listed_sample *sample,
                             shl_error *error) {
     const shl_columns *c = &l->columns;
     size_t i = ((const uint64_t *)l->order.data)[field];
-    const shl_roster_field *f = shl_roster_field_at(c->roster, field);
+    const shl_listed_field *f = shl_sample_list_field_at(c->sample_list, field);
     const char *text = cell(l, row, i), *fault = NULL;
     uint64_t *word = &sample->words[f->word];
     shl_cell_number number;
     if (c->all[i].role == SHL_ROLE_PATH) {
         fault = take_path(l, text, i == c->path ? c->choices->list.suffix : NULL,
-                          shl_roster_location(sample, f));
+                          shl_sample_list_location(sample, f));
         fault = !fault && lacks_path(l, row) ? "names no picture" : fault;
     } else if (sample->fault)
         return SHL_OK;
     else if (c->all[i].role == SHL_ROLE_TEXT)
-        *word = shl_roster_add_text(c->roster, text);
+        *word = shl_sample_list_add_text(c->sample_list, text);
     else if (lacks_value(l, row, i))
         fault = *text && c->all[i].role == SHL_ROLE_CLASS
                     ? "has no value, unless --named-labels says so"
@@ -175,8 +177,8 @@ static shl_status take_cell(listing *l, size_t row, size_t field, shl_roster_sam
         return SHL_FAIL(error, SHL_ERR_DATA, "'%.100s' is no number with the decimal mark '%c'",
                         text, c->decimal);
     if (fault && !sample->fault)
-        sample->fault = shl_roster_add_fault(
-            c->roster, "%s %s", c->all[i].role == SHL_ROLE_PATH ? "the path" : c->all[i].name,
+        sample->fault = shl_sample_list_add_fault(
+            c->sample_list, "%s %s", c->all[i].role == SHL_ROLE_PATH ? "the path" : c->all[i].name,
             fault);
     return SHL_OK;
 }
@@ -191,27 +193,28 @@ static shl_status fill(listing *l, shl_error *error) {
         if (c->all[i].role != SHL_ROLE_NONE && i != c->path && i != c->label)
             SHL_TRY(add_field(l, i, error));
     FOR_EACH_SAMPLE(l, row) {
-        shl_roster_sample *sample = shl_roster_add_sample(c->roster);
+        shl_listed_sample *sample = shl_sample_list_add_sample(c->sample_list);
         if (!sample || l->order.failed)
             return SHL_FAIL_MEMORY(error);
         sample->line = shl_table_row_at(c->table, row)->line;
-        for (size_t field = 0; field < shl_roster_field_count(c->roster); field++)
+        for (size_t field = 0; field < shl_sample_list_field_count(c->sample_list); field++)
             SHL_TRY(SHL_WITHIN(take_cell(l, row, field, sample, error), error, "line %" PRIu64 ": ",
                                sample->line));
-        sample->name = shl_roster_location(sample, shl_roster_field_at(c->roster, 0))->offset;
+        sample->name =
+            shl_sample_list_location(sample, shl_sample_list_field_at(c->sample_list, 0))->offset;
     }
-    return shl_roster_check(c->roster, error);
+    return shl_sample_list_check(c->sample_list, error);
 }
 
-shl_status shl_list_parse(shl_roster *roster, const shl_choices *choices, shl_value file,
+shl_status shl_list_parse(shl_sample_list *sample_list, const shl_choices *choices, shl_value file,
                           shl_error *error) {
     shl_path folder;
     SHL_TRY(shl_path_format(&folder, error, "%s", *choices->paths.items));
-    roster->head.source = shl_roster_add_text(roster, folder.text);
+    sample_list->head.source = shl_sample_list_add_text(sample_list, folder.text);
     shl_table table = {0};
-    listing l = {{&table, choices, roster}};
-    l.root =
-        shl_roster_add_text(roster, choices->list.root ? choices->list.root : dirname(folder.text));
+    listing l = {{&table, choices, sample_list}};
+    l.root = shl_sample_list_add_text(sample_list, choices->list.root ? choices->list.root
+                                                                      : dirname(folder.text));
     shl_status status = shl_table_read(&table, file, &choices->list, error);
     if (status == SHL_OK)
         status = fill(&l, error);
@@ -222,14 +225,15 @@ shl_status shl_list_parse(shl_roster *roster, const shl_choices *choices, shl_va
     return status;
 }
 
-shl_status shl_read_list(shl_roster *roster, const shl_choices *choices, shl_error *error) {
+shl_status shl_read_list(shl_sample_list *sample_list, const shl_choices *choices,
+                         shl_error *error) {
     const char *path = *choices->paths.items;
     shl_bytes file = {0};
     shl_status status = shl_file_read(path, PTRDIFF_MAX / 8, &file, error);
     if (status == SHL_OK)
-        status =
-            SHL_WITHIN(shl_list_parse(roster, choices, (shl_value){file.data, file.size}, error),
-                       error, "%s: ", path);
+        status = SHL_WITHIN(
+            shl_list_parse(sample_list, choices, (shl_value){file.data, file.size}, error), error,
+            "%s: ", path);
     shl_bytes_free(&file);
     return status;
 }

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "pack/choices.h"
-#include "pack/roster.h"
+#include "pack/sample_list.h"
 
-shl_status shl_read_list(shl_roster *roster, const shl_choices *choices, shl_error *error);
+shl_status shl_read_list(shl_sample_list *sample_list, const shl_choices *choices,
+                         shl_error *error);
 
 /* The same from the file's bytes. Messages leave its name to the caller. */
-shl_status shl_list_parse(shl_roster *roster, const shl_choices *choices, shl_value file,
+shl_status shl_list_parse(shl_sample_list *sample_list, const shl_choices *choices, shl_value file,
                           shl_error *error);

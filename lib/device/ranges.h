@@ -1,7 +1,0 @@
-/* NVTX ranges, which Nsight shows on its timeline. Without a profiler they cost a test of a
- * pointer. */
-#pragma once
-
-/* They nest, on each thread. */
-void shl_range_begin(const char *name);
-void shl_range_end(void);

@@ -1,0 +1,135 @@
+/* An open dataset of any kind, as the rest of the library sees it. Any thread may use it at any
+ * time, each with a reader of its own. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "dataset/packed/manifest.h"
+#include "source/input.h"
+
+/* The first member of each kind's reader. */
+typedef struct shl_reader {
+    shl_dataset *dataset;
+    uint64_t bytes_read; /* of values as they are stored, so far */
+    shl_access *access;  /* its own, unless it serves another reader */
+    shl_access own;
+} shl_reader;
+
+typedef struct shl_load {
+    uint64_t id;
+    size_t column; /* a field's number, or their count for the sample's name */
+    void *buffer;
+    size_t capacity;
+    unsigned part, parts; /* of a divisible column: each writes its share of the value */
+} shl_load;
+
+typedef struct shl_dataset_ops {
+    /* The reader is closed also if this fails, unless it is NULL. One that is not `for_loading`
+     * needs no scratch yet. */
+    shl_status (*open_reader)(shl_dataset *dataset, bool for_loading, shl_reader **reader,
+                              shl_error *error);
+    void (*close_reader)(shl_reader *reader);
+    /* For an id in range. It sets `*size` also if that is beyond the capacity. In a dry run
+     * it has no buffer. */
+    shl_status (*load)(shl_reader *reader, const shl_load *load, size_t *size, shl_error *error);
+    /* Puts the file, the sample and its name before a message. */
+    void (*blame)(shl_dataset *dataset, uint64_t id, shl_error *error);
+    shl_status (*verify)(shl_dataset *dataset, uint64_t shard, shl_error *error);
+    /* All that the kind has added, also after a failed open. */
+    void (*free)(shl_dataset *dataset);
+    /* With checked options. NULL for a kind without files, which has no dry runs either. */
+    shl_status (*set_storage)(shl_dataset *dataset, const shl_storage_options *options,
+                              shl_error *error);
+    /* A hint that this value, of an id in range, is about to be loaded. May be NULL. */
+    void (*expect)(const shl_dataset *dataset, uint64_t id, size_t column);
+} shl_dataset_ops;
+
+typedef struct shl_column_traits {
+    uint64_t mean_size; /* of a value, as it is read */
+    bool is_divisible;
+    bool needs_caller; /* only the caller's thread may load it */
+    const char
+        *library_reason;     /* why HDF5 reads it, or ""; NULL unless it is of users' own files */
+    int channel_axis;        /* of a value, or -1 */
+    int stored_channel_axis; /* the same in the file, counted from -1 for the last */
+    int64_t *channels;       /* which of the stored ones those are, or NULL */
+} shl_column_traits;
+
+/* Where reading at random is slow: `run` neighbouring ids share compressed bytes, and `runs` such
+ * fit in memory together. Zero otherwise. */
+typedef struct shl_locality {
+    uint64_t run, runs;
+} shl_locality;
+
+/* The first member of each kind's dataset. */
+struct shl_dataset {
+    const shl_dataset_ops *ops;
+    atomic_size_t references, readers;
+    bool has_storage, has_cache; /* it has been set; and with a cache */
+    char *name;                  /* for messages: its first path */
+    shl_dataset_info info;
+    shl_column *columns; /* per field, then the names; their strings are the kind's */
+    shl_column_traits *traits;
+    shl_locality locality;
+    uint64_t cache_bytes,
+        reader_bytes;   /* of memory: for chunks, and for each reader to inflate one */
+    shl_bytes warnings; /* terminated texts */
+};
+
+/* A kind makes its dataset, as zeros or NULL, then adds and fills the columns, and then finishes.
+ */
+shl_dataset *shl_dataset_make(size_t size, const shl_dataset_ops *ops);
+shl_status shl_dataset_add_columns(shl_dataset *dataset, size_t fields, shl_error *error);
+void shl_dataset_warn(shl_dataset *dataset, const char *format, ...) SHL_PRINTF(2);
+shl_status shl_dataset_finish(shl_dataset *dataset, shl_error *error);
+
+/* Adds a reference, which shl_dataset_close drops. */
+shl_dataset *shl_dataset_retain(shl_dataset *dataset);
+
+shl_status shl_dataset_find(const shl_dataset *dataset, const char *field, size_t *column,
+                            shl_error *error);
+
+/* Whether any column does. */
+bool shl_dataset_needs_caller(const shl_dataset *dataset);
+
+static inline bool shl_dataset_is_stream(const shl_dataset *dataset) {
+    return dataset->info.samples == SHL_UNKNOWN_COUNT;
+}
+
+/* Fails for a stream. */
+shl_status shl_dataset_check_indexed(const shl_dataset *dataset, shl_error *error);
+
+static inline void shl_dataset_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
+    dataset->ops->blame(dataset, id, error);
+}
+
+static inline void shl_dataset_expect(const shl_dataset *dataset, uint64_t id, size_t column) {
+    if (dataset->ops->expect)
+        dataset->ops->expect(dataset, id, column);
+}
+
+static inline shl_status shl_load_check_room(const shl_load *load, size_t size, shl_error *error) {
+    if (size <= load->capacity)
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_ARGUMENT, "its %zu bytes do not fit a buffer of %zu", size,
+                    load->capacity);
+}
+
+/* Close it also if this fails. */
+shl_status shl_reader_open(shl_dataset *dataset, shl_reader **reader, shl_error *error);
+/* The same, for shl_reader_note. */
+shl_status shl_reader_open_dry(shl_dataset *dataset, shl_reader **reader, shl_error *error);
+void shl_reader_close(shl_reader *reader);
+
+static inline shl_status shl_reader_load(shl_reader *reader, shl_load load, size_t *size,
+                                         shl_error *error) {
+    return reader->dataset->ops->load(reader, &load, size, error);
+}
+
+/* Adds to `reads` those that loading this value would make. It may itself read indexes. If that
+ * fails it returns false, and leaves it to the load to tell why. */
+bool shl_reader_note(shl_reader *reader, uint64_t id, size_t column, shl_bytes *reads);
+
+/* Replaces `value`. */
+shl_status shl_reader_load_whole(shl_reader *reader, uint64_t id, size_t column, shl_bytes *value,
+                                 shl_error *error);

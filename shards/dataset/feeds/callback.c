@@ -1,0 +1,61 @@
+/* A dataset whose feed gives any sample. */
+#include <stdlib.h>
+
+#include "dataset/feeds/feed.h"
+
+/* A loader asks for one field at a time, of a row's sample and its partner in turn. */
+typedef struct reader {
+    shl_reader common; /* first */
+    shl_fed_sample samples[2];
+    uint64_t ids[2];
+    int last;
+} reader;
+
+static shl_status open_reader(shl_dataset *dataset, bool for_loading, shl_reader **out,
+                              shl_error *error) {
+    reader *r = malloc(sizeof *r);
+    if (!r)
+        return SHL_FAIL_MEMORY(error);
+    *r = (reader){.ids = {SHL_NO_SAMPLE, SHL_NO_SAMPLE}};
+    *out = &r->common;
+    for (int i = 0; for_loading && i < 2; i++)
+        SHL_TRY(shl_fed_sample_init(&r->samples[i], (shl_fed *)dataset, error));
+    return SHL_OK;
+}
+
+static void close_reader(shl_reader *common) {
+    for (int i = 0; i < 2; i++)
+        shl_fed_sample_free(&((reader *)common)->samples[i]);
+    free(common);
+}
+
+static shl_status load(shl_reader *common, const shl_load *load, size_t *size, shl_error *error) {
+    reader *r = (reader *)common;
+    r->last ^= r->ids[r->last] != load->id;
+    shl_fed_sample *sample = &r->samples[r->last];
+    if (r->ids[r->last] != load->id && load->column < common->dataset->info.field_count) {
+        r->ids[r->last] = SHL_NO_SAMPLE;
+        SHL_TRY(shl_fed_sample_fill(sample, (shl_fed *)common->dataset, load->id, error));
+        r->ids[r->last] = load->id;
+    }
+    return shl_fed_sample_load(sample, common, load, size, error);
+}
+
+shl_status shl_dataset_open_callback(const shl_feed_options *options, shl_dataset **dataset,
+                                     shl_error *error) {
+    static const shl_dataset_ops ops = {open_reader, close_reader, load, shl_fed_blame,
+                                        .free = shl_fed_free};
+    if (!dataset)
+        return SHL_FAIL_NULL(error);
+    shl_status status = shl_fed_open(sizeof(shl_fed), &ops, options, dataset, error);
+    uint64_t samples = status == SHL_OK ? ((shl_fed *)*dataset)->options.samples : 1;
+    if (samples == 0 || samples > INT64_MAX)
+        status = SHL_FAIL(error, SHL_ERR_ARGUMENT, "a callback needs from 1 to 2^63 - 1 samples");
+    if (status == SHL_OK) {
+        (*dataset)->info.samples = samples;
+        return SHL_OK;
+    }
+    shl_dataset_close(*dataset);
+    *dataset = NULL;
+    return status;
+}

@@ -1,0 +1,225 @@
+/* Works out each field's type and shape, and checks that all files agree on them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/field.h"
+#include "base/hash.h"
+#include "dataset/hdf5/files.h"
+#include "dataset/hdf5/normalise.h"
+
+static bool is_float(shl_dtype dtype) {
+    return dtype >= SHL_F16 && dtype <= SHL_F64;
+}
+
+/* Arithmetic turns integers into f32. A real type for complex numbers gives their two parts. */
+static shl_status choose_types(shl_file_field *field, const shl_form *form, shl_dtype *dtype,
+                               shl_error *error) {
+    const shl_field_spec *spec = field->chooser.spec;
+    bool computes = spec->unpacks || spec->takes_log1p || spec->normalise;
+    *dtype = spec->dtype >= 0                     ? (shl_dtype)spec->dtype
+             : computes && !is_float(form->dtype) ? SHL_F32
+                                                  : shl_form_dtype(form);
+    bool is_complex = *dtype >= SHL_C64;
+    if (is_complex && (!form->is_complex || computes))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "a complex field takes complex numbers as they are; a real \"dtype\" gives "
+                        "their parts");
+    field->conversion =
+        (shl_conversion){form->dtype, .takes_log1p = spec->takes_log1p,
+                         .nan_becomes = spec->replaces_nan ? &spec->nan_becomes : NULL,
+                         .to = !is_complex         ? *dtype
+                               : *dtype == SHL_C64 ? SHL_F32
+                                                   : SHL_F64};
+    field->chooser.value_size = shl_dtype_size(field->conversion.to);
+    shl_box padding = {(const uint8_t *)&spec->padding, (uint8_t *)&field->padding};
+    if (!shl_convert(&padding, &(shl_conversion){SHL_F64, .to = field->conversion.to}))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s cannot hold a \"pad\" of %g",
+                        shl_dtype_name(*dtype), spec->padding);
+    return SHL_OK;
+}
+
+static shl_form form_to_choose_from(const shl_found *found) {
+    const shl_form *form = found->array.form;
+    return form->varies ? shl_form_of_list(form, found->record->longest) : *form;
+}
+
+static void describe_form(const shl_form *form, shl_error *error) {
+    shl_error_append(error, "%s%s (", form->varies ? "lists of " : "",
+                     shl_dtype_name(shl_form_dtype(form)));
+    for (int axis = 0; axis < form->rank - form->is_complex; axis++)
+        shl_error_append(error, "%s%" PRId64, axis ? ", " : "", form->dims[axis]);
+    shl_error_append(error, ")");
+}
+
+static bool agrees(const shl_file_field *field, const shl_form *form, const shl_form *first) {
+    const shl_field_spec *spec = field->chooser.spec;
+    bool same = shl_form_dtype(form) == shl_form_dtype(first) && form->rank == first->rank &&
+                form->varies == first->varies;
+    for (int axis = spec->sample_axes; same && axis < form->rank; axis++)
+        same = form->dims[axis] == first->dims[axis] ||
+               (axis != field->choice.channel_axis &&
+                (shl_is_fitted(spec, form, axis) ||
+                 (spec->is_ragged && axis == field->choice.stored[0])));
+    return same;
+}
+
+static shl_status check_packing(const shl_field_spec *spec, const shl_form *form,
+                                shl_error *error) {
+    if (spec->unpacks && *form->odd_attribute)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "cannot unpack it: its %s is no number, or has too many",
+                        form->odd_attribute);
+    return SHL_OK;
+}
+
+/* Also finds the largest value. */
+static shl_status check_units(shl_files *f, shl_file_field *field, shl_column *column,
+                              shl_error *error) {
+    size_t number = field->chooser.spec->variable;
+    const shl_variable *variable = &f->catalog.variables[number];
+    const shl_form *first = shl_found_in(variable, 0)->array.form, *last = NULL;
+    for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
+        const shl_found *found = shl_found_in(variable, unit);
+        if (unit > 0 && found->array.form == last && !last->varies)
+            continue;
+        last = found->array.form;
+        SHL_TRY(SHL_WITHIN(check_packing(field->chooser.spec, last, error), error,
+                           "%s: ", shl_files_name(f, number, unit).text));
+        if (!agrees(field, last, first)) {
+            shl_error_set(error, SHL_ERR_DATA, "%s is ", shl_files_name(f, number, unit).text);
+            describe_form(last, error);
+            shl_error_append(error, ", but %s is ", shl_files_name(f, number, 0).text);
+            describe_form(first, error);
+            if (last->rank == first->rank && last->dtype == first->dtype)
+                shl_error_append(error, "; \"fit\" lets lengths differ, and \"ragged\" that of the "
+                                        "first axis delivered");
+            return SHL_ERR_DATA;
+        }
+        shl_form form = form_to_choose_from(found);
+        shl_choice choice;
+        SHL_TRY(SHL_WITHIN(shl_choose(&field->chooser, &form, &choice, error), error,
+                           "%s: ", shl_files_name(f, number, unit).text));
+        column->max_size = SHL_MAX(column->max_size, choice.size);
+    }
+    return SHL_OK;
+}
+
+static shl_status shape_column(shl_file_field *field, const shl_found *first, shl_dtype dtype,
+                               shl_column *column, shl_error *error) {
+    const shl_field_spec *spec = field->chooser.spec;
+    const shl_form *form = first->array.form;
+    const shl_choice *choice = &field->choice;
+    int ndim = choice->ndim - (dtype >= SHL_C64);
+    bool is_list = form->varies && ndim > 0 && !spec->fit.count,
+         is_ragged = is_list || spec->is_ragged;
+    if (ndim > SHL_MAX_DIMS || (is_ragged && ndim == 0))
+        return SHL_FAIL(
+            error, SHL_ERR_ARGUMENT,
+            "the field would have %d axes; a ragged one needs one, and the limit is %d: "
+            "\"select\" one index of some",
+            ndim, SHL_MAX_DIMS);
+    shl_field described = {sizeof described, spec->name,
+                           is_ragged ? SHL_FIELD_RAGGED : SHL_FIELD_TENSOR, dtype, ndim};
+    memcpy(described.shape, choice->shape, (size_t)ndim * sizeof *choice->shape);
+    if (is_list && form->dtype == SHL_U8 && dtype == SHL_U8)
+        described.kind =
+            first->record->holds_picture && !spec->select.count ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES;
+    SHL_TRY(shl_field_import(&column->field, &described, 0, error));
+    column->value_size = shl_field_size(&column->field);
+    if (described.kind == SHL_FIELD_IMAGE) /* what is never used of the room for it costs nothing */
+        column->largest = (shl_dimensions){UINT16_MAX, UINT16_MAX};
+    field->changes = is_ragged || spec->fit.count > 0 || form->varies;
+    return SHL_OK;
+}
+
+static shl_status note_channels(const shl_choice *choice, shl_column_traits *traits,
+                                shl_error *error) {
+    for (int i = 0; i < choice->ndim; i++)
+        if (choice->stored[i] == choice->channel_axis)
+            traits->channel_axis = i;
+    if (choice->channel_axis < 0)
+        return SHL_OK;
+    const shl_axis_read *axis = &choice->axes[choice->channel_axis];
+    traits->channels = calloc((size_t)axis->length + 1, sizeof *traits->channels);
+    for (int64_t place = 0; traits->channels && place < axis->length; place++)
+        traits->channels[place] = shl_index_shown(axis, place);
+    return traits->channels ? SHL_OK : SHL_FAIL_MEMORY(error);
+}
+
+static shl_status fit_to_first(shl_files *f, size_t index, shl_error *error) {
+    shl_file_field *field = &f->fields[index];
+    const shl_field_spec *spec = field->chooser.spec;
+    const shl_found *first = shl_found_in(&f->catalog.variables[spec->variable], 0);
+    if (first->array.form->varies &&
+        (first->array.form->rank != spec->sample_axes ||
+         (spec->steps.count && spec->steps.selectors->kind != SHL_SELECT_ONE) ||
+         spec->has_channel_axis))
+        return SHL_FAIL(
+            error, SHL_ERR_ARGUMENT,
+            "its elements are lists, so a sample must be a single one, without channels");
+    shl_form form = form_to_choose_from(first);
+    shl_dtype dtype = SHL_U8;
+    SHL_TRY(choose_types(field, &form, &dtype, error));
+    SHL_TRY(shl_choose(&field->chooser, &form, &field->choice, error));
+    SHL_TRY(shape_column(field, first, dtype, &f->dataset.columns[index], error));
+    SHL_TRY(note_channels(&field->choice, &f->dataset.traits[index], error));
+    f->dataset.traits[index].stored_channel_axis = field->choice.channel_axis - form.rank;
+    if (!spec->normalise)
+        return SHL_OK;
+    field->conversion.scaling = &field->scaling;
+    return shl_make_scaling(&field->scaling, spec, &form, &field->choice,
+                            &f->dataset.info.fingerprint, error);
+}
+
+static void note_routes(shl_files *f, size_t index) {
+    const shl_field_spec *spec = &f->description.fields[index];
+    const shl_variable *variable = &f->catalog.variables[spec->variable];
+    shl_column_traits *traits = &f->dataset.traits[index];
+    bool warned = spec->says_unpack;
+    traits->library_reason = "";
+    traits->is_divisible = f->dataset.columns[index].field.kind == SHL_FIELD_TENSOR;
+    for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
+        const shl_form *form = shl_found_in(variable, unit)->array.form;
+        if (form->route == SHL_ROUTE_LIBRARY) {
+            traits->library_reason = form->reason;
+            traits->needs_caller = !shl_hdf5_is_thread_safe();
+        }
+        traits->is_divisible &= form->route == SHL_ROUTE_DIRECT && !form->varies;
+        if (form->is_packed && !warned)
+            shl_dataset_warn(&f->dataset,
+                             "%s has a scale or an offset, but arrives as it is stored; set "
+                             "\"unpack\" to true, or to false to keep it so",
+                             shl_files_name(f, spec->variable, unit).text);
+        warned |= form->is_packed;
+    }
+}
+
+static shl_status make_field(shl_files *f, size_t index, shl_error *error) {
+    const shl_field_spec *spec = &f->description.fields[index];
+    shl_column *column = &f->dataset.columns[index];
+    if (spec->index != SHL_INDEX_NONE) {
+        column->value_size = column->max_size = sizeof(int64_t);
+        return shl_field_import(&column->field,
+                                &(shl_field){sizeof(shl_field), spec->name, .dtype = SHL_I64}, 0,
+                                error);
+    }
+    SHL_TRY(SHL_WITHIN(fit_to_first(f, index, error), error,
+                       "%s: field %s: ", shl_files_name(f, spec->variable, 0).text, spec->name));
+    note_routes(f, index);
+    return check_units(f, &f->fields[index], column, error);
+}
+
+shl_status shl_files_make_fields(shl_files *f, int slab, shl_error *error) {
+    const shl_description *d = &f->description;
+    f->fields = calloc(d->field_count, sizeof *f->fields);
+    if (!f->fields)
+        return SHL_FAIL_MEMORY(error);
+    for (size_t i = 0; i < d->field_count; i++) {
+        f->fields[i].chooser = (shl_chooser){d, &d->fields[i], slab};
+        SHL_TRY(make_field(f, i, error));
+        f->dataset.info.fingerprint = shl_hash_more(f->dataset.info.fingerprint, d->fields[i].name,
+                                                    strlen(d->fields[i].name));
+    }
+    return SHL_OK;
+}

@@ -1,0 +1,22 @@
+/* Every dataset of a file, without reading any. It switches HDF5's error printer off itself. */
+#pragma once
+
+#include "base/bytes.h"
+#include "dataset/chunked/array.h"
+
+typedef struct shl_inventory_item {
+    const char *path;
+    const char *layout;
+    shl_form form;
+    shl_error problem; /* why it cannot be read as it is, unless SHL_OK */
+} shl_inventory_item;
+
+/* All zero is empty. */
+typedef struct shl_inventory {
+    shl_bytes items, paths;
+    bool is_matlab;
+} shl_inventory;
+
+/* Free it also if this fails. */
+shl_status shl_inventory_take(shl_inventory *inventory, const char *path, shl_error *error);
+void shl_inventory_free(shl_inventory *inventory);

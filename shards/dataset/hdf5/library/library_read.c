@@ -1,0 +1,66 @@
+/* H5Dread. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "dataset/hdf5/library/opened.h"
+
+static size_t count_of(const shl_opened *o, const shl_hyperslab *slab) {
+    size_t count = 1;
+    for (int axis = 0; axis < o->form.file_rank; axis++)
+        count *= (size_t)slab->count[axis];
+    return count;
+}
+
+static shl_status judge(shl_session *session, herr_t result, shl_error *error) {
+    errno = session->io_errno;
+    if (*session->unopened)
+        return SHL_FAIL(error, SHL_ERR_IO, "cannot open its source %s", session->unopened);
+    if (result >= 0)
+        return SHL_OK;
+    return errno ? SHL_FAIL_ERRNO(error, "cannot read") : SHL_FAIL_H5(error, "read it");
+}
+
+shl_status shl_opened_read(shl_opened *o, const shl_hyperslab *slab, void *to, shl_error *error) {
+    hsize_t start[SHL_MAX_RANK], step[SHL_MAX_RANK], count[SHL_MAX_RANK];
+    int rank = o->form.file_rank;
+    for (int axis = 0; axis < rank; axis++) {
+        start[axis] = (hsize_t)slab->start[axis];
+        step[axis] = (hsize_t)slab->step[axis];
+        count[axis] = (hsize_t)slab->count[axis];
+    }
+    memset(to, 0,
+           count_of(o, slab) * o->dense_size); /* where nothing is stored, it may write nothing */
+    hid_t file = H5Dget_space(o->dataset), memory = H5Screate_simple(rank, count, NULL);
+    o->session->io_errno = 0;
+    *o->session->unopened = '\0';
+    herr_t result = rank ? H5Sselect_hyperslab(file, H5S_SELECT_SET, start, step, count, NULL) : 0;
+    if (result >= 0)
+        result = H5Dread(o->dataset, o->memory_type, memory, file, H5P_DEFAULT, to);
+    shl_status status = judge(o->session, result, error);
+    H5Sclose(memory);
+    H5Sclose(file);
+    return status;
+}
+
+shl_status shl_opened_read_lists(shl_opened *o, const shl_hyperslab *slab, shl_bytes *values,
+                                 uint64_t *longest, shl_error *error) {
+    size_t count = count_of(o, slab);
+    void *elements = calloc(count + 1, sizeof(hvl_t));
+    if (!elements)
+        return SHL_FAIL_MEMORY(error);
+    shl_status status = shl_opened_read(o, slab, elements, error);
+    values->size = *longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        char *text = o->form.is_text ? ((char **)elements)[i] : NULL;
+        hvl_t list =
+            o->form.is_text ? (hvl_t){text ? strlen(text) : 0, text} : ((hvl_t *)elements)[i];
+        *longest = SHL_MAX(*longest, list.len);
+        if (i == 0 && status == SHL_OK)
+            shl_bytes_put(values, list.p, list.len * shl_dtype_size(o->form.dtype));
+        H5free_memory(list.p);
+    }
+    free(elements);
+    return status == SHL_OK && values->failed ? SHL_FAIL_MEMORY(error) : status;
+}

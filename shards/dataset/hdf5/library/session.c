@@ -1,0 +1,86 @@
+/* Opening sessions, files and datasets. */
+#include "dataset/hdf5/library/session.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum {
+    CHUNK_CACHE_BYTES = 32 << 20, /* of each dataset that H5Dread reads */
+    CHUNK_CACHE_SLOTS = 2003
+};
+
+shl_status shl_session_open(shl_session *s, shl_error *error) {
+    *s = (shl_session){H5FDregister(shl_driver_class()), H5Pcreate(H5P_FILE_ACCESS)};
+    if (s->driver < 0 || s->access < 0 || H5Pset_driver(s->access, s->driver, &s) < 0 ||
+        H5Pset_cache(s->access, 0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 0.75) < 0)
+        return SHL_FAIL(error, SHL_ERR_MEMORY, "HDF5 cannot start: %s", shl_h5_last_cause().text);
+    return SHL_OK;
+}
+
+void shl_session_close(shl_session *s) {
+    if (s->access > 0)
+        H5Pclose(s->access);
+    if (s->driver > 0)
+        H5FDunregister(s->driver);
+}
+
+static shl_status explain(const char *path, const char *cause, shl_error *error) {
+    int fd;
+    uint64_t size;
+    char start[4] = "";
+    SHL_TRY(shl_file_open(path, &fd, &size, error));
+    shl_read_at(fd, start, sizeof start, 0, NULL);
+    close(fd);
+    if (memcmp(start, "CDF", 3) == 0)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "this is classic netCDF, not HDF5; convert it with `nccopy -k nc4`");
+    if (strstr(cause, "truncated"))
+        return SHL_FAIL(error, SHL_ERR_DATA, "it is cut short; copy it again (%s)", cause);
+    if (!strstr(cause, "signature not found"))
+        return SHL_FAIL(error, SHL_ERR_DATA, "HDF5 cannot open it: %s", cause);
+    if (memcmp(start, "MATL", 4) == 0)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "this MATLAB file is not HDF5; save it with -v7.3");
+    return SHL_FAIL(error, SHL_ERR_DATA,
+                    size ? "not an HDF5 file; `shardline pack` takes other kinds" : "it is empty");
+}
+
+shl_status shl_session_open_file(shl_session *s, const char *path, hid_t *file, shl_error *error) {
+    s->io_errno = 0;
+    *file = H5Fopen(path, H5F_ACC_RDONLY, s->access);
+    if (*file < 0 && s->io_errno == ENOMEM)
+        return SHL_FAIL_MEMORY(error);
+    *s->unopened = '\0';
+    return *file >= 0 ? SHL_OK : explain(path, shl_h5_last_cause().text, error);
+}
+
+/* H5Lexists fails, rather than says no, where a group on the way is missing. */
+static bool is_missing(hid_t place, const char *name) {
+    shl_path part;
+    for (size_t length = strspn(name, "/"); name[length];) {
+        length += strcspn(name + length, "/");
+        if (shl_path_format(&part, NULL, "%.*s", (int)length, name) != SHL_OK)
+            return true;
+        htri_t exists = H5Lexists(place, part.text, H5P_DEFAULT);
+        if (exists <= 0)
+            return exists == 0;
+        length += strspn(name + length, "/");
+    }
+    return false;
+}
+
+shl_status shl_h5_open_dataset(hid_t place, const char *name, hid_t *dataset, shl_error *error) {
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_virtual_view(access,
+                        H5D_VDS_FIRST_MISSING); /* an open end stops where any source does */
+    H5Pset_efile_prefix(access, "${ORIGIN}");   /* rather than the working directory */
+    *dataset = H5Dopen2(place, name, access);
+    shl_status status = *dataset >= 0 ? SHL_OK : SHL_FAIL_H5(error, "open it");
+    H5Pclose(access);
+    if (status != SHL_OK && is_missing(place, name))
+        return SHL_FAIL(error, SHL_END, "there is no such dataset");
+    return status;
+}

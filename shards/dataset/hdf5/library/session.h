@@ -1,0 +1,45 @@
+/* Opens users' files through a driver of our own. It only reads, takes no locks, holds few
+ * descriptors however many files HDF5 opens, and shares nothing with the host's use of HDF5.
+ *
+ * One thread at a time may use a session. All in this folder is called with HDF5's error printer
+ * off, and its messages leave the names of file and dataset to the caller. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "dataset/hdf5/library/errors.h"
+
+enum {
+    SHL_SESSION_DESCRIPTORS = 4
+};
+
+/* It must stay where it was opened. */
+typedef struct shl_session {
+    hid_t driver, access;
+    struct shl_driver_file *holders[SHL_SESSION_DESCRIPTORS];
+    size_t hand;
+
+    /* While `spying`, a read of raw data is only noted. That gives a chunk's place in logarithmic
+     * time; HDF5's own queries take linear time before 1.14, and disagree about user blocks. */
+    bool spying;
+    uint64_t seen_address, seen_size;
+
+    /* HDF5 gives fill values for a virtual source that it cannot open, and does not tell. */
+    char unopened[NAME_MAX + 1];
+    int io_errno; /* of the last read that the file system refused, or ENOMEM from an open */
+} shl_session;
+
+/* Close it also if this fails, and after its files. */
+shl_status shl_session_open(shl_session *session, shl_error *error);
+void shl_session_close(shl_session *session);
+
+/* Says what the file is instead, if it is not HDF5. */
+shl_status shl_session_open_file(shl_session *session, const char *path, hid_t *file,
+                                 shl_error *error);
+
+/* SHL_END if nothing has that name. */
+shl_status shl_h5_open_dataset(hid_t place, const char *name, hid_t *dataset, shl_error *error);
+
+/* The driver's class, for sessions. Its information is a pointer to one. */
+const H5FD_class_t *shl_driver_class(void);

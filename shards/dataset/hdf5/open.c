@@ -1,0 +1,240 @@
+/* Opening a dataset of files, alone or as one of several processes, and closing it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/options.h"
+#include "dataset/hdf5/files.h"
+
+static const shl_files_options defaults = {
+    .struct_size = sizeof defaults, .chunk_cache = 256 << 20, .world = 1};
+
+void shl_files_options_init(shl_files_options *options, size_t size) {
+    shl_options_export(options, size, &defaults, sizeof defaults);
+}
+
+/* Goes before what a rank contributes, and takes its place if it has failed. */
+typedef struct envelope {
+    uint64_t status, size;
+} envelope;
+
+static shl_status open_envelopes(shl_value all, int world, shl_bytes *joined, shl_error *error) {
+    joined->size = 0;
+    for (const uint8_t *at = all.data, *end = at + all.size; world > 0; world--) {
+        envelope e = {0, UINT64_MAX};
+        if ((size_t)(end - at) >= sizeof e)
+            memcpy(&e, at, sizeof e);
+        if (shl_add_saturated(e.size, sizeof e) > (size_t)(end - at))
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "the exchange gave less than all ranks' bytes");
+        at += sizeof e;
+        if (e.status != SHL_OK)
+            return SHL_FAIL(error, (shl_status)e.status, "%.*s", (int)e.size, (const char *)at);
+        shl_bytes_put(joined, at, e.size);
+        at += e.size;
+    }
+    return joined->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+/* Replaces `bytes` with those of all ranks. Each rank takes part, also one that has failed, and all
+ * then fail as the first that did. `error` is not NULL. */
+static shl_status share(const shl_files_options *o, shl_status status, shl_bytes *bytes,
+                        shl_error *error) {
+    if (o->world == 1)
+        return status;
+    shl_bytes mine = {0};
+    if (status == SHL_OK) {
+        shl_bytes_put(&mine, &(envelope){SHL_OK, bytes->size}, sizeof(envelope));
+        shl_bytes_put(&mine, bytes->data, bytes->size);
+        status = mine.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+    }
+    struct {
+        envelope head;
+        char message[sizeof error->message];
+    } failure = {{status, status == SHL_OK ? 0 : strlen(error->message)}};
+    memcpy(failure.message, error->message, failure.head.size);
+    shl_value all, value = status == SHL_OK
+                               ? (shl_value){mine.data, mine.size}
+                               : (shl_value){&failure, sizeof(envelope) + failure.head.size};
+    status = o->exchange(o->exchange_context, value, &all, error);
+    shl_bytes_free(&mine);
+    return status == SHL_OK ? open_envelopes(all, o->world, bytes, error) : status;
+}
+
+static shl_status list(shl_files *f, const shl_files_options *o, shl_error *error) {
+    if (!f || !(f->folder = shl_path_anchor(".")) || !(f->dataset.name = strdup(o->paths[0])))
+        return SHL_FAIL_MEMORY(error);
+    SHL_TRY(shl_description_parse(&f->description, o->description, error));
+    return o->rank ? SHL_OK
+                   : shl_list_files(o->paths, o->path_count, &f->description, &f->catalog.listing,
+                                    error);
+}
+
+static shl_status scan(shl_files *f, const shl_files_options *o, shl_error *error) {
+    shl_catalog *c = &f->catalog;
+    SHL_TRY(shl_catalog_list(c, error));
+    uint64_t rank = (uint64_t)o->rank, world = (uint64_t)o->world;
+    return shl_catalog_scan(c, &f->description, shl_share_start(c->listed, rank, world),
+                            shl_share_start(c->listed, rank + 1, world), &c->records, error);
+}
+
+static shl_status locate_file(void *context, size_t file, shl_path *path, shl_error *error) {
+    return shl_files_path(context, file, path, error);
+}
+
+static shl_status make_store(shl_files *f, shl_error *error) {
+    size_t count = f->catalog.files.size / sizeof(shl_listed);
+    SHL_TRY(shl_store_init(&f->store, count, locate_file, f, error));
+    shl_descriptors *descriptors = &f->store.descriptors;
+    SHL_TRY(shl_descriptors_refuse_others(descriptors, count, error));
+    for (size_t file = 0; file < count; file++) {
+        descriptors->sizes[file] = shl_catalog_file(&f->catalog, file)->size;
+        descriptors->identities[file] = shl_catalog_file(&f->catalog, file)->stamp.identity;
+    }
+    return SHL_OK;
+}
+
+static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *options,
+                              shl_error *error) {
+    shl_files *f = (shl_files *)dataset;
+    uint64_t key = 0;
+    for (size_t file = 0; file < f->store.file_count; file++)
+        key =
+            shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp.hash, sizeof(uint64_t));
+    return shl_store_configure(&f->store, options, key, error);
+}
+
+/* Inflated, since that is what the chunk cache must hold of a block. Lists lie in the heap, which
+ * is taken to be the rest of the files. */
+static void measure_samples(shl_files *f) {
+    const shl_catalog *c = &f->catalog;
+    shl_dataset_info *info = &f->dataset.info;
+    uint64_t total = 0;
+    bool has_lists = false;
+    for (const shl_variable *variable = c->variables; variable < c->variables + c->variable_count;
+         variable++)
+        for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
+            const shl_form *form = shl_found_in(variable, unit)->array.form;
+            uint64_t size = form->element_size;
+            for (int axis = 0; axis < form->file_rank; axis++)
+                size = shl_mul_saturated(size, (uint64_t)form->dims[axis]);
+            total = shl_add_saturated(total, size);
+            has_lists |= form->varies;
+        }
+    info->sample_bytes =
+        shl_divide_up(has_lists ? SHL_MAX(total, info->bytes) : total, info->samples);
+    for (size_t column = 0; column < info->field_count; column++) {
+        const shl_column *about = &f->dataset.columns[column];
+        f->dataset.traits[column].mean_size = about->field.kind == SHL_FIELD_TENSOR
+                                                  ? about->max_size
+                                                  : SHL_MIN(about->max_size, info->sample_bytes);
+    }
+}
+
+static shl_status sum_up(shl_files *f, shl_error *error) {
+    const shl_catalog *c = &f->catalog;
+    shl_dataset_info *info = &f->dataset.info;
+    SHL_TRY(shl_description_hash(&f->description, &info->fingerprint, error));
+    info->shards = c->listed;
+    for (size_t file = 0; file < c->listed; file++)
+        info->bytes += shl_catalog_file(c, file)->size;
+    size_t longest = 0;
+    for (const shl_variable *variable = c->variables; variable < c->variables + c->variable_count;
+         variable++)
+        for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
+            const shl_found *found = shl_found_in(variable, unit);
+            const shl_form *form = found->array.form;
+            const uint64_t facts[] = {found->record->hash, shl_catalog_file(c, found->holder)->size,
+                                      form->dtype};
+            info->fingerprint = shl_hash_more(shl_hash_more(info->fingerprint, facts, sizeof facts),
+                                              form->dims, sizeof form->dims);
+            if (form->is_packed)
+                info->fingerprint = shl_hash_more(
+                    info->fingerprint, (double[]){form->packing.scale, form->packing.offset},
+                    2 * sizeof(double));
+            longest = SHL_MAX(longest, strlen(shl_catalog_file(c, found->file)->path) +
+                                           strlen(found->group));
+            if (form->route == SHL_ROUTE_LIBRARY && !f->fallback)
+                SHL_TRY(shl_fallback_open(&f->fallback, error));
+        }
+    f->dataset.columns[info->field_count].max_size =
+        SHL_MIN(longest + 1 + 24 * (size_t)f->description.sample_axes, SHL_LONGEST_NAME);
+    return SHL_OK;
+}
+
+static shl_status build(shl_files *f, const shl_files_options *o, shl_error *error) {
+    shl_dataset *dataset = &f->dataset;
+    SHL_TRY(shl_catalog_read(&f->catalog, &f->description, error));
+    SHL_TRY(shl_files_number_samples(f, error));
+    SHL_TRY(shl_dataset_add_columns(dataset, f->description.field_count, error));
+    SHL_TRY(sum_up(f, error));
+    dataset->info.slabs = o->slab < 0 ? 1 : (int32_t)f->description.slabs;
+    dataset->info.slab = o->slab < 0 ? 0 : o->slab % dataset->info.slabs;
+    SHL_TRY(shl_files_make_fields(f, o->slab < 0 ? -1 : dataset->info.slab, error));
+    SHL_TRY(shl_files_make_caches(f, o->chunk_cache, error));
+    SHL_TRY(make_store(f, error));
+    measure_samples(f);
+    return shl_dataset_finish(dataset, error);
+}
+
+/* The files have no checksums of ours, so this reads that share of the samples. */
+static shl_status verify(shl_dataset *dataset, uint64_t share, shl_error *error) {
+    const shl_dataset_info *info = &dataset->info;
+    shl_reader *reader;
+    shl_bytes value = {0};
+    shl_status status = shl_reader_open(dataset, &reader, error);
+    for (uint64_t id = shl_share_start(info->samples, share, info->shards);
+         status == SHL_OK && id < shl_share_start(info->samples, share + 1, info->shards); id++)
+        for (size_t column = 0; status == SHL_OK && column < info->field_count; column++)
+            status = shl_reader_load_whole(reader, id, column, &value, error);
+    shl_bytes_free(&value);
+    shl_reader_close(reader);
+    return status;
+}
+
+static void free_files(shl_dataset *dataset) {
+    shl_files *f = (shl_files *)dataset;
+    shl_fallback_close(f->fallback);
+    shl_store_free(&f->store);
+    for (size_t i = 0; f->fields && i < f->description.field_count; i++)
+        shl_scaling_free(&f->fields[i].scaling);
+    free(f->fields);
+    free(f->units);
+    free(f->folder);
+    shl_catalog_free(&f->catalog);
+    shl_description_free(&f->description);
+}
+
+static shl_status start(shl_files *f, const shl_files_options *options, shl_error *error) {
+    shl_files_options o = defaults;
+    SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_files_options", error));
+    SHL_TRY(shl_options_check_reserved(o.reserved, "shl_files_options", error));
+    if (!o.paths || !o.path_count || !o.paths[0] || !o.description)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "files need at least one path, and a description");
+    if (o.rank < 0 || o.rank >= o.world || (o.world > 1 && !o.exchange))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "there is no rank %d of %d, or no exchange between them", o.rank, o.world);
+    SHL_TRY(share(&o, list(f, &o, error), f ? &f->catalog.listing : &(shl_bytes){0}, error));
+    SHL_TRY(share(&o, scan(f, &o, error), &f->catalog.records, error));
+    return build(f, &o, error);
+}
+
+shl_status shl_dataset_open_files(const shl_files_options *options, shl_dataset **dataset,
+                                  shl_error *error) {
+    static const shl_dataset_ops ops = {shl_files_open_reader,
+                                        shl_files_close_reader,
+                                        shl_files_load,
+                                        shl_files_blame,
+                                        verify,
+                                        free_files,
+                                        set_storage};
+    if (!dataset)
+        return SHL_FAIL_NULL(error);
+    *dataset = shl_dataset_make(sizeof(shl_files), &ops);
+    shl_error local;
+    if (start((shl_files *)*dataset, options, &local) == SHL_OK)
+        return SHL_OK;
+    shl_dataset_close(*dataset);
+    *dataset = NULL;
+    return shl_error_copy(error, &local);
+}

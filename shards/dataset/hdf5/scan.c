@@ -1,0 +1,190 @@
+/* Writes the records of files. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/size.h"
+#include "dataset/hdf5/catalog.h"
+#include "dataset/hdf5/library/links.h"
+#include "dataset/hdf5/library/locate.h"
+
+typedef struct last_array {
+    uint64_t form, kind; /* hashes: of all its form, and of what decides how it is read */
+} last_array;
+
+typedef struct scanner {
+    const shl_description *description;
+    shl_bytes *records;
+    shl_session session;
+    shl_located located;
+    last_array *lasts; /* per variable */
+    shl_bytes groups;
+
+    const shl_listed *listed;
+    int fd;
+    uint64_t size;
+} scanner;
+
+static void put(shl_bytes *records, const void *data, size_t size) {
+    shl_bytes_put(records, data, size);
+    shl_bytes_put(records, &(uint64_t){0}, -size % 8);
+}
+
+/* Where times are whole seconds, a file that has just changed may change again unseen. It then gets
+ * a stamp that will not come again, as does one that tells nothing. */
+static shl_stamp stamp_of(int fd) {
+    struct stat about = {0};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (fstat(fd, &about) != 0 || (about.st_ctim.tv_nsec == 0 && about.st_ctime >= now.tv_sec - 1))
+        about.st_ctim = now;
+    const int64_t facts[] = {(int64_t)about.st_ino, about.st_size,  about.st_mtime,
+                             about.st_mtim.tv_nsec, about.st_ctime, about.st_ctim.tv_nsec};
+    return (shl_stamp){shl_hash(facts, sizeof facts), shl_identity_of(&about)};
+}
+
+static uint64_t hash_of_kind(const shl_form *form) {
+    shl_form kind;
+    memcpy(&kind, form, sizeof kind);
+    memset(kind.dims, 0, sizeof kind.dims);
+    memset(&kind.packing, 0, sizeof kind.packing);
+    if (!kind.is_chunked)
+        memset(kind.chunk, 0, sizeof kind.chunk);
+    return shl_hash(&kind, sizeof kind);
+}
+
+/* The check costs two chunks, which may be all of a file. So it is made where the kind changes. */
+static shl_status locate(scanner *s, size_t variable, shl_opened *o, int fd, uint64_t size,
+                         shl_error *error) {
+    SHL_TRY(shl_locate(&s->located, o, fd, size, error));
+    uint64_t kind = hash_of_kind(&o->form);
+    if (kind == s->lasts[variable].kind)
+        return SHL_OK;
+    s->lasts[variable].kind = kind;
+    return shl_located_check(&s->located, o, fd, error);
+}
+
+static shl_status record_array(scanner *s, size_t variable, shl_opened *o, shl_error *error) {
+    shl_path holder;
+    SHL_TRY(shl_h5_file_name(o->dataset, holder.text, sizeof holder.text, error));
+    shl_record record = {.is_present = true};
+    if (strcmp(holder.text, s->listed->path) == 0) {
+        SHL_TRY(locate(s, variable, o, s->fd, s->size, error));
+    } else {
+        int fd;
+        SHL_TRY(SHL_WITHIN(shl_file_open(holder.text, &fd, &record.holder_size, error), error,
+                           "%s: ", holder.text));
+        record.holder_stamp = stamp_of(fd);
+        shl_status status = locate(s, variable, o, fd, record.holder_size, error);
+        close(fd);
+        SHL_TRY(status);
+    }
+    const shl_located *l = &s->located;
+    uint64_t form = shl_hash(&o->form, sizeof o->form);
+    record = (shl_record){true,
+                          form != s->lasts[variable].form,
+                          record.holder_size,
+                          record.holder_stamp,
+                          l->memory.size,
+                          l->chunks.size,
+                          l->longest,
+                          l->holds_picture,
+                          l->hash};
+    s->lasts[variable].form = form;
+    put(s->records, &record, sizeof record);
+    put(s->records, &o->form, record.has_form ? sizeof o->form : 0);
+    put(s->records, holder.text, record.holder_size ? strlen(holder.text) + 1 : 0);
+    put(s->records, l->memory.data, l->memory.size);
+    put(s->records, l->chunks.data, l->chunks.size);
+    return SHL_OK;
+}
+
+static shl_status scan_variable(scanner *s, size_t variable, hid_t place, const char *group,
+                                shl_error *error) {
+    const shl_variable_spec *spec = &s->description->variables[variable];
+    shl_opened opened;
+    shl_status status =
+        shl_opened_init(&opened, &s->session, place,
+                        &(shl_wanted){spec->path, spec->member, spec->avoids_direct}, error);
+    if (status == SHL_END)
+        put(s->records, &(shl_record){0}, sizeof(shl_record));
+    else if (status == SHL_OK)
+        status = record_array(s, variable, &opened, error);
+    shl_opened_close(&opened);
+    if (status == SHL_OK || status == SHL_END)
+        return SHL_OK;
+    return SHL_WITHIN(status, error,
+                      "%s: ", shl_name_dataset(s->listed->path, group, spec->path).text);
+}
+
+static shl_status scan_unit(scanner *s, hid_t file, const char *group, shl_error *error) {
+    put(s->records, group, strlen(group) + 1);
+    hid_t place = H5Gopen2(file, *group ? group : "/", H5P_DEFAULT);
+    if (place < 0)
+        return SHL_WITHIN(SHL_FAIL_H5(error, "open it"), error, "%s: %s: ", s->listed->path, group);
+    shl_status status = SHL_OK;
+    for (size_t variable = 0; status == SHL_OK && variable < s->description->variable_count;
+         variable++)
+        if (shl_may_hold(s->listed, s->description, variable))
+            status = scan_variable(s, variable, place, group, error);
+    H5Gclose(place);
+    return status;
+}
+
+/* A field's own files have groups only if its path lies within one. */
+static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
+    const shl_description *d = s->description;
+    uint64_t owner = s->listed->owner, count = 0;
+    bool has_groups = d->groups && (owner == SHL_ANY_VARIABLE || *d->variables[owner].path != '/');
+    SHL_TRY(SHL_WITHIN(shl_h5_match_groups(file, has_groups ? d->groups : "", &s->groups, error),
+                       error, "%s: ", s->listed->path));
+    for (shl_cursor in = {s->groups.data, s->groups.size}; in.left; count++)
+        shl_cursor_text(&in);
+    put(s->records, &(shl_file_head){s->size, stamp_of(s->fd), count}, sizeof(shl_file_head));
+    for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
+        SHL_TRY(scan_unit(s, file, shl_cursor_text(&in), error));
+    return s->records->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+static shl_status scan_file(scanner *s, shl_error *error) {
+    const char *path = s->listed->path;
+    SHL_TRY(SHL_WITHIN(shl_file_open(path, &s->fd, &s->size, error), error, "%s: ", path));
+    hid_t file;
+    shl_status status =
+        SHL_WITHIN(shl_session_open_file(&s->session, path, &file, error), error, "%s: ", path);
+    if (status == SHL_OK) {
+        status = scan_units(s, file, error);
+        H5Fclose(file);
+    }
+    close(s->fd);
+    return status;
+}
+
+static shl_status scan_all(scanner *s, const shl_catalog *catalog, size_t begin, size_t end,
+                           shl_error *error) {
+    shl_status status = shl_session_open(&s->session, error);
+    for (size_t file = begin; file < end && status == SHL_OK; file++) {
+        s->listed = shl_catalog_file(catalog, file);
+        status = scan_file(s, error);
+    }
+    shl_session_close(&s->session);
+    return status;
+}
+
+shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *description,
+                            size_t begin, size_t end, shl_bytes *records, shl_error *error) {
+    scanner s = {description, records,
+                 .lasts = calloc(description->variable_count, sizeof *s.lasts)};
+    if (!s.lasts)
+        return SHL_FAIL_MEMORY(error);
+    shl_status status;
+    SHL_H5_QUIETLY(status = scan_all(&s, catalog, begin, end, error));
+    shl_located_free(&s.located);
+    shl_bytes_free(&s.groups);
+    free(s.lasts);
+    return status;
+}

@@ -1,0 +1,117 @@
+/* A source of any kind, as packing sees it: the fields, and where each sample's values lie. */
+#pragma once
+
+#include "base/file.h"
+#include "base/size.h"
+#include "pack/names.h"
+
+/* The offset of a terminated text among a sample list's texts. 0 is "". */
+typedef uint64_t shl_text;
+
+#define SHL_OWN_FILE UINT64_MAX
+
+/* A range of a file, whose path is the text `file`; the text behind that is its name in messages.
+ * Or with SHL_OWN_FILE for a size: all of the file that the text `offset` names, from the folder
+ * `file`. */
+typedef struct shl_location {
+    shl_text file;
+    uint64_t offset, size;
+} shl_location;
+
+/* Where a field's values come from. A sample has one word for each of the first two, and a location
+ * for the next three. */
+typedef enum shl_origin {
+    SHL_FROM_NUMBER,
+    SHL_FROM_TEXT,
+    SHL_FROM_BYTES,
+    SHL_FROM_NPY,    /* a .npy file */
+    SHL_FROM_DIGITS, /* a file that spells a whole number */
+    SHL_FROM_ROWS    /* one array for all samples */
+} shl_origin;
+
+typedef struct shl_listed_field {
+    shl_field field; /* but for its name */
+    shl_text name;
+    shl_origin origin;
+    size_t word;      /* its first among a sample's */
+    shl_location row; /* SHL_FROM_ROWS: the first */
+    bool is_big_endian;
+} shl_listed_field;
+
+typedef struct shl_listed_sample {
+    shl_text name;
+    shl_text fault; /* why it cannot be packed, or 0 */
+    uint64_t line;  /* in a list, or 0 */
+    uint64_t words[];
+} shl_listed_sample;
+
+/* It holds no pointers but the arrays', so it can be sent to other ranks. Whoever adds to it need
+ * not check for memory: shl_sample_list_check does. */
+typedef struct shl_sample_list {
+    shl_bytes texts;
+    shl_bytes fields;  /* shl_listed_field */
+    shl_bytes classes; /* terminated names, in the order of their labels */
+    shl_bytes samples; /* none where fields are rows */
+    struct shl_sample_list_head {
+        uint64_t count, words;
+        shl_text source; /* the list's path; or for rows, what their names start with */
+    } head;
+    shl_bytes notes; /* terminated lines for the user */
+} shl_sample_list;
+
+void shl_sample_list_free(shl_sample_list *sample_list);
+shl_status shl_sample_list_check(const shl_sample_list *sample_list, shl_error *error);
+
+/* The text must not be one of the sample list's own. */
+shl_text shl_sample_list_add_text(shl_sample_list *sample_list, const char *text);
+shl_text shl_sample_list_add_fault(shl_sample_list *sample_list, const char *format, ...)
+    SHL_PRINTF(2);
+void shl_sample_list_note(shl_sample_list *sample_list, const char *format, ...) SHL_PRINTF(2);
+
+/* The `file` of locations of ranges. */
+shl_text shl_sample_list_add_file(shl_sample_list *sample_list, const char *path,
+                                  const char *shown);
+
+/* All fields come before the first sample. Characters that a name cannot have become '_'. */
+shl_status shl_sample_list_add_field(shl_sample_list *sample_list, const char *name,
+                                     shl_listed_field field, shl_error *error);
+
+/* For values that are files with this ending. That of .npy files lacks its type and shape until all
+ * samples are there. */
+static inline shl_listed_field shl_field_for_files(shl_ending ending) {
+    return (shl_listed_field){.field.kind =
+                                  ending == SHL_ENDING_PICTURE ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES,
+                              .origin = ending == SHL_ENDING_NPY ? SHL_FROM_NPY : SHL_FROM_BYTES};
+}
+
+/* Zeros, or NULL. */
+shl_listed_sample *shl_sample_list_add_sample(shl_sample_list *sample_list);
+
+/* Valid until a text is added. */
+static inline const char *shl_sample_list_text(const shl_sample_list *sample_list, shl_text text) {
+    return text < sample_list->texts.size ? (const char *)sample_list->texts.data + text : "";
+}
+
+static inline size_t shl_sample_list_field_count(const shl_sample_list *sample_list) {
+    return sample_list->fields.size / sizeof(shl_listed_field);
+}
+
+static inline shl_listed_field *shl_sample_list_field_at(const shl_sample_list *sample_list,
+                                                         size_t index) {
+    return (shl_listed_field *)sample_list->fields.data + index;
+}
+
+static inline size_t shl_sample_list_sample_size(const shl_sample_list *sample_list) {
+    return sizeof(shl_listed_sample) + sample_list->head.words * sizeof(uint64_t);
+}
+
+static inline shl_listed_sample *shl_sample_list_sample_at(const shl_sample_list *sample_list,
+                                                           uint64_t index) {
+    return (shl_listed_sample *)(sample_list->samples.data +
+                                 index * shl_sample_list_sample_size(sample_list));
+}
+
+static inline shl_location *shl_sample_list_location(shl_listed_sample *sample,
+                                                     const shl_listed_field *field) {
+    return (shl_location *)&sample->words[field->word];
+}

@@ -1,0 +1,138 @@
+/* Merging reads, and finding their bytes again. */
+#include "source/read_set.h"
+
+#include <stdlib.h>
+
+#include "base/size.h"
+
+enum {
+    LARGEST_PIECE = SHL_MOST_PAGES * SHL_PAGE,
+    WANTED_PER_WASTED = 4
+};
+
+static shl_read *reads_of(const shl_read_set *set) {
+    return (shl_read *)set->reads.data;
+}
+
+static uint64_t end_of(const shl_read *read) {
+    return read->offset + read->size;
+}
+
+static bool share_file(const shl_read *a, const shl_read *b) {
+    return a->store == b->store && a->file == b->file;
+}
+
+static void extend(shl_read *read, const shl_read *later) {
+    read->size = SHL_MAX(end_of(read), end_of(later)) - read->offset;
+}
+
+static bool touches(const shl_read *read, const shl_read *later) {
+    return share_file(read, later) && later->offset >= read->offset &&
+           later->offset <= end_of(read) + SHL_PAGE;
+}
+
+void shl_reads_note(shl_bytes *reads, shl_read read) {
+    if (read.size == 0 ||
+        shl_add_saturated(read.offset, read.size) > shl_store_size(read.store, read.file))
+        return;
+    if (read.store->is_paged) {
+        read.size = shl_round_up(read.offset % SHL_PAGE + read.size, SHL_PAGE);
+        read.offset -= read.offset % SHL_PAGE;
+    }
+    shl_read *last = reads->size ? (shl_read *)(reads->data + reads->size) - 1 : NULL;
+    if (last && touches(last, &read))
+        extend(last, &read);
+    else
+        shl_bytes_put(reads, &read, sizeof read);
+}
+
+static int compare(const void *first, const void *second) {
+    const shl_read *a = first, *b = second;
+    if (a->store != b->store)
+        return (uintptr_t)a->store < (uintptr_t)b->store ? -1 : 1;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return shl_compare_u64(&a->offset, &b->offset);
+}
+
+/* A larger gap than a page is read too, as long as such gaps are a small part of the whole. */
+static size_t join_neighbours(shl_read *reads, size_t count) {
+    size_t last = 0;
+    for (uint64_t i = 1, wasted = 0; i < count; i++) {
+        shl_read *read = &reads[last];
+        uint64_t gap = touches(read, &reads[i]) ? 0 : reads[i].offset - end_of(read);
+        if (share_file(read, &reads[i]) && gap <= SHL_LARGEST_GAP &&
+            (wasted + gap) * WANTED_PER_WASTED <= read->size - wasted + reads[i].size) {
+            extend(read, &reads[i]);
+            wasted += gap;
+        } else {
+            reads[++last] = reads[i];
+            wasted = 0;
+        }
+    }
+    return last + 1;
+}
+
+uint64_t shl_read_set_merge(shl_read_set *set) {
+    shl_read *reads = reads_of(set);
+    size_t count = shl_read_set_count(set), kept = 0;
+    if (count > 0) {
+        qsort(reads, count, sizeof *reads, compare);
+        count = join_neighbours(reads, count);
+    }
+    uint64_t used = 0, wanted = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t alignment = reads[i].store->is_paged ? SHL_PAGE : 1;
+        uint64_t start = shl_round_up(used, alignment);
+        wanted = shl_round_up(wanted, alignment) + reads[i].size;
+        if (start + reads[i].size > set->capacity)
+            continue;
+        reads[i].memory = set->memory + start;
+        used = start + reads[i].size;
+        reads[kept++] = reads[i];
+    }
+    set->reads.size = kept * sizeof *reads;
+    set->next = set->taken = 0;
+    return wanted;
+}
+
+/* A long read is made in equal pieces, which are in flight together. */
+bool shl_read_set_take(shl_read_set *set, shl_read *piece, size_t *number) {
+    if (set->next >= shl_read_set_count(set))
+        return false;
+    *piece = reads_of(set)[*number = set->next];
+    uint64_t left = piece->size - set->taken;
+    uint64_t even = shl_divide_up(left, shl_divide_up(left, LARGEST_PIECE));
+    piece->offset += set->taken;
+    piece->memory += set->taken;
+    piece->size = SHL_MIN(shl_round_up(even, SHL_PAGE), left);
+    set->taken = piece->size < left ? set->taken + piece->size : 0;
+    set->next += set->taken == 0;
+    return true;
+}
+
+void shl_read_set_drop(shl_read_set *set, size_t number, bool and_rest) {
+    if (and_rest)
+        set->reads.size = SHL_MIN(set->reads.size, set->next * sizeof(shl_read));
+    reads_of(set)[number].size = 0;
+    if (number == set->next || and_rest)
+        set->taken = 0;
+    set->next += number == set->next;
+}
+
+const uint8_t *shl_read_set_find(const shl_read_set *set, const shl_read *read) {
+    const shl_read *reads = reads_of(set);
+    size_t low = 0;
+    for (size_t high = shl_read_set_count(set); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare(&reads[middle], read) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const shl_read *found = low ? &reads[low - 1] : NULL;
+    if (!found || !share_file(found, read) ||
+        shl_add_saturated(read->offset, read->size) > end_of(found))
+        return NULL;
+    return found->memory + (read->offset - found->offset);
+}
