@@ -23,7 +23,10 @@ endif()
 
 # A module's headers are included as "folder/name.h", by the modules that name it under USES.
 function(shardline_module name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(ARG "" "FOLDER" "SOURCES;USES" ${ARGN})
+  if(ARG_FOLDER)
+    list(TRANSFORM ARG_SOURCES PREPEND ${ARG_FOLDER}/)
+  endif()
   add_library(${name} OBJECT ${ARG_SOURCES})
   target_include_directories(${name} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${name} PUBLIC ${ARG_USES})

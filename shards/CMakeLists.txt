@@ -1,40 +1,39 @@
-shardline_module(shl_format
-  SOURCES dataset/packed/compression.c dataset/packed/encoding.c dataset/packed/file_hash.c dataset/packed/manifest.c
-  USES shl_array)
+# Every file of this folder, so that a new kind needs no line here.
+file(GLOB sources CONFIGURE_DEPENDS source/*.c)
+shardline_module(shl_source SOURCES ${sources} USES shl_base)
 
-shardline_module(shl_store
-  SOURCES source/page_store.c source/descriptors.c source/read_set.c source/input.c source/cache_quota.c source/store.c
-  USES shl_base)
+shardline_module(shl_dataset
+  SOURCES dataset/dataset.c dataset/joined.c dataset/reader.c dataset/scalars.c
+  USES shl_array shl_source)
 
-shardline_module(shl_read
-  SOURCES dataset/dataset.c dataset/packed/index.c dataset/joined.c dataset/scalars.c dataset/packed/shard_indexes.c
-          dataset/packed/shard_values.c dataset/packed/shards.c
-  USES shl_format shl_store)
+shardline_module(shl_packed FOLDER dataset/packed
+  SOURCES compression.c encoding.c file_hash.c index.c manifest.c shard_indexes.c shard_values.c
+          shards.c verify.c
+  USES shl_dataset)
 
-shardline_module(shl_arrays
-  SOURCES dataset/chunked/array.c dataset/chunked/boxes.c dataset/chunked/cache.c dataset/chunked/filters.c dataset/chunked/heap.c
-          dataset/chunked/pieces.c dataset/chunked/read.c
-  USES shl_array shl_store)
+shardline_module(shl_chunked FOLDER dataset/chunked
+  SOURCES array.c boxes.c cache.c filters.c heap.c pieces.c read.c
+  USES shl_array shl_source)
 
-shardline_module(shl_hdf5
-  SOURCES dataset/hdf5/library/driver.c dataset/hdf5/library/errors.c dataset/hdf5/library/fallback.c dataset/hdf5/library/inventory.c dataset/hdf5/library/library_read.c
-          dataset/hdf5/library/links.c dataset/hdf5/library/locate.c dataset/hdf5/library/opened.c dataset/hdf5/library/packing.c dataset/hdf5/library/session.c
-          dataset/hdf5/library/virtual.c dataset/hdf5/library/types.c write/hdf5_file.c
-  USES shl_arrays shl_image shl_libhdf5)
+shardline_module(shl_hdf5_library FOLDER dataset/hdf5/library
+  SOURCES driver.c errors.c fallback.c inventory.c library_read.c links.c locate.c opened.c
+          packing.c session.c types.c virtual.c
+  USES shl_chunked shl_image shl_libhdf5)
 
-shardline_module(shl_files
-  SOURCES dataset/hdf5/caches.c dataset/hdf5/catalog.c dataset/hdf5/choice.c dataset/hdf5/description.c dataset/hdf5/fields.c
-          dataset/hdf5/json.c dataset/hdf5/keys.c dataset/hdf5/listing.c dataset/hdf5/load.c dataset/hdf5/normalise.c dataset/hdf5/numbers.c
-          dataset/hdf5/open.c dataset/hdf5/samples.c dataset/hdf5/scan.c
-  USES shl_read shl_hdf5 PkgConfig::JANSSON)
+shardline_module(shl_hdf5 FOLDER dataset/hdf5
+  SOURCES caches.c catalog.c choice.c description.c fields.c json.c keys.c listing.c load.c
+          normalise.c numbers.c open.c samples.c scan.c
+  USES shl_dataset shl_hdf5_library PkgConfig::JANSSON)
 
-shardline_module(shl_feeds SOURCES dataset/feeds/callback.c dataset/feeds/feed.c dataset/feeds/stream.c USES shl_read)
+shardline_module(shl_feeds FOLDER dataset/feeds SOURCES callback.c feed.c stream.c USES shl_packed)
 
-shardline_module(shl_stage SOURCES stage/plan.c stage/folder.c stage/marks.c USES shl_files shl_sampler)
+shardline_module(shl_stage FOLDER stage
+  SOURCES folder.c marks.c plan.c
+  USES shl_packed shl_hdf5 shl_sampler)
 
-shardline_module(shl_write
-  SOURCES write/dump.c write/prepare.c write/shard_file.c write/staging.c write/writer.c
-  USES shl_read shl_image shl_hdf5)
+shardline_module(shl_write FOLDER write
+  SOURCES dump.c hdf5_file.c prepare.c shard_file.c staging.c writer.c
+  USES shl_packed shl_image shl_hdf5_library)
 
 shardline_module(shl_pack
   SOURCES pack/archive.c pack/arrays.c pack/choices.c pack/classes.c pack/folders.c pack/members.c
@@ -61,10 +60,10 @@ shardline_module(shl_loader
           loader/info.c loader/jobs.c loader/layout.c loader/legs.c loader/memo.c loader/open.c
           loader/pictures.c loader/plan.c loader/progress.c loader/send.c loader/streams.c
           loader/timing.c loader/workers.c
-  USES shl_read shl_feeds shl_image shl_device shl_sampler)
+  USES shl_dataset shl_feeds shl_image shl_device shl_sampler)
 
-set(modules shl_base shl_version shl_array shl_image shl_device shl_sampler shl_format shl_store
-            shl_read shl_arrays shl_hdf5 shl_files shl_feeds shl_write shl_loader)
+set(modules shl_base shl_version shl_array shl_image shl_device shl_sampler shl_source shl_dataset
+            shl_packed shl_chunked shl_hdf5_library shl_hdf5 shl_feeds shl_write shl_loader)
 if(SHARDLINE_HAS_CUDA)
   list(APPEND modules shl_cuda_scope)
 endif()

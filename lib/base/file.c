@@ -32,10 +32,12 @@ char *shl_path_anchor(const char *path) {
     return asprintf(&anchored, "%s/%s", here, path) < 0 ? NULL : anchored;
 }
 
-bool shl_should_retry(int code, int *tries, int retries, const atomic_bool *halted) {
-    bool passes =
-        code == EIO || code == ESTALE || code == EINTR || code == EAGAIN || code == ETIMEDOUT;
-    if (!passes || *tries >= retries)
+bool shl_fault_may_pass(int code) {
+    return code == EIO || code == ESTALE || code == EINTR || code == EAGAIN || code == ETIMEDOUT;
+}
+
+bool shl_back_off(int *tries, int retries, const atomic_bool *halted) {
+    if (*tries >= retries)
         return false;
     int before = errno;
     double end = shl_now() + fmin(1e-3 * pow(3, (*tries)++), 5);
@@ -81,10 +83,15 @@ shl_status shl_try_read_at(int fd, void *data, size_t least, size_t most, uint64
     return SHL_OK;
 }
 
+static bool should_retry(shl_status status, int *tries) {
+    return status == SHL_ERR_IO && shl_fault_may_pass(errno) &&
+           shl_back_off(tries, SHL_RETRIES, NULL);
+}
+
 shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *error) {
     for (int tries = 0;;) {
         shl_status status = shl_file_try_open(path, 0, fd, size, error);
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES, NULL))
+        if (!should_retry(status, &tries))
             return status;
     }
 }
@@ -92,7 +99,7 @@ shl_status shl_file_open(const char *path, int *fd, uint64_t *size, shl_error *e
 shl_status shl_read_at(int fd, void *data, size_t size, uint64_t offset, shl_error *error) {
     for (int tries = 0;;) {
         shl_status status = shl_try_read_at(fd, data, size, size, offset, error);
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES, NULL))
+        if (!should_retry(status, &tries))
             return status;
     }
 }

@@ -17,10 +17,12 @@ shl_status shl_path_format(shl_path *path, shl_error *error, const char *format,
 /* A new string that names the same place after a change of working directory, or NULL. */
 char *shl_path_anchor(const char *path);
 
-/* Whether to try again, after a pause that this makes, what failed with `code`: a fault that shared
- * file systems get over. `*tries` starts at 0. It gives up once `halted` is set, which may be NULL,
- * and leaves errno as it is. */
-bool shl_should_retry(int code, int *tries, int retries, const atomic_bool *halted);
+/* Whether this errno is a fault that shared file systems get over. */
+bool shl_fault_may_pass(int code);
+
+/* Whether to try again, after a pause that this makes. `*tries` starts at 0. It gives up once
+ * `halted` is set, which may be NULL, and leaves errno as it is. */
+bool shl_back_off(int *tries, int retries, const atomic_bool *halted);
 
 enum {
     SHL_RETRIES = 7 /* their pauses add up to a second */

@@ -15,6 +15,10 @@ static_assert(sizeof(size_t) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 
 __extension__ typedef unsigned __int128 shl_u128;
 
+typedef struct shl_range {
+    uint64_t begin, end;
+} shl_range;
+
 static inline size_t shl_add_saturated(size_t a, size_t b) {
     size_t sum;
     return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;

@@ -9,6 +9,7 @@
 #include "cli/info_file.h"
 #include "dataset/dataset.h"
 #include "dataset/hdf5/listing.h"
+#include "dataset/packed/manifest.h"
 
 enum {
     CLASSES_SHOWN = 5

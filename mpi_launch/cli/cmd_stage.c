@@ -13,7 +13,6 @@
 #include "cli/cli.h"
 #include "cli/job.h"
 #include "cli/progress.h"
-#include "source/store.h"
 #include "stage/folder.h"
 
 enum {
@@ -25,7 +24,7 @@ static const char staging[] = "stage the data";
 
 typedef struct read_chunk {
     shl_error result;
-    shl_meter meter;
+    shl_io io;
 } read_chunk;
 
 typedef struct stage {
@@ -38,7 +37,6 @@ typedef struct stage {
     uint64_t node;
     shl_stage_plan plan;
     shl_stage_folder target;
-    shl_store source;
     uint8_t *buffers; /* one for each read, and two for chunks that pass */
     read_chunk reads[READS];
     shl_error trouble; /* of this node, which goes on relaying until the ranks next meet */
@@ -54,10 +52,6 @@ static const shl_stage_chunk *chunk_here(const stage *s, uint64_t round, uint64_
     return s->leads ? shl_stage_plan_chunk(&s->plan, round, s->node, hops) : NULL;
 }
 
-static shl_status locate(void *context, size_t item, shl_path *path, shl_error *error) {
-    return shl_path_format(path, error, "%s", ((stage *)context)->plan.items[item].path);
-}
-
 static void read_own(void *context, uint64_t round, int thread) {
     stage *s = context;
     const shl_stage_chunk *chunk = chunk_here(s, round, 0);
@@ -65,11 +59,8 @@ static void read_own(void *context, uint64_t round, int thread) {
     error->status = SHL_OK;
     if (!chunk)
         return;
-    shl_read read = {&s->source, chunk->item, chunk->offset, chunk->size,
-                     buffer_of(s, round % READS)};
-    shl_status status = shl_store_read(&read, false, &s->reads[round % READS].meter, error);
-    if (status == SHL_OK)
-        status = shl_stage_plan_check_source(&s->plan, chunk->item, error);
+    shl_status status = shl_stage_plan_read(&s->plan, chunk, &s->reads[round % READS].io,
+                                            buffer_of(s, round % READS), error);
     error->status = SHL_WITHIN(status, error, "%s: ", s->plan.items[chunk->item].path);
 }
 
@@ -113,9 +104,7 @@ static shl_status open_here(stage *s, shl_error *error) {
     SHL_TRY(shl_stage_plan_unpack(&s->plan, error));
     if (!s->leads)
         return SHL_OK;
-    SHL_TRY(shl_store_init(&s->source, s->plan.count, locate, s, error));
-    for (size_t i = 0; i < s->plan.count; i++)
-        s->source.descriptors.sizes[i] = s->plan.items[i].size;
+    SHL_TRY(shl_stage_plan_open_sources(&s->plan, error));
     if (!(s->buffers = malloc((READS + 2) * (size_t)SHL_STAGE_CHUNK_BYTES)))
         return SHL_FAIL_MEMORY(error);
     return shl_stage_folder_open(&s->target, &s->plan, s->folder, s->node, error);
@@ -207,7 +196,7 @@ static shl_status copy(stage *s, shl_error *error) {
 static shl_status report(const stage *s, double seconds, shl_error *error) {
     uint64_t read = 0, bytes = 0;
     for (size_t i = 0; i < READS; i++)
-        read += s->reads[i].meter.traffic.bytes;
+        read += s->reads[i].io.statistics.traffic.bytes;
     SHL_TRY(shl_group_sum(s->group, &read, 1, "report", error));
     for (size_t i = 0; i < s->plan.count; i++)
         bytes += s->plan.items[i].size;
@@ -265,7 +254,8 @@ int cmd_stage(char **arguments) {
     s.request.path_count = count - 1;
     s.folder = arguments[count - 1];
     int status = job_run(timeout, SHL_BARRIER_MPI, work, &s);
-    shl_store_free(&s.source);
+    for (size_t i = 0; i < READS; i++)
+        shl_io_free(&s.reads[i].io);
     shl_stage_plan_free(&s.plan);
     free(s.buffers);
     return status;

@@ -3,7 +3,7 @@
 
 #include "cli/run_options.h"
 #include "cli/run_page.h"
-#include "source/store.h"
+#include "source/io.h"
 
 /* What one rank measured in one epoch. */
 typedef struct run_measures {

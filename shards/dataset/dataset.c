@@ -14,6 +14,8 @@ shl_dataset *shl_dataset_make(size_t size, const shl_dataset_ops *ops) {
     if (d) {
         d->ops = ops;
         d->info.slabs = 1;
+        d->storage = shl_storage_make();
+        d->depth.most = INT_MAX;
         atomic_init(&d->references, 1);
     }
     return d;
@@ -59,6 +61,8 @@ shl_status shl_dataset_finish(shl_dataset *d, shl_error *error) {
     }
     for (shl_cursor in = {d->warnings.data, d->warnings.size}; in.left;)
         *warnings++ = shl_cursor_text(&in);
+    for (size_t i = 0; i < d->storage.count; i++)
+        shl_read_depth_widen(&d->depth, d->storage.sources[i]->limits.depth);
     return SHL_OK;
 }
 
@@ -91,6 +95,15 @@ bool shl_dataset_needs_caller(const shl_dataset *d) {
     return needs;
 }
 
+void shl_dataset_warn_of_random_reads(const shl_dataset *d, shl_error *warning) {
+    uint64_t files = d->info.shards;
+    if (files > shl_descriptors_allowed())
+        shl_error_set(warning, SHL_OK,
+                      "only %zu of %" PRIu64 " files can stay open, so many reads will open one; "
+                      "use `ulimit -n %" PRIu64 "`, or the block shuffle",
+                      shl_descriptors_allowed(), files, 3 * files);
+}
+
 static const shl_storage_options storage_defaults = {.struct_size = sizeof storage_defaults,
                                                      .retries = SHL_RETRIES};
 
@@ -112,59 +125,14 @@ shl_status shl_dataset_set_storage(shl_dataset *d, const shl_storage_options *op
     if (d->has_storage || d->readers)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "%s: set its storage once, and before a loader is opened on it", d->name);
-    SHL_TRY(d->ops->set_storage(d, &o, error));
+    shl_status status = d->ops->set_storage(d, &o, error);
+    if (status != SHL_OK) {
+        shl_storage_unwrap(&d->storage);
+        return status;
+    }
     d->has_storage = true;
     d->has_cache = o.cache != NULL;
     return SHL_OK;
-}
-
-static shl_status open_reader(shl_dataset *dataset, bool for_loading, shl_reader **reader,
-                              shl_error *error) {
-    *reader = NULL;
-    shl_status status = dataset->ops->open_reader(dataset, for_loading, reader, error);
-    if (*reader) {
-        (*reader)->dataset = dataset;
-        (*reader)->access = &(*reader)->own;
-        dataset->readers++;
-    }
-    return status;
-}
-
-shl_status shl_reader_open(shl_dataset *dataset, shl_reader **reader, shl_error *error) {
-    return open_reader(dataset, true, reader, error);
-}
-
-shl_status shl_reader_open_dry(shl_dataset *dataset, shl_reader **reader, shl_error *error) {
-    return open_reader(dataset, false, reader, error);
-}
-
-void shl_reader_close(shl_reader *reader) {
-    if (!reader)
-        return;
-    reader->dataset->readers--;
-    shl_access_free(&reader->own);
-    reader->dataset->ops->close_reader(reader);
-}
-
-bool shl_reader_note(shl_reader *reader, uint64_t id, size_t column, shl_bytes *reads) {
-    if (!reader->dataset->ops->set_storage)
-        return true;
-    shl_access *access = reader->access;
-    access->wanted = reads;
-    access->is_dry = true;
-    shl_status status =
-        shl_reader_load(reader, (shl_load){id, column, NULL, SIZE_MAX}, &(size_t){0}, NULL);
-    access->wanted = NULL;
-    access->is_dry = false;
-    return status == SHL_OK;
-}
-
-shl_status shl_reader_load_whole(shl_reader *reader, uint64_t id, size_t column, shl_bytes *value,
-                                 shl_error *error) {
-    if (!shl_bytes_resize(value, reader->dataset->columns[column].max_size))
-        return SHL_FAIL_MEMORY(error);
-    return shl_reader_load(reader, (shl_load){id, column, value->data, value->size}, &value->size,
-                           error);
 }
 
 shl_status shl_dataset_read(shl_dataset *d, uint64_t id, const char *field, void *buffer,
@@ -205,6 +173,7 @@ void shl_dataset_close(shl_dataset *d) {
     if (!d || atomic_fetch_sub(&d->references, 1) > 1)
         return;
     d->ops->free(d);
+    shl_storage_free(&d->storage);
     for (size_t c = 0; c < d->info.field_count; c++)
         free(d->traits[c].channels);
     free(d->traits);

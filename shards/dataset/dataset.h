@@ -4,15 +4,16 @@
 
 #include <stdatomic.h>
 
-#include "dataset/packed/manifest.h"
+#include "dataset/column.h"
 #include "source/input.h"
+#include "source/storage.h"
 
 /* The first member of each kind's reader. */
 typedef struct shl_reader {
     shl_dataset *dataset;
     uint64_t bytes_read; /* of values as they are stored, so far */
-    shl_access *access;  /* its own, unless it serves another reader */
-    shl_access own;
+    shl_io *io;          /* its own, unless it serves another reader */
+    shl_io own;
 } shl_reader;
 
 typedef struct shl_load {
@@ -21,6 +22,9 @@ typedef struct shl_load {
     void *buffer;
     size_t capacity;
     unsigned part, parts; /* of a divisible column: each writes its share of the value */
+    /* Unless it is empty, only these bytes of the value are needed. They come to their place in the
+     * buffer, with as few others as the format allows. Not together with parts. */
+    shl_range needed;
 } shl_load;
 
 typedef struct shl_dataset_ops {
@@ -37,7 +41,7 @@ typedef struct shl_dataset_ops {
     shl_status (*verify)(shl_dataset *dataset, uint64_t shard, shl_error *error);
     /* All that the kind has added, also after a failed open. */
     void (*free)(shl_dataset *dataset);
-    /* With checked options. NULL for a kind without files, which has no dry runs either. */
+    /* With checked options. NULL for a kind without sources, which has no dry runs either. */
     shl_status (*set_storage)(shl_dataset *dataset, const shl_storage_options *options,
                               shl_error *error);
     /* A hint that this value, of an id in range, is about to be loaded. May be NULL. */
@@ -65,7 +69,9 @@ typedef struct shl_locality {
 struct shl_dataset {
     const shl_dataset_ops *ops;
     atomic_size_t references, readers;
-    bool has_storage, has_cache; /* it has been set; and with a cache */
+    shl_storage storage;         /* no sources, for a feed or a joined dataset */
+    shl_read_depth depth;        /* that suits all its sources, and those of its parts */
+    bool has_storage, has_cache; /* its options have been set; and with a cache */
     char *name;                  /* for messages: its first path */
     shl_dataset_info info;
     shl_column *columns; /* per field, then the names; their strings are the kind's */
@@ -82,6 +88,9 @@ shl_dataset *shl_dataset_make(size_t size, const shl_dataset_ops *ops);
 shl_status shl_dataset_add_columns(shl_dataset *dataset, size_t fields, shl_error *error);
 void shl_dataset_warn(shl_dataset *dataset, const char *format, ...) SHL_PRINTF(2);
 shl_status shl_dataset_finish(shl_dataset *dataset, shl_error *error);
+
+/* Writes to `warning`, if so, why reading its samples in any order would be slow. */
+void shl_dataset_warn_of_random_reads(const shl_dataset *dataset, shl_error *warning);
 
 /* Adds a reference, which shl_dataset_close drops. */
 shl_dataset *shl_dataset_retain(shl_dataset *dataset);
@@ -121,14 +130,12 @@ shl_status shl_reader_open(shl_dataset *dataset, shl_reader **reader, shl_error 
 shl_status shl_reader_open_dry(shl_dataset *dataset, shl_reader **reader, shl_error *error);
 void shl_reader_close(shl_reader *reader);
 
-static inline shl_status shl_reader_load(shl_reader *reader, shl_load load, size_t *size,
-                                         shl_error *error) {
-    return reader->dataset->ops->load(reader, &load, size, error);
-}
+/* Damage that a cache may be to blame for gets a second try, past all caches. */
+shl_status shl_reader_load(shl_reader *reader, shl_load load, size_t *size, shl_error *error);
 
-/* Adds to `reads` those that loading this value would make. It may itself read indexes. If that
- * fails it returns false, and leaves it to the load to tell why. */
-bool shl_reader_note(shl_reader *reader, uint64_t id, size_t column, shl_bytes *reads);
+/* Adds to `reads` those that this load would make, which needs no buffer. It may itself read
+ * indexes. If that fails it returns false, and leaves it to the load to tell why. */
+bool shl_reader_note(shl_reader *reader, shl_load load, shl_bytes *reads);
 
 /* Replaces `value`. */
 shl_status shl_reader_load_whole(shl_reader *reader, uint64_t id, size_t column, shl_bytes *value,

@@ -55,9 +55,9 @@ static shl_status load(shl_reader *reader, const shl_load *load, size_t *size, s
     shl_load theirs = *load;
     theirs.id -= j->parts[i].first_id;
     theirs.column = j->parts[i].columns[load->column];
-    if (reader->access->is_dry && !inner->dataset->ops->set_storage)
+    if (reader->io->mode.is_dry && !inner->dataset->ops->set_storage)
         return SHL_OK;
-    inner->access = reader->access;
+    inner->io = reader->io;
     inner->bytes_read = 0;
     shl_status status = shl_reader_load(inner, theirs, size, error);
     reader->bytes_read += inner->bytes_read;
@@ -206,6 +206,7 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
         SHL_TRY(add_part(j, datasets[i], error));
         d->cache_bytes += datasets[i]->cache_bytes;
         d->reader_bytes += datasets[i]->reader_bytes;
+        shl_read_depth_widen(&d->depth, datasets[i]->depth);
     }
     return shl_dataset_finish(d, error);
 }

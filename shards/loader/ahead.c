@@ -50,10 +50,10 @@ static void adjust(shl_ahead *a, int64_t change) {
     a->is_on = is_wanted && a->fetcher_count > 0;
 }
 
-void shl_ahead_account(shl_ahead *a, shl_meter *meter, shl_traffic *traffic) {
+void shl_ahead_account(shl_ahead *a, shl_io_statistics *meter, shl_traffic *traffic) {
     shl_traffic_add(traffic, &meter->traffic);
     adjust(a, (int64_t)meter->waits * (WAIT + 1) - (int64_t)meter->probes);
-    *meter = (shl_meter){.unwatched = meter->unwatched, .halted = meter->halted};
+    *meter = (shl_io_statistics){0};
 }
 
 static void wake_workers(shl_loader *loader) {
@@ -76,7 +76,7 @@ static void end_task(shl_fetcher *f, shl_leg_in_hand *h) {
     shl_ahead *a = &f->loader->ahead;
     shl_timing_add(&f->loader->timing, NULL, f->task, f->start, "fetcher", (int)(f - a->fetchers));
     bool was_on = a->is_on;
-    shl_ahead_account(a, &f->reader->access->meter, &h->traffic);
+    shl_ahead_account(a, &f->reader->io->statistics, &h->traffic);
     if (was_on && !a->is_on)
         wake_workers(f->loader);
 }
@@ -134,10 +134,9 @@ static bool try_reading(shl_fetcher *f, shl_leg_in_hand *h) {
     size_t number;
     if (h->stage != SHL_STAGE_READING || !shl_read_set_take(&h->leg.haul, &piece, &number))
         return false;
-    shl_meter *meter = &f->reader->access->meter;
-    meter->unwatched = 0;
+    f->reader->io->unwatched = 0;
     begin_task(f, h, "shardline: read ahead");
-    shl_status status = shl_store_read(&piece, false, meter, NULL);
+    shl_status status = shl_input_read_piece(&piece, f->reader->io, NULL);
     end_task(f, h);
     if (status != SHL_OK) /* each further read could take all its retries too */
         shl_read_set_drop(&h->leg.haul, number, status == SHL_ERR_IO);
@@ -179,7 +178,7 @@ static bool try_a_task(shl_fetcher *f) {
 static void *fetch(void *argument) {
     shl_fetcher *f = argument;
     shl_loader *loader = f->loader;
-    f->reader->access->meter.halted = &loader->halted;
+    f->reader->io->halted = &loader->halted;
     pthread_mutex_lock(&loader->lock);
     while (!loader->cancelled)
         if (loader->halted || !try_a_task(f))

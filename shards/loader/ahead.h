@@ -76,4 +76,4 @@ void shl_ahead_wake(shl_loader *loader);
 bool shl_ahead_admits(shl_loader *loader, shl_epoch_position row, shl_leg_in_hand **leg);
 
 /* Empties a thread's meter into `traffic`, and learns from it how slow storage is. */
-void shl_ahead_account(shl_ahead *ahead, shl_meter *meter, shl_traffic *traffic);
+void shl_ahead_account(shl_ahead *ahead, shl_io_statistics *meter, shl_traffic *traffic);

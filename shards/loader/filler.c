@@ -87,7 +87,7 @@ static shl_status fill_value(shl_filler *f, size_t index, const row_work *work, 
     shl_value kept = shl_memo_find(f->plan->memo, id, index);
     if (kept.data) {
         memcpy(to, kept.data, *size = kept.size);
-        f->reader->access->meter.traffic.memory_hits++;
+        f->reader->io->statistics.traffic.memory_hits++;
         return SHL_OK;
     }
     bool is_shared = output->is_split && part != SHL_ALL_PARTS;
@@ -108,7 +108,7 @@ static shl_status fill_output(shl_filler *f, size_t index, row_work *work, unsig
                               shl_error *error) {
     const shl_output *output = &f->plan->outputs[index];
     const shl_pairing *pairing = &work->pairing;
-    shl_stopwatch_switch(&f->reader->access->watch,
+    shl_stopwatch_switch(&f->reader->io->watch,
                          output->kind == SHL_OUTPUT_PICTURE ? SHL_TRANSFORMING : SHL_READING);
     if (output->kind == SHL_OUTPUT_PICTURE)
         return fill_picture(f, index, work, error);
@@ -173,7 +173,7 @@ static shl_status transform(shl_filler *f, const shl_row *row, shl_error *error)
     };
     shl_error theirs;
     theirs.message[0] = '\0';
-    shl_stopwatch_switch(&f->reader->access->watch, SHL_TRANSFORMING);
+    shl_stopwatch_switch(&f->reader->io->watch, SHL_TRANSFORMING);
     int result = f->plan->transform(f->plan->transform_context, &sample, &theirs);
     if (result == 0)
         return SHL_OK;

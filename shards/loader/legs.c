@@ -132,13 +132,13 @@ size_t shl_leg_list(shl_leg *leg, const shl_pace *pace) {
 void shl_leg_note(const shl_leg *leg, const shl_pace *pace, shl_range range, shl_reader *reader,
                   shl_bytes *reads) {
     const shl_plan *plan = pace->plan;
-    const atomic_bool *halted = reader->access->meter.halted;
+    const atomic_bool *halted = reader->io->halted;
     const uint64_t *ids = (const uint64_t *)leg->ids.data;
     for (size_t o = 0; o < plan->output_count; o++)
         for (uint64_t i = range.begin; is_read(&plan->outputs[o]) && i < range.end; i++)
             if ((halted && *halted) ||
                 (!shl_memo_find(plan->memo, ids[i], o).data &&
-                 !shl_reader_note(reader, ids[i], plan->outputs[o].column, reads)))
+                 !shl_reader_note(reader, (shl_load){ids[i], plan->outputs[o].column}, reads)))
                 return;
 }
 

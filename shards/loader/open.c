@@ -112,7 +112,7 @@ static shl_status make_workers(shl_loader *loader, int threads, shl_error *error
         loader->workers[i].is_callers = i >= threads;
         SHL_TRY(shl_filler_init(&loader->workers[i].filler, &loader->plan, &loader->handover,
                                 loader->dataset, loader->schedule.options.seed, i, error));
-        loader->workers[i].filler.reader->access->meter.halted = &loader->halted;
+        loader->workers[i].filler.reader->io->halted = &loader->halted;
     }
     for (; loader->thread_count < threads; loader->thread_count++) {
         shl_worker *worker = &loader->workers[loader->thread_count];

@@ -38,7 +38,7 @@ shl_status shl_pictures_init(shl_pictures *p, const shl_plan *plan, const shl_ha
                 return SHL_FAIL_MEMORY(error);
         }
     SHL_TRY(shl_renderer_open(&plan->image, &plan->kernels, plan->limits, &p->renderer, error));
-    shl_renderer_watch(p->renderer, &reader->access->watch);
+    shl_renderer_watch(p->renderer, &reader->io->watch);
     return SHL_OK;
 }
 
@@ -55,11 +55,11 @@ shl_status shl_pictures_read(shl_pictures *p, const shl_output *output, uint64_t
                              shl_picture *picture, shl_error *error) {
     *picture = shl_picture_in(&p->reader->dataset->columns[output->column].field);
     picture->data = p->stored;
-    shl_stopwatch_switch(&p->reader->access->watch, SHL_READING);
+    shl_stopwatch_switch(&p->reader->io->watch, SHL_READING);
     shl_status status =
         shl_reader_load(p->reader, (shl_load){id, output->column, p->stored, p->plan->limits.size},
                         &picture->size, error);
-    shl_stopwatch_switch(&p->reader->access->watch, SHL_TRANSFORMING);
+    shl_stopwatch_switch(&p->reader->io->watch, SHL_TRANSFORMING);
     return status;
 }
 
@@ -82,7 +82,7 @@ shl_status shl_pictures_paint(shl_pictures *p, size_t index, shl_source_sample s
     if (kept) {
         memcpy(view, kept, sizeof *view);
         memcpy(canvas->pixels, kept + sizeof *view, pixels.size);
-        p->reader->access->meter.traffic.memory_hits++;
+        p->reader->io->statistics.traffic.memory_hits++;
         return SHL_OK;
     }
     shl_picture own;

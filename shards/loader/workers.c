@@ -26,22 +26,22 @@ static void note(const shl_worker *worker, double *sum, const char *name, double
 static void begin_shift(shl_worker *worker) {
     shl_loader_leave_lock(worker->loader);
     shl_nvtx_push("shardline: fill rows");
-    shl_shift_begin(&worker->shift, &worker->filler.reader->access->watch);
+    shl_shift_begin(&worker->shift, &worker->filler.reader->io->watch);
 }
 
 static void end_shift(shl_worker *worker) {
-    shl_access *access = worker->filler.reader->access;
-    shl_shift_end(&worker->shift, &access->watch, access->meter.waits > 0);
+    shl_io *io = worker->filler.reader->io;
+    shl_shift_end(&worker->shift, &io->watch, io->statistics.waits > 0);
     shl_nvtx_pop();
     shl_loader_retake_lock(worker->loader);
-    shl_timing_add_shift(&worker->loader->timing, &worker->shift, access->meter.waits > 0,
+    shl_timing_add_shift(&worker->loader->timing, &worker->shift, io->statistics.waits > 0,
                          kind_of(worker), number_of(worker));
 }
 
 static void account(shl_worker *worker, shl_slot *slot) {
     shl_ahead *ahead = &worker->loader->ahead;
     bool was_on = ahead->is_on;
-    shl_ahead_account(ahead, &worker->filler.reader->access->meter, &slot->traffic);
+    shl_ahead_account(ahead, &worker->filler.reader->io->statistics, &slot->traffic);
     if (was_on && !ahead->is_on) /* others may wait for a leg that will not come */
         pthread_cond_broadcast(&worker->loader->work);
 }
@@ -164,12 +164,12 @@ static void fill_group(shl_worker *worker, shl_slot *slot, uint64_t first, size_
 
 static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) {
     shl_loader *loader = worker->loader;
-    shl_access *access = worker->filler.reader->access;
+    shl_io *io = worker->filler.reader->io;
     uint64_t begin = slot->claimed;
     uint64_t end = slot->claimed = end_of_claim(slot, leg);
     if (leg) {
         leg->users++;
-        access->haul = &leg->leg.haul;
+        io->mode.prefetched = &leg->leg.haul;
         shl_traffic_add(&slot->traffic, &leg->traffic);
         leg->traffic = (shl_traffic){0};
     }
@@ -181,7 +181,7 @@ static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) 
         fill_group(worker, slot, i, SHL_MIN(end - i, GROUP), &outcome);
     end_shift(worker);
 
-    access->haul = NULL;
+    io->mode.prefetched = NULL;
     if (leg)
         leg->users--;
     account(worker, slot);

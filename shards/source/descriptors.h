@@ -1,64 +1,59 @@
-/* Keeps a dataset's files open for all threads, well within the process's limit on descriptors. */
+/* The budget of open descriptors that a dataset's sources share, whoever reads through them. */
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
+#include <stdbool.h>
+#include <stddef.h>
 
-#include "base/file.h"
-
-typedef shl_status (*shl_locator)(void *context, size_t file, shl_path *path, shl_error *error);
-
-typedef struct shl_identity {
-    uint64_t inode, modified;
-} shl_identity;
-
-shl_identity shl_identity_of(const struct stat *about);
+/* One file's, and the budget's to change. All zero is closed. */
+typedef struct shl_descriptor {
+    enum shl_descriptor_state {
+        SHL_DESCRIPTOR_CLOSED,
+        SHL_DESCRIPTOR_OPENING, /* others wait, since each open loads a server that ranks share */
+        SHL_DESCRIPTOR_OPEN,
+        SHL_DESCRIPTOR_FAILED /* its last user closes it */
+    } state;
+    int fd, users;
+    bool is_direct;
+    struct shl_descriptor *earlier, *later; /* in the ring of open ones */
+} shl_descriptor;
 
 typedef struct shl_descriptors {
-    shl_locator locate;
-    void *context;
-    uint64_t *sizes;          /* that the files must have; their owner sets them */
-    shl_identity *identities; /* likewise, or NULL */
-    uint64_t known_since;
-    atomic_bool is_direct; /* until the file system refuses that */
+    size_t capacity;
+    int highest;                /* the number beyond which the whole process is short of them */
+    atomic_bool refuses_direct; /* a file system has refused O_DIRECT */
 
-    pthread_mutex_t lock; /* guards all below; never held over a call to the file system */
+    pthread_mutex_t lock; /* guards all below and each descriptor; never held over a system call */
     pthread_cond_t opened;
-    struct shl_open_file *files; /* per file */
-    size_t *cached;              /* the files that are open */
-    size_t count, capacity, hand;
+    shl_descriptor *oldest;
+    size_t count;
 } shl_descriptors;
 
 /* A descriptor that stays open until it is given back. */
 typedef struct shl_lease {
+    shl_descriptor *descriptor;
     int fd;
-    size_t file;
-    bool is_cached, is_direct;
-    bool is_new; /* it took an open, also if that failed */
+    bool is_direct;
+    bool is_kept;    /* by the budget, beyond this lease */
+    bool is_awaited; /* others wait for the outcome of its open */
 } shl_lease;
 
-/* For each dataset. */
+/* It needs no freeing, but must stay where it is once it is used. */
+shl_descriptors shl_descriptors_make(void);
+
+/* How many a budget keeps. */
 size_t shl_descriptors_allowed(void);
 
-/* Free it also if this fails. */
-shl_status shl_descriptors_init(shl_descriptors *descriptors, size_t files, shl_locator locate,
-                                void *context, shl_error *error);
-void shl_descriptors_free(shl_descriptors *descriptors);
+/* False if the file is not open. The caller then sets the lease's `fd`, to -1 if opening fails, and
+ * calls shl_descriptors_offer. */
+bool shl_descriptors_lease(shl_descriptors *descriptors, shl_descriptor *descriptor,
+                           shl_lease *lease);
+void shl_descriptors_offer(shl_descriptors *descriptors, shl_lease *lease);
 
-/* From now on refuses files that are replaced, which no checksum would show. Then set identities.
- */
-shl_status shl_descriptors_refuse_others(shl_descriptors *descriptors, size_t files,
-                                         shl_error *error);
+/* A descriptor that `has_failed` is lent no more. */
+void shl_descriptors_give_back(shl_descriptors *descriptors, const shl_lease *lease,
+                               bool has_failed);
 
-/* Opens a file afresh and plainly, past the cache. Refuses a file whose size has changed. Messages
- * leave its name to the caller. */
-shl_status shl_descriptors_open(const shl_descriptors *descriptors, size_t file, int *fd,
-                                shl_error *error);
-
-/* The same through the cache, in one try. After SHL_ERR_IO, errno has the cause. */
-shl_status shl_descriptors_lease(shl_descriptors *descriptors, size_t file, shl_lease *lease,
-                                 shl_error *error);
-
-/* A descriptor that `has_failed` is lent no more. It leaves errno as it is. */
-void shl_descriptors_give_back(shl_descriptors *descriptors, shl_lease lease, bool has_failed);
+/* Closes one that nobody has a lease on. */
+void shl_descriptors_drop(shl_descriptors *descriptors, shl_descriptor *descriptor);

@@ -3,13 +3,10 @@
  * of its own fails a read. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "shardline.h"
+#include "source/io.h"
 
 enum {
-    SHL_PAGE = 4096,      /* also the alignment that O_DIRECT gets */
-    SHL_MOST_PAGES = 8192 /* in one call */
+    SHL_MOST_PAGES = SHL_LARGEST_READ / SHL_PAGE /* in one call */
 };
 
 typedef struct shl_page_store shl_page_store;
@@ -23,14 +20,14 @@ typedef struct shl_pages {
 
 /* `key` names the dataset's bytes. It gives NULL and SHL_OK if the disk is full already. */
 shl_status shl_page_store_open(const char *folder, uint64_t limit, uint64_t key,
-                               shl_page_store **cache, shl_error *error);
-void shl_page_store_close(shl_page_store *cache);
+                               shl_page_store **store, shl_error *error);
+void shl_page_store_close(shl_page_store *store);
 
 /* Reads those that it has, and says of each whether it is missing. */
-void shl_page_store_get(shl_page_store *cache, shl_pages pages, bool *is_missing);
+void shl_page_store_get(shl_page_store *store, shl_pages pages, bool *is_missing);
 
 /* Says of each page whether the cache has none, or another. */
-void shl_page_store_compare(shl_page_store *cache, shl_pages pages, bool *is_missing);
+void shl_page_store_compare(shl_page_store *store, shl_pages pages, bool *is_missing);
 
 /* Keeps the missing ones, if there is room. */
-void shl_page_store_put(shl_page_store *cache, shl_pages pages, const bool *is_missing);
+void shl_page_store_put(shl_page_store *store, shl_pages pages, const bool *is_missing);

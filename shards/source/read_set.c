@@ -6,7 +6,6 @@
 #include "base/size.h"
 
 enum {
-    LARGEST_PIECE = SHL_MOST_PAGES * SHL_PAGE,
     WANTED_PER_WASTED = 4
 };
 
@@ -18,26 +17,22 @@ static uint64_t end_of(const shl_read *read) {
     return read->offset + read->size;
 }
 
-static bool share_file(const shl_read *a, const shl_read *b) {
-    return a->store == b->store && a->file == b->file;
-}
-
 static void extend(shl_read *read, const shl_read *later) {
     read->size = SHL_MAX(end_of(read), end_of(later)) - read->offset;
 }
 
 static bool touches(const shl_read *read, const shl_read *later) {
-    return share_file(read, later) && later->offset >= read->offset &&
+    return read->source == later->source && later->offset >= read->offset &&
            later->offset <= end_of(read) + SHL_PAGE;
 }
 
 void shl_reads_note(shl_bytes *reads, shl_read read) {
-    if (read.size == 0 ||
-        shl_add_saturated(read.offset, read.size) > shl_store_size(read.store, read.file))
+    if (read.size == 0 || shl_add_saturated(read.offset, read.size) > read.source->identity.size)
         return;
-    if (read.store->is_paged) {
-        read.size = shl_round_up(read.offset % SHL_PAGE + read.size, SHL_PAGE);
-        read.offset -= read.offset % SHL_PAGE;
+    uint64_t alignment = read.source->limits.alignment;
+    if (alignment > 1) {
+        read.size = shl_round_up(read.offset % alignment + read.size, alignment);
+        read.offset -= read.offset % alignment;
     }
     shl_read *last = reads->size ? (shl_read *)(reads->data + reads->size) - 1 : NULL;
     if (last && touches(last, &read))
@@ -48,10 +43,10 @@ void shl_reads_note(shl_bytes *reads, shl_read read) {
 
 static int compare(const void *first, const void *second) {
     const shl_read *a = first, *b = second;
-    if (a->store != b->store)
-        return (uintptr_t)a->store < (uintptr_t)b->store ? -1 : 1;
-    if (a->file != b->file)
-        return a->file < b->file ? -1 : 1;
+    if (a->source != b->source && a->source->number != b->source->number)
+        return a->source->number < b->source->number ? -1 : 1;
+    if (a->source != b->source) /* of joined datasets */
+        return (uintptr_t)a->source < (uintptr_t)b->source ? -1 : 1;
     return shl_compare_u64(&a->offset, &b->offset);
 }
 
@@ -61,7 +56,7 @@ static size_t join_neighbours(shl_read *reads, size_t count) {
     for (uint64_t i = 1, wasted = 0; i < count; i++) {
         shl_read *read = &reads[last];
         uint64_t gap = touches(read, &reads[i]) ? 0 : reads[i].offset - end_of(read);
-        if (share_file(read, &reads[i]) && gap <= SHL_LARGEST_GAP &&
+        if (read->source == reads[i].source && gap <= read->source->limits.merge_gap &&
             (wasted + gap) * WANTED_PER_WASTED <= read->size - wasted + reads[i].size) {
             extend(read, &reads[i]);
             wasted += gap;
@@ -82,7 +77,7 @@ uint64_t shl_read_set_merge(shl_read_set *set) {
     }
     uint64_t used = 0, wanted = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t alignment = reads[i].store->is_paged ? SHL_PAGE : 1;
+        size_t alignment = reads[i].source->limits.alignment;
         uint64_t start = shl_round_up(used, alignment);
         wanted = shl_round_up(wanted, alignment) + reads[i].size;
         if (start + reads[i].size > set->capacity)
@@ -102,7 +97,7 @@ bool shl_read_set_take(shl_read_set *set, shl_read *piece, size_t *number) {
         return false;
     *piece = reads_of(set)[*number = set->next];
     uint64_t left = piece->size - set->taken;
-    uint64_t even = shl_divide_up(left, shl_divide_up(left, LARGEST_PIECE));
+    uint64_t even = shl_divide_up(left, shl_divide_up(left, SHL_LARGEST_READ));
     piece->offset += set->taken;
     piece->memory += set->taken;
     piece->size = SHL_MIN(shl_round_up(even, SHL_PAGE), left);
@@ -131,7 +126,7 @@ const uint8_t *shl_read_set_find(const shl_read_set *set, const shl_read *read) 
             high = middle;
     }
     const shl_read *found = low ? &reads[low - 1] : NULL;
-    if (!found || !share_file(found, read) ||
+    if (!found || found->source != read->source ||
         shl_add_saturated(read->offset, read->size) > end_of(found))
         return NULL;
     return found->memory + (read->offset - found->offset);

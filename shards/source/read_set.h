@@ -1,7 +1,8 @@
-/* Reads that are noted first, then merged with their neighbours, and then made. It has no lock. */
+/* A read set: reads that are noted first, then merged with their neighbours, and then made. It has
+ * no lock. */
 #pragma once
 
-#include "source/store.h"
+#include "source/source.h"
 
 typedef struct shl_read_set {
     shl_bytes reads; /* shl_read */
@@ -15,7 +16,7 @@ static inline size_t shl_read_set_count(const shl_read_set *set) {
     return set->reads.size / sizeof(shl_read);
 }
 
-/* Appends to a list of them. One that reaches past its file is left out. */
+/* Appends to a list of them. One that reaches past its source's end is left out. */
 void shl_reads_note(shl_bytes *reads, shl_read read);
 
 /* Once all are noted. Keeps as many as fit the memory, and returns the bytes that all would take.

@@ -126,13 +126,8 @@ shl_status shl_stage_folder_clear(shl_stage_folder *f, shl_error *error) {
 }
 
 static bool is_intact_shard(const shl_stage_item *item, const char *path) {
-    int fd;
     uint64_t size, hash;
-    if (shl_file_open(path, &fd, &size, NULL) != SHL_OK)
-        return false;
-    bool is_intact = shl_file_hash(fd, size, &hash, NULL) == SHL_OK && hash == item->key;
-    close(fd);
-    return is_intact;
+    return shl_file_hash_at(path, &size, &hash, NULL) == SHL_OK && hash == item->key;
 }
 
 void shl_stage_folder_check(shl_stage_folder *f, size_t number) {

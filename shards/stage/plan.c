@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/hash.h"
 #include "dataset/hdf5/listing.h"
@@ -14,15 +12,18 @@
 /* An item for all nodes, of the file as it is now. */
 static shl_status describe(shl_stage_item *item, const char *path, shl_path *real, uint64_t nodes,
                            shl_error *error) {
-    struct stat about;
-    if (!realpath(path, real->text) || stat(real->text, &about) != 0)
+    shl_identity about;
+    if (!shl_address_is_path(path))
+        SHL_TRY(shl_path_format(real, error, "%s", path));
+    else if (!realpath(path, real->text))
         return SHL_FAIL_ERRNO(error, "%s", path);
-    const int64_t times[] = {about.st_mtime, about.st_mtim.tv_nsec, about.st_ctime,
-                             about.st_ctim.tv_nsec};
+    SHL_TRY(shl_address_identify(real->text, &about, error));
+    const int64_t times[] = {about.modified.tv_sec, about.modified.tv_nsec, about.changed.tv_sec,
+                             about.changed.tv_nsec};
     *item = (shl_stage_item){
         real->text,
         strrchr(path, '/') ? strrchr(path, '/') + 1 : path,
-        (uint64_t)about.st_size,
+        about.size,
         shl_hash_more(shl_hash(real->text, strlen(real->text)), times, sizeof times),
         (uint64_t)times[0],
         (uint64_t)times[1],
@@ -87,7 +88,7 @@ static shl_status put_shards(shl_bytes *list, const shl_shards *d, const shl_sta
 static bool holds_shards(const char *folder) {
     shl_path path;
     return shl_path_format(&path, NULL, "%s/" SHL_MANIFEST_NAME, folder) == SHL_OK &&
-           access(path.text, F_OK) == 0;
+           shl_address_identify(path.text, &(shl_identity){0}, NULL) == SHL_OK;
 }
 
 static shl_status put_files(shl_bytes *list, shl_bytes *listing, const shl_stage_request *r,
@@ -173,13 +174,25 @@ const shl_stage_item *shl_stage_plan_find(const shl_stage_plan *plan, const char
                    by_name);
 }
 
-shl_status shl_stage_plan_check_source(const shl_stage_plan *plan, size_t number,
-                                       shl_error *error) {
-    const shl_stage_item *item = &plan->items[number];
-    struct stat about;
-    if (shl_stage_plan_has_shards(plan) ||
-        (stat(item->path, &about) == 0 && (uint64_t)about.st_mtime == item->seconds &&
-         (uint64_t)about.st_mtim.tv_nsec == item->nanoseconds))
+shl_status shl_stage_plan_open_sources(shl_stage_plan *plan, shl_error *error) {
+    plan->storage = shl_storage_make();
+    SHL_TRY(shl_storage_reserve(&plan->storage, plan->count, error));
+    for (const shl_stage_item *item = plan->items; item < plan->items + plan->count; item++)
+        SHL_TRY(shl_storage_add(&plan->storage, item->path, &(shl_identity){item->size}, error));
+    return SHL_OK;
+}
+
+shl_status shl_stage_plan_read(const shl_stage_plan *plan, const shl_stage_chunk *chunk, shl_io *io,
+                               uint8_t *to, shl_error *error) {
+    const shl_stage_item *item = &plan->items[chunk->item];
+    shl_source *source = plan->storage.sources[chunk->item];
+    SHL_TRY(shl_source_read(&(shl_read){source, chunk->offset, chunk->size, to}, io, error));
+    if (shl_stage_plan_has_shards(plan))
+        return SHL_OK;
+    shl_identity now;
+    SHL_TRY(shl_source_identify(source, io, &now, error));
+    if ((uint64_t)now.modified.tv_sec == item->seconds &&
+        (uint64_t)now.modified.tv_nsec == item->nanoseconds)
         return SHL_OK;
     return SHL_FAIL(error, SHL_ERR_DATA, "it changed while it was copied; stage it again");
 }
@@ -232,6 +245,7 @@ const shl_stage_chunk *shl_stage_plan_chunk(const shl_stage_plan *plan, uint64_t
 void shl_stage_plan_free(shl_stage_plan *plan) {
     shl_bytes_free(&plan->list);
     shl_bytes_free(&plan->chunks);
+    shl_storage_free(&plan->storage);
     free(plan->items);
     free(plan->starts);
 }

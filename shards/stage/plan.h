@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dataset/packed/manifest.h"
+#include "source/storage.h"
 
 enum {
     SHL_STAGE_CHUNK_BYTES = 8 << 20
@@ -29,6 +30,7 @@ typedef struct shl_stage_plan {
     const void *manifest_bytes;
     shl_stage_item *items; /* by name */
     size_t count;
+    shl_storage storage;
 
     shl_bytes chunks;
     uint64_t *starts; /* per node, of the chunks that it reads; then their count */
@@ -61,8 +63,12 @@ const shl_stage_chunk *shl_stage_plan_chunk(const shl_stage_plan *plan, uint64_t
 /* The item or manifest of this name, or NULL. */
 const shl_stage_item *shl_stage_plan_find(const shl_stage_plan *plan, const char *name);
 
-/* After reading from its source. Fails if that is a file without a hash, and has changed. */
-shl_status shl_stage_plan_check_source(const shl_stage_plan *plan, size_t item, shl_error *error);
+/* Of the items, on the ranks that read. */
+shl_status shl_stage_plan_open_sources(shl_stage_plan *plan, shl_error *error);
+
+/* Any thread. Fails if its source is a file without a hash, and has changed. */
+shl_status shl_stage_plan_read(const shl_stage_plan *plan, const shl_stage_chunk *chunk, shl_io *io,
+                               uint8_t *to, shl_error *error);
 
 static inline bool shl_stage_plan_has_shards(const shl_stage_plan *plan) {
     return plan->manifest.name != NULL;

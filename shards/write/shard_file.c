@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "dataset/packed/file_hash.h"
@@ -127,7 +126,7 @@ static void lay_out(shl_h5 *h5, const shl_manifest *manifest, const shl_column_a
                 reserve_values(h5, &columns[c], field_name(manifest, c), &arrays[c], samples);
 }
 
-static shl_status fill(int fd, size_t columns, const shl_column_arrays *arrays, shl_shard *shard,
+static shl_status fill(int fd, size_t columns, const shl_column_arrays *arrays,
                        const shl_placement *placements, shl_error *error) {
     for (size_t c = 0; c < columns; c++) {
         const shl_column_arrays *a = &arrays[c];
@@ -136,11 +135,7 @@ static shl_status fill(int fd, size_t columns, const shl_column_arrays *arrays, 
             shl_write_at(fd, a->checksums.data, a->checksums.size, placements[c].checksums, error));
         SHL_TRY(shl_write_at(fd, a->data.data, a->data.size, placements[c].data, error));
     }
-    struct stat about;
-    if (fstat(fd, &about) != 0)
-        return SHL_FAIL_ERRNO(error, "cannot tell its size");
-    shard->size = (uint64_t)about.st_size;
-    return shl_file_hash(fd, shard->size, &shard->hash, error);
+    return SHL_OK;
 }
 
 shl_status shl_shard_file_write(const char *path, const shl_manifest *manifest,
@@ -154,6 +149,8 @@ shl_status shl_shard_file_write(const char *path, const shl_manifest *manifest,
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return SHL_FAIL_ERRNO(error, "%s", path);
-    shl_status status = fill(fd, manifest->column_count, arrays, shard, placements, error);
-    return shl_file_finish(fd, path, true, status, error);
+    shl_status status = fill(fd, manifest->column_count, arrays, placements, error);
+    SHL_TRY(shl_file_finish(fd, path, true, status, error));
+    return SHL_WITHIN(shl_file_hash_at(path, &shard->size, &shard->hash, error), error,
+                      "%s: ", path);
 }

@@ -14,6 +14,7 @@
 
 #include "base/hash.h"
 #include "base/random.h"
+#include "dataset/packed/manifest.h"
 #include "loader/legs.h"
 
 enum {
@@ -115,10 +116,9 @@ typedef struct totals {
 
 static void count_reads(shl_read_set *haul, shl_traffic *traffic) {
     for (shl_read piece; shl_read_set_take(haul, &piece, &(size_t){0});) {
-        shl_lease lease;
-        check(shl_descriptors_lease(&piece.store->descriptors, piece.file, &lease, &error));
-        shl_descriptors_give_back(&piece.store->descriptors, lease, false);
-        shl_traffic_add(traffic, &(shl_traffic){lease.is_new, 1, piece.size});
+        shl_io io = {0};
+        check(shl_source_identify(piece.source, &io, &(shl_identity){0}, &error)); /* opens it */
+        shl_traffic_add(traffic, &(shl_traffic){io.statistics.traffic.opens, 1, piece.size});
     }
 }
 
@@ -135,8 +135,8 @@ static void plan_epochs(shl_pace pace, shl_reader *reader, totals *t) {
             wanted = shl_read_set_merge(&leg.haul);
         } while (!shl_leg_settle(&leg, &pace, wanted));
         count_reads(&leg.haul, &t->epochs[spot.step.epoch]);
-        shl_traffic_add(&t->epochs[spot.step.epoch], &reader->access->meter.traffic);
-        reader->access->meter = (shl_meter){0};
+        shl_traffic_add(&t->epochs[spot.step.epoch], &reader->io->statistics.traffic);
+        reader->io->statistics = (shl_io_statistics){0};
     }
     t->read_ahead += pace.leg_bytes * (uint64_t)pace.legs;
     shl_pages_free(leg.haul.memory, pace.leg_bytes);

@@ -2,7 +2,7 @@
 #include "noise.h"
 
 #include "base/size.h"
-#include "source/store.h"
+#include "source/io.h"
 
 static void make_noise(uint64_t id, uint8_t *bytes, size_t size) {
     for (size_t i = 0; i < size; i += 8)

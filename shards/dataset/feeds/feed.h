@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/dataset.h"
+#include "dataset/packed/manifest.h"
 
 /* The first member of each. */
 typedef struct shl_fed {

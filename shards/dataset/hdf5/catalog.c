@@ -42,10 +42,9 @@ static bool read_record(shl_catalog *c, shl_variable *variable, size_t file, con
     shl_found found = {.file = file, .holder = file, .group = group, .record = record};
     found.array.form = record->has_form ? take(at, sizeof(shl_form))
                                         : shl_found_in(variable, count - 1)->array.form;
-    if (record->holder_size) {
+    if (record->holder.identity.size) {
         found.holder = c->files.size / sizeof(shl_listed);
-        shl_bytes_put(&c->files,
-                      &(shl_listed){take_text(at), 0, record->holder_size, record->holder_stamp},
+        shl_bytes_put(&c->files, &(shl_listed){take_text(at), 0, record->holder},
                       sizeof(shl_listed));
     }
     found.array.memory = take(at, record->memory_size);
@@ -104,7 +103,6 @@ static shl_status read_files(shl_catalog *c, const shl_description *d, unit *fir
     unit first = {"the files", ""};
     for (size_t file = 0; file < c->listed; file++) {
         const shl_file_head *head = take(&at, sizeof *head);
-        shl_catalog_file(c, file)->size = head->size;
         shl_catalog_file(c, file)->stamp = head->stamp;
         if (file == 0)
             first = (unit){shl_catalog_file(c, 0)->path, (const char *)at};

@@ -9,7 +9,7 @@
 #include "dataset/chunked/array.h"
 #include "dataset/chunked/cache.h"
 #include "dataset/hdf5/listing.h"
-#include "source/descriptors.h"
+#include "source/source.h"
 
 typedef struct shl_stamp {
     uint64_t hash; /* changes whenever the file's bytes may have */
@@ -17,23 +17,21 @@ typedef struct shl_stamp {
 } shl_stamp;
 
 typedef struct shl_file_head {
-    uint64_t size;
     shl_stamp stamp;
     uint64_t units;
 } shl_file_head;
 
 typedef struct shl_record {
     uint64_t is_present;
-    uint64_t has_form;    /* unless it is that of the variable's last array */
-    uint64_t holder_size; /* if a link led to another file: its size, and its path follows */
-    shl_stamp holder_stamp;
+    uint64_t has_form; /* unless it is that of the variable's last array */
+    shl_stamp holder;  /* if a link led to another file: that one's, and its path follows */
     uint64_t memory_size, chunks_size;
     uint64_t longest, holds_picture, hash;
 } shl_record;
 
 typedef struct shl_listed {
     const char *path;
-    uint64_t owner, size;
+    uint64_t owner;
     shl_stamp stamp;
 } shl_listed;
 
@@ -81,7 +79,8 @@ shl_status shl_catalog_list(shl_catalog *catalog, shl_error *error);
 
 /* Appends the records of files [begin, end) to `records`. It calls HDF5. */
 shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *description,
-                            size_t begin, size_t end, shl_bytes *records, shl_error *error);
+                            shl_descriptors *descriptors, size_t begin, size_t end,
+                            shl_bytes *records, shl_error *error);
 
 /* Once all `records` are there. Fails if a variable is missing from files where it should be. */
 shl_status shl_catalog_read(shl_catalog *catalog, const shl_description *description,

@@ -27,14 +27,12 @@ typedef struct shl_files {
     shl_dataset dataset; /* first */
     shl_description description;
     shl_catalog catalog;
-    char *folder; /* the working directory at open */
 
     const shl_variable *lead; /* it has an array in each unit, with all sample axes */
     size_t unit_count;
     shl_unit *units;
     shl_file_field *fields;
 
-    shl_store store;
     shl_fallback *fallback;
 } shl_files;
 
@@ -57,9 +55,6 @@ shl_status shl_files_open_reader(shl_dataset *dataset, bool for_loading, shl_rea
 void shl_files_close_reader(shl_reader *reader);
 shl_status shl_files_load(shl_reader *reader, const shl_load *load, size_t *size, shl_error *error);
 void shl_files_blame(shl_dataset *dataset, uint64_t id, shl_error *error);
-
-/* A path of the catalog, as it is whatever the working directory has become. */
-shl_status shl_files_path(const shl_files *files, size_t file, shl_path *path, shl_error *error);
 
 static inline shl_dataset_name shl_files_name(const shl_files *f, size_t variable, size_t unit) {
     const shl_found *found = shl_found_in(&f->catalog.variables[variable], unit);

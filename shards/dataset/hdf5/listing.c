@@ -9,8 +9,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/size.h"
+#include "source/source.h"
 
 static void add(shl_bytes *listing, uint64_t owner, const char *path) {
     shl_bytes_put_u64(listing, owner);
@@ -68,10 +67,11 @@ shl_status shl_list_path(const char *path, uint64_t owner, shl_bytes *listing, s
     struct stat about;
     if (!path)
         return SHL_FAIL_NULL(error);
-    if (stat(path, &about) != 0)
+    bool is_path = shl_address_is_path(path);
+    if (is_path && stat(path, &about) != 0)
         SHL_TRY(strpbrk(path, "*?[") ? add_matches(path, owner, listing, error)
                                      : SHL_FAIL_ERRNO(error, "%s", path));
-    else if (S_ISDIR(about.st_mode))
+    else if (is_path && S_ISDIR(about.st_mode))
         SHL_TRY(add_folder(path, owner, listing, error));
     else
         add(listing, owner, path);

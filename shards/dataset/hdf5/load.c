@@ -33,12 +33,6 @@ void shl_files_close_reader(shl_reader *common) {
     free(r);
 }
 
-shl_status shl_files_path(const shl_files *f, size_t file, shl_path *path, shl_error *error) {
-    const char *listed = shl_catalog_file(&f->catalog, file)->path;
-    return *listed == '/' ? shl_path_format(path, error, "%s", listed)
-                          : shl_path_format(path, error, "%s/%s", f->folder, listed);
-}
-
 /* Such as "[3, 17]". */
 static void write_indices(char *text, size_t capacity, const int64_t *indices, int count) {
     size_t length = 0;
@@ -97,15 +91,15 @@ static shl_status gather(job *j, const int64_t *indices, shl_error *error) {
 /* Only reading tells where the values lie, so a dry run does that too. */
 static shl_status follow_reference(job *j, const shl_hyperslab *element, shl_reference *reference,
                                    uint64_t *address, shl_error *error) {
-    shl_access *access = j->read.input.access;
-    bool is_dry = access->is_dry;
-    access->is_dry = false;
+    shl_io *io = j->read.input.io;
+    bool is_dry = io->mode.is_dry;
+    io->mode.is_dry = false;
     shl_status status =
         shl_references_read(&j->reader->arrays, &j->read, element, reference, error);
     if (status == SHL_OK && reference->count)
         status = shl_heap_find(&j->reader->arrays, &j->read.input, j->found->array.form, *reference,
                                address, error);
-    access->is_dry = is_dry;
+    io->mode.is_dry = is_dry;
     return status;
 }
 
@@ -160,20 +154,16 @@ static shl_status read_field(shl_files *f, job *j, shl_error *error) {
     read->part = j->load->part;
     read->parts = j->load->parts;
     read->cache = form->filter_count > 0 || variable->caches_plain ? variable->cache : NULL;
-    read->input = (shl_input){-1, &f->store, j->found->holder, j->reader->common.access};
-    if (form->route != SHL_ROUTE_DIRECT && read->input.access->is_dry)
+    read->input = (shl_input){f->dataset.storage.sources[j->found->holder], j->reader->common.io};
+    if (form->route != SHL_ROUTE_DIRECT && read->input.io->mode.is_dry)
         return SHL_OK;
     if (form->route == SHL_ROUTE_LIBRARY) {
-        shl_path path;
-        SHL_TRY(shl_files_path(f, j->found->file, &path, error));
         const shl_variable_spec *wanted = &f->description.variables[spec->variable];
-        j->target = (shl_fallback_target){f->fallback,     read->array,  path.text,
+        const char *address = shl_storage_origin(&f->dataset.storage, j->found->file)->address;
+        j->target = (shl_fallback_target){f->fallback,     read->array,  address,
                                           j->found->group, wanted->path, wanted->member};
         read->fetch = shl_fallback_fetch;
         read->context = &j->target;
-        shl_status status = gather_any(j, error);
-        j->target.file = NULL;
-        return status;
     }
     return gather_any(j, error);
 }

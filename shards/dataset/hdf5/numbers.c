@@ -83,9 +83,10 @@ static shl_status from_dataset(shl_numbers *n, hid_t file, const char *name, shl
 }
 
 static shl_status from_hdf5(shl_numbers *n, const char *path, const char *name, shl_error *error) {
+    shl_descriptors descriptors = shl_descriptors_make();
     shl_session session;
     hid_t file;
-    shl_status status = shl_session_open(&session, error);
+    shl_status status = shl_session_open(&session, &descriptors, error);
     if (status == SHL_OK &&
         (status = shl_session_open_file(&session, path, &file, error)) == SHL_OK) {
         status = from_dataset(n, file, name, error);
@@ -105,7 +106,7 @@ static shl_status from_file(shl_numbers *n, const char *path, const char *within
         return SHL_WITHIN(status, error, "%s: ", path);
     }
     shl_bytes file = {0};
-    status = shl_file_read(path, LARGEST_FILE, &file, error);
+    status = shl_address_read(path, LARGEST_FILE, &file, error);
     if (status == SHL_OK)
         status = SHL_WITHIN(is_json ? from_statistics(n, &file, within ? within : field, key, error)
                                     : from_npy(n, &file, error),

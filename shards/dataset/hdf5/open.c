@@ -62,7 +62,7 @@ static shl_status share(const shl_files_options *o, shl_status status, shl_bytes
 }
 
 static shl_status list(shl_files *f, const shl_files_options *o, shl_error *error) {
-    if (!f || !(f->folder = shl_path_anchor(".")) || !(f->dataset.name = strdup(o->paths[0])))
+    if (!f || !(f->dataset.name = strdup(o->paths[0])))
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(shl_description_parse(&f->description, o->description, error));
     return o->rank ? SHL_OK
@@ -74,22 +74,17 @@ static shl_status scan(shl_files *f, const shl_files_options *o, shl_error *erro
     shl_catalog *c = &f->catalog;
     SHL_TRY(shl_catalog_list(c, error));
     uint64_t rank = (uint64_t)o->rank, world = (uint64_t)o->world;
-    return shl_catalog_scan(c, &f->description, shl_share_start(c->listed, rank, world),
+    return shl_catalog_scan(c, &f->description, &f->dataset.storage.descriptors,
+                            shl_share_start(c->listed, rank, world),
                             shl_share_start(c->listed, rank + 1, world), &c->records, error);
 }
 
-static shl_status locate_file(void *context, size_t file, shl_path *path, shl_error *error) {
-    return shl_files_path(context, file, path, error);
-}
-
-static shl_status make_store(shl_files *f, shl_error *error) {
+static shl_status add_sources(shl_files *f, shl_error *error) {
     size_t count = f->catalog.files.size / sizeof(shl_listed);
-    SHL_TRY(shl_store_init(&f->store, count, locate_file, f, error));
-    shl_descriptors *descriptors = &f->store.descriptors;
-    SHL_TRY(shl_descriptors_refuse_others(descriptors, count, error));
+    SHL_TRY(shl_storage_reserve(&f->dataset.storage, count, error));
     for (size_t file = 0; file < count; file++) {
-        descriptors->sizes[file] = shl_catalog_file(&f->catalog, file)->size;
-        descriptors->identities[file] = shl_catalog_file(&f->catalog, file)->stamp.identity;
+        const shl_listed *listed = shl_catalog_file(&f->catalog, file);
+        SHL_TRY(shl_storage_add(&f->dataset.storage, listed->path, &listed->stamp.identity, error));
     }
     return SHL_OK;
 }
@@ -98,10 +93,10 @@ static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *o
                               shl_error *error) {
     shl_files *f = (shl_files *)dataset;
     uint64_t key = 0;
-    for (size_t file = 0; file < f->store.file_count; file++)
+    for (size_t file = 0; file < dataset->storage.count; file++)
         key =
             shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp.hash, sizeof(uint64_t));
-    return shl_store_configure(&f->store, options, key, error);
+    return shl_storage_configure(&dataset->storage, options, key, error);
 }
 
 /* Inflated, since that is what the chunk cache must hold of a block. Lists lie in the heap, which
@@ -137,14 +132,15 @@ static shl_status sum_up(shl_files *f, shl_error *error) {
     SHL_TRY(shl_description_hash(&f->description, &info->fingerprint, error));
     info->shards = c->listed;
     for (size_t file = 0; file < c->listed; file++)
-        info->bytes += shl_catalog_file(c, file)->size;
+        info->bytes += shl_catalog_file(c, file)->stamp.identity.size;
     size_t longest = 0;
     for (const shl_variable *variable = c->variables; variable < c->variables + c->variable_count;
          variable++)
         for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
             const shl_found *found = shl_found_in(variable, unit);
             const shl_form *form = found->array.form;
-            const uint64_t facts[] = {found->record->hash, shl_catalog_file(c, found->holder)->size,
+            const uint64_t facts[] = {found->record->hash,
+                                      shl_catalog_file(c, found->holder)->stamp.identity.size,
                                       form->dtype};
             info->fingerprint = shl_hash_more(shl_hash_more(info->fingerprint, facts, sizeof facts),
                                               form->dims, sizeof form->dims);
@@ -155,7 +151,7 @@ static shl_status sum_up(shl_files *f, shl_error *error) {
             longest = SHL_MAX(longest, strlen(shl_catalog_file(c, found->file)->path) +
                                            strlen(found->group));
             if (form->route == SHL_ROUTE_LIBRARY && !f->fallback)
-                SHL_TRY(shl_fallback_open(&f->fallback, error));
+                SHL_TRY(shl_fallback_open(&f->dataset.storage.descriptors, &f->fallback, error));
         }
     f->dataset.columns[info->field_count].max_size =
         SHL_MIN(longest + 1 + 24 * (size_t)f->description.sample_axes, SHL_LONGEST_NAME);
@@ -172,7 +168,7 @@ static shl_status build(shl_files *f, const shl_files_options *o, shl_error *err
     dataset->info.slab = o->slab < 0 ? 0 : o->slab % dataset->info.slabs;
     SHL_TRY(shl_files_make_fields(f, o->slab < 0 ? -1 : dataset->info.slab, error));
     SHL_TRY(shl_files_make_caches(f, o->chunk_cache, error));
-    SHL_TRY(make_store(f, error));
+    SHL_TRY(add_sources(f, error));
     measure_samples(f);
     return shl_dataset_finish(dataset, error);
 }
@@ -195,12 +191,10 @@ static shl_status verify(shl_dataset *dataset, uint64_t share, shl_error *error)
 static void free_files(shl_dataset *dataset) {
     shl_files *f = (shl_files *)dataset;
     shl_fallback_close(f->fallback);
-    shl_store_free(&f->store);
     for (size_t i = 0; f->fields && i < f->description.field_count; i++)
         shl_scaling_free(&f->fields[i].scaling);
     free(f->fields);
     free(f->units);
-    free(f->folder);
     shl_catalog_free(&f->catalog);
     shl_description_free(&f->description);
 }

@@ -1,9 +1,7 @@
 /* Writes the records of files. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -18,6 +16,7 @@ typedef struct last_array {
 
 typedef struct scanner {
     const shl_description *description;
+    shl_descriptors *descriptors;
     shl_bytes *records;
     shl_session session;
     shl_located located;
@@ -25,8 +24,6 @@ typedef struct scanner {
     shl_bytes groups;
 
     const shl_listed *listed;
-    int fd;
-    uint64_t size;
 } scanner;
 
 static void put(shl_bytes *records, const void *data, size_t size) {
@@ -36,15 +33,15 @@ static void put(shl_bytes *records, const void *data, size_t size) {
 
 /* Where times are whole seconds, a file that has just changed may change again unseen. It then gets
  * a stamp that will not come again, as does one that tells nothing. */
-static shl_stamp stamp_of(int fd) {
-    struct stat about = {0};
-    struct timespec now;
+static shl_stamp stamp_of(const shl_source *source) {
+    const shl_identity *i = &source->identity;
+    struct timespec now, changed = i->changed;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (fstat(fd, &about) != 0 || (about.st_ctim.tv_nsec == 0 && about.st_ctime >= now.tv_sec - 1))
-        about.st_ctim = now;
-    const int64_t facts[] = {(int64_t)about.st_ino, about.st_size,  about.st_mtime,
-                             about.st_mtim.tv_nsec, about.st_ctime, about.st_ctim.tv_nsec};
-    return (shl_stamp){shl_hash(facts, sizeof facts), shl_identity_of(&about)};
+    if (changed.tv_nsec == 0 && (changed.tv_sec == 0 || changed.tv_sec >= now.tv_sec - 1))
+        changed = now;
+    const int64_t facts[] = {(int64_t)i->object,  (int64_t)i->size, i->modified.tv_sec,
+                             i->modified.tv_nsec, changed.tv_sec,   changed.tv_nsec};
+    return (shl_stamp){shl_hash(facts, sizeof facts), *i};
 }
 
 static uint64_t hash_of_kind(const shl_form *form) {
@@ -58,46 +55,37 @@ static uint64_t hash_of_kind(const shl_form *form) {
 }
 
 /* The check costs two chunks, which may be all of a file. So it is made where the kind changes. */
-static shl_status locate(scanner *s, size_t variable, shl_opened *o, int fd, uint64_t size,
+static shl_status locate(scanner *s, size_t variable, shl_opened *o, const shl_input *input,
                          shl_error *error) {
-    SHL_TRY(shl_locate(&s->located, o, fd, size, error));
+    SHL_TRY(shl_locate(&s->located, o, input, error));
     uint64_t kind = hash_of_kind(&o->form);
     if (kind == s->lasts[variable].kind)
         return SHL_OK;
     s->lasts[variable].kind = kind;
-    return shl_located_check(&s->located, o, fd, error);
+    return shl_located_check(&s->located, o, input, error);
 }
 
 static shl_status record_array(scanner *s, size_t variable, shl_opened *o, shl_error *error) {
     shl_path holder;
     SHL_TRY(shl_h5_file_name(o->dataset, holder.text, sizeof holder.text, error));
-    shl_record record = {.is_present = true};
-    if (strcmp(holder.text, s->listed->path) == 0) {
-        SHL_TRY(locate(s, variable, o, s->fd, s->size, error));
-    } else {
-        int fd;
-        SHL_TRY(SHL_WITHIN(shl_file_open(holder.text, &fd, &record.holder_size, error), error,
-                           "%s: ", holder.text));
-        record.holder_stamp = stamp_of(fd);
-        shl_status status = locate(s, variable, o, fd, record.holder_size, error);
-        close(fd);
-        SHL_TRY(status);
-    }
+    bool is_linked = strcmp(holder.text, s->listed->path) != 0;
+    shl_input input;
+    SHL_TRY(shl_session_input(&s->session, o->dataset, &input, error));
+    SHL_TRY(locate(s, variable, o, &input, error));
     const shl_located *l = &s->located;
     uint64_t form = shl_hash(&o->form, sizeof o->form);
-    record = (shl_record){true,
-                          form != s->lasts[variable].form,
-                          record.holder_size,
-                          record.holder_stamp,
-                          l->memory.size,
-                          l->chunks.size,
-                          l->longest,
-                          l->holds_picture,
-                          l->hash};
+    shl_record record = {true,
+                         form != s->lasts[variable].form,
+                         is_linked ? stamp_of(input.source) : (shl_stamp){0},
+                         l->memory.size,
+                         l->chunks.size,
+                         l->longest,
+                         l->holds_picture,
+                         l->hash};
     s->lasts[variable].form = form;
     put(s->records, &record, sizeof record);
     put(s->records, &o->form, record.has_form ? sizeof o->form : 0);
-    put(s->records, holder.text, record.holder_size ? strlen(holder.text) + 1 : 0);
+    put(s->records, holder.text, is_linked ? strlen(holder.text) + 1 : 0);
     put(s->records, l->memory.data, l->memory.size);
     put(s->records, l->chunks.data, l->chunks.size);
     return SHL_OK;
@@ -144,7 +132,9 @@ static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
                        error, "%s: ", s->listed->path));
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left; count++)
         shl_cursor_text(&in);
-    put(s->records, &(shl_file_head){s->size, stamp_of(s->fd), count}, sizeof(shl_file_head));
+    shl_input input;
+    SHL_TRY(shl_session_input(&s->session, file, &input, error));
+    put(s->records, &(shl_file_head){stamp_of(input.source), count}, sizeof(shl_file_head));
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
         SHL_TRY(scan_unit(s, file, shl_cursor_text(&in), error));
     return s->records->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
@@ -152,21 +142,17 @@ static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
 
 static shl_status scan_file(scanner *s, shl_error *error) {
     const char *path = s->listed->path;
-    SHL_TRY(SHL_WITHIN(shl_file_open(path, &s->fd, &s->size, error), error, "%s: ", path));
     hid_t file;
-    shl_status status =
-        SHL_WITHIN(shl_session_open_file(&s->session, path, &file, error), error, "%s: ", path);
-    if (status == SHL_OK) {
-        status = scan_units(s, file, error);
-        H5Fclose(file);
-    }
-    close(s->fd);
+    SHL_TRY(
+        SHL_WITHIN(shl_session_open_file(&s->session, path, &file, error), error, "%s: ", path));
+    shl_status status = scan_units(s, file, error);
+    H5Fclose(file);
     return status;
 }
 
 static shl_status scan_all(scanner *s, const shl_catalog *catalog, size_t begin, size_t end,
                            shl_error *error) {
-    shl_status status = shl_session_open(&s->session, error);
+    shl_status status = shl_session_open(&s->session, s->descriptors, error);
     for (size_t file = begin; file < end && status == SHL_OK; file++) {
         s->listed = shl_catalog_file(catalog, file);
         status = scan_file(s, error);
@@ -176,8 +162,9 @@ static shl_status scan_all(scanner *s, const shl_catalog *catalog, size_t begin,
 }
 
 shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *description,
-                            size_t begin, size_t end, shl_bytes *records, shl_error *error) {
-    scanner s = {description, records,
+                            shl_descriptors *descriptors, size_t begin, size_t end,
+                            shl_bytes *records, shl_error *error) {
+    scanner s = {description, descriptors, records,
                  .lasts = calloc(description->variable_count, sizeof *s.lasts)};
     if (!s.lasts)
         return SHL_FAIL_MEMORY(error);

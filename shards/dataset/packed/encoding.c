@@ -136,7 +136,7 @@ static shl_status take_shards(shl_manifest *manifest, shl_cursor *in, size_t cou
 }
 
 /* Every version starts with the magic and its number, and ends with the checksum. */
-static shl_status open_envelope(shl_cursor *in, const uint8_t *data, size_t size,
+static shl_status open_envelope(shl_cursor *in, const uint8_t *data, size_t size, uint32_t *known,
                                 shl_error *error) {
     if (size < 24 || memcmp(data, magic, sizeof magic) != 0)
         return SHL_FAIL(error, SHL_ERR_DATA, "not a Shardline manifest, or cut short");
@@ -145,17 +145,21 @@ static shl_status open_envelope(shl_cursor *in, const uint8_t *data, size_t size
         return SHL_FAIL(error, SHL_ERR_DATA, "checksum mismatch; copy this file again");
     *in = (shl_cursor){.data = data + sizeof magic, .left = size - sizeof magic - 8};
     uint64_t version = shl_cursor_u64(in);
-    if (version != SHL_FORMAT_VERSION)
+    if (version == 0)
+        return malformed(error, "version");
+    if (version > SHL_FORMAT_VERSION)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "format version %" PRIu64 ", but Shardline %s reads up to %d; upgrade it",
                         version, SHL_VERSION, SHL_FORMAT_VERSION);
+    *known = (uint32_t)version;
     return SHL_OK;
 }
 
 shl_status shl_manifest_decode(shl_manifest *manifest, const void *data, size_t size,
                                shl_error *error) {
     shl_cursor in;
-    SHL_TRY(open_envelope(&in, data, size, error));
+    uint32_t version;
+    SHL_TRY(open_envelope(&in, data, size, &version, error));
     manifest->generation = shl_cursor_u64(&in);
     manifest->samples = take_up_to(&in, INT64_MAX);
     manifest->content_hash = shl_cursor_u64(&in);
@@ -164,6 +168,7 @@ shl_status shl_manifest_decode(shl_manifest *manifest, const void *data, size_t 
     size_t class_count = take_up_to(&in, size);
     size_t shard_count = take_up_to(&in, size);
     SHL_TRY(take_schema(manifest, &in, field_count, class_count, error));
+    manifest->version = version;
     for (size_t c = 0; c < manifest->column_count; c++)
         SHL_TRY(take_limits(&manifest->columns[c], &in, error));
     if (manifest->columns[field_count].is_compressed ||

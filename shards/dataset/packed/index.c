@@ -140,8 +140,8 @@ shl_status shl_index_read(const shl_index *index, const shl_input *input, uint64
     uint64_t size = shl_index_size(index, row);
     uint64_t offset = index->offsets.bytes ? number_at(index->offsets, row) : row * size;
     if (shl_input_is_dry(input))
-        return shl_input_read(input, NULL, index->resident.bytes ? 0 : size, index->data + offset,
-                              error);
+        return shl_input_read(input, NULL, index->resident.bytes ? 0 : range.end - range.begin,
+                              index->data + offset + range.begin, error);
     if (index->resident.bytes) {
         memcpy(memset(buffer, 0, size), index->resident.bytes + row * index->resident.width,
                index->resident.width);

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/size.h"
-#include "image/strip.h"
+#include "dataset/column.h"
 
 #define SHL_MANIFEST_NAME "manifest.shl"
 #define SHL_STAGING_NAME ".incomplete"
@@ -11,19 +11,9 @@
 #define SHL_STAGED_NAME ".staged" /* in a folder that `shardline stage` has copied into */
 
 enum {
-    SHL_FORMAT_VERSION = 1,
-    SHL_LONGEST_NAME = 4096,
+    SHL_FORMAT_VERSION = 1,  /* that is written; all earlier ones are read too */
     SHL_BLOCK_SIZE = 1 << 20 /* each block of a value has a checksum */
 };
-
-/* A field, or after all fields the samples' names, over the whole dataset. */
-typedef struct shl_column {
-    shl_field field;
-    bool is_compressed;
-    uint64_t value_size;           /* as stored; 0 where it varies */
-    uint64_t max_size, max_stored; /* before and after compression */
-    shl_dimensions largest;        /* of pictures: the greatest width and the greatest height */
-} shl_column;
 
 typedef struct shl_shard {
     uint64_t samples;
@@ -40,6 +30,7 @@ typedef struct shl_placement {
 
 /* All zero is empty. It owns its strings. */
 typedef struct shl_manifest {
+    uint32_t version;    /* of the format that it was decoded from */
     uint64_t generation; /* tells these shards' file names from those of a dataset they replace */
     uint64_t samples;
     uint64_t content_hash;
@@ -71,10 +62,6 @@ static inline uint64_t shl_first_checksum(const shl_column *column, uint64_t row
                               : row + offset / SHL_BLOCK_SIZE;
 }
 
-typedef struct shl_range {
-    uint64_t begin, end;
-} shl_range;
-
 /* The bytes of one of the parts of a value: whole blocks. 0 parts is 1. */
 static inline shl_range shl_value_part(uint64_t size, unsigned part, unsigned parts) {
     if (parts <= 1)
@@ -82,6 +69,12 @@ static inline shl_range shl_value_part(uint64_t size, unsigned part, unsigned pa
     uint64_t blocks = shl_block_count(size);
     return (shl_range){SHL_MIN(shl_share_start(blocks, part, parts) * SHL_BLOCK_SIZE, size),
                        SHL_MIN(shl_share_start(blocks, part + 1, parts) * SHL_BLOCK_SIZE, size)};
+}
+
+/* The whole blocks of a value that hold these of its bytes. */
+static inline shl_range shl_value_blocks(uint64_t size, shl_range bytes) {
+    return (shl_range){SHL_MIN(bytes.begin / SHL_BLOCK_SIZE * SHL_BLOCK_SIZE, size),
+                       SHL_MIN(shl_round_up(bytes.end, SHL_BLOCK_SIZE), size)};
 }
 
 /* Readers keep such values, as labels are, with the index: that saves a read for each. */

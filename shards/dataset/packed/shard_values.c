@@ -1,11 +1,10 @@
-/* Reading and verifying shards' values by sample id, with errors that name the sample. */
+/* Reading shards' values by sample id, with errors that name the sample. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/sorted.h"
 #include "dataset/packed/compression.h"
-#include "dataset/packed/file_hash.h"
 #include "dataset/packed/shards.h"
 
 typedef struct reader {
@@ -53,42 +52,37 @@ static shl_status read_stored(shl_shards *d, shl_reader *r, const shl_load *load
     size_t shard = find_shard(d, load->id);
     uint64_t row = load->id - d->first_ids[shard];
     const shl_index *index;
-    SHL_TRY(shl_shards_index(d, shard, load->column, r->access, &index, error));
+    SHL_TRY(shl_shards_index(d, shard, load->column, r->io, &index, error));
     SHL_TRY(shl_load_check_room(load, *size = shl_index_size(index, row), error));
-    shl_range range = shl_value_part(*size, load->part, load->parts);
+    bool is_partial = load->needed.begin < load->needed.end;
+    shl_range range = is_partial ? shl_value_blocks(*size, load->needed)
+                                 : shl_value_part(*size, load->part, load->parts);
     r->bytes_read += range.end - range.begin;
-    shl_input input = shl_shards_input(d, shard, r->access);
-    shl_status status = shl_index_read(index, &input, row, range, load->buffer, error);
-    if (!shl_shards_may_blame_cache(d, status))
-        return status;
-    /* The cache may have kept a shard's damage that has been mended since. */
-    r->access->is_fresh = true;
-    input = shl_shards_input(d, shard, r->access);
-    status = shl_index_read(index, &input, row, range, load->buffer, error);
-    r->access->is_fresh = false;
-    return status;
+    shl_input input = shl_shards_input(d, shard, r->io);
+    return shl_index_read(index, &input, row, range, load->buffer, error);
 }
 
 static shl_status read_value(reader *r, const shl_load *load, size_t *size, shl_error *error) {
     shl_shards *d = (shl_shards *)r->common.dataset;
     const shl_column *column = &d->dataset.columns[load->column];
-    if (!column->is_compressed || r->common.access->is_dry)
+    if (!column->is_compressed)
         return read_stored(d, &r->common, load, size, error);
     shl_value stored = {r->stored.data}, planes;
-    SHL_TRY(read_stored(d, &r->common,
-                        &(shl_load){load->id, load->column, r->stored.data, column->max_stored},
-                        &stored.size, error));
-    shl_activity before = shl_stopwatch_switch(&r->common.access->watch, SHL_DECOMPRESSING);
+    shl_load whole = {load->id, load->column, r->stored.data, column->max_stored};
+    SHL_TRY(read_stored(d, &r->common, &whole, &stored.size, error));
+    if (r->common.io->mode.is_dry)
+        return SHL_OK;
+    shl_activity before = shl_stopwatch_switch(&r->common.io->watch, SHL_DECOMPRESSING);
     shl_status status = shl_value_inflate(&r->compressor, column, stored, &planes, error);
     if (status == SHL_OK)
         status = shl_load_check_room(load, *size = planes.size, error);
     if (status == SHL_OK)
         shl_value_unshuffle(column, planes, load->buffer);
-    shl_stopwatch_switch(&r->common.access->watch, before);
+    shl_stopwatch_switch(&r->common.io->watch, before);
     return status;
 }
 
-static void blame_shard(const shl_shards *d, size_t shard, shl_error *error) {
+void shl_shards_blame_file(const shl_shards *d, size_t shard, shl_error *error) {
     shl_path path;
     shl_shard_path(&path, d->dataset.name, d->manifest.generation, shard, NULL);
     shl_error_prepend(error, "%s: ", path.text);
@@ -100,26 +94,25 @@ void shl_shards_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
     size_t size;
     shl_load load = {id, dataset->info.field_count, name, sizeof name};
     static const atomic_bool at_once = true; /* a name is not worth waiting for */
-    shl_reader plain = {dataset, .access = &plain.own, .own.meter.halted = &at_once};
-    bool has_name = read_stored(d, &plain, &load, &size, NULL) == SHL_OK && size;
-    shl_access_free(&plain.own);
+    reader plain = {{dataset, .io = &plain.common.own, .own.halted = &at_once}};
+    bool has_name = shl_reader_load(&plain.common, load, &size, NULL) == SHL_OK && size;
+    shl_io_free(&plain.common.own);
     if (has_name)
         shl_error_prepend(error, "sample %" PRIu64 " (%.*s): ", id, (int)SHL_MIN(size, 300), name);
     else
         shl_error_prepend(error, "sample %" PRIu64 ": ", id);
-    blame_shard(d, find_shard(d, id), error);
+    shl_shards_blame_file(d, find_shard(d, id), error);
 }
 
-static shl_status advise(const shl_dataset *dataset, shl_status status, shl_error *error) {
-    const char *folder = ((const shl_shards *)dataset)->folder;
+shl_status shl_shards_advise(const shl_shards *d, shl_status status, shl_error *error) {
     shl_path path;
     if (status == SHL_ERR_DATA)
         shl_error_append(error, "; copy this shard again");
     else if (status == SHL_ERR_IO &&
-             shl_path_format(&path, NULL, "%s/" SHL_STAGED_NAME, folder) == SHL_OK &&
+             shl_path_format(&path, NULL, "%s/" SHL_STAGED_NAME, d->folder) == SHL_OK &&
              access(path.text, F_OK) == 0)
         shl_error_append(error, "; if only a part was staged here, run its source with --cache %s",
-                         dataset->name);
+                         d->dataset.name);
     return status;
 }
 
@@ -134,56 +127,5 @@ shl_status shl_shards_load(shl_reader *common, const shl_load *load, size_t *siz
     else
         shl_error_prepend(error, "name: ");
     shl_shards_blame(common->dataset, load->id, error);
-    return advise(common->dataset, status, error);
-}
-
-/* With an index of its own: a cached one would hide later damage, and would stay in memory. */
-static shl_status verify_column(shl_shards *d, int fd, size_t shard, size_t column,
-                                shl_error *error) {
-    const shl_column *about = &d->manifest.columns[column];
-    void *buffer = malloc(about->max_stored + 1);
-    shl_index *index = NULL;
-    shl_input input = {fd};
-    shl_status status = buffer ? shl_index_load(&input, &d->manifest, shard, column, &index, error)
-                               : SHL_FAIL_MEMORY(error);
-    uint64_t first = d->first_ids[shard], id = first;
-    for (; status == SHL_OK && id < d->first_ids[shard + 1]; id++)
-        status = shl_index_read(index, &input, id - first,
-                                (shl_range){0, shl_index_size(index, id - first)}, buffer, error);
-    if (status != SHL_OK) {
-        shl_error_prepend(error, "field %s: ", about->field.name);
-        if (index)
-            shl_shards_blame(&d->dataset, id - 1, error);
-        else
-            blame_shard(d, shard, error);
-    }
-    free(index);
-    free(buffer);
-    return status;
-}
-
-static shl_status verify_file(shl_shards *d, int fd, size_t shard, shl_error *error) {
-    for (size_t column = 0; column < d->manifest.column_count; column++)
-        SHL_TRY(verify_column(d, fd, shard, column, error));
-    const shl_shard *about = shl_manifest_shard(&d->manifest, shard);
-    uint64_t hash;
-    shl_status status = shl_file_hash(fd, about->size, &hash, error);
-    if (status == SHL_OK && hash != about->hash)
-        status = SHL_FAIL(error, SHL_ERR_DATA, "its samples are intact, but other bytes changed");
-    if (status != SHL_OK)
-        blame_shard(d, shard, error);
-    return status;
-}
-
-shl_status shl_shards_verify(shl_dataset *dataset, uint64_t shard, shl_error *error) {
-    shl_shards *d = (shl_shards *)dataset;
-    int fd;
-    shl_status status = shl_descriptors_open(&d->store.descriptors, shard, &fd, error);
-    if (status == SHL_OK) {
-        status = verify_file(d, fd, shard, error);
-        close(fd);
-    } else {
-        blame_shard(d, shard, error);
-    }
-    return advise(dataset, status, error);
+    return shl_shards_advise((shl_shards *)common->dataset, status, error);
 }

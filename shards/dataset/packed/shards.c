@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "array/codecs.h"
 #include "base/hash.h"
@@ -26,7 +25,7 @@ static shl_status describe(shl_shards *d, shl_error *error) {
     info->samples = m->samples;
     info->shards = m->shard_count;
     info->fingerprint = shl_manifest_fingerprint(m);
-    info->format_version = SHL_FORMAT_VERSION;
+    info->format_version = m->version;
     info->class_count = m->class_count;
     info->classes = (const char *const *)m->classes;
     info->manifest = d->encoded.data;
@@ -47,21 +46,15 @@ static shl_status describe(shl_shards *d, shl_error *error) {
     return shl_dataset_finish(&d->dataset, error);
 }
 
-static shl_status locate_shard(void *context, size_t shard, shl_path *path, shl_error *error) {
-    const shl_shards *d = context;
-    return shl_shard_path(path, d->folder, d->manifest.generation, shard, error);
-}
-
-static shl_status locate_copy(void *context, size_t shard, shl_path *path, shl_error *error) {
-    const shl_shards *d = context;
-    return shl_shard_path(path, d->copy_folder, d->manifest.generation, shard, error);
-}
-
-static shl_status make_store(shl_shards *d, shl_store *store, shl_locator locate,
-                             shl_error *error) {
-    SHL_TRY(shl_store_init(store, d->manifest.shard_count, locate, d, error));
-    for (size_t s = 0; s < d->manifest.shard_count; s++)
-        store->descriptors.sizes[s] = shl_manifest_shard(&d->manifest, s)->size;
+static shl_status add_sources(shl_shards *d, shl_error *error) {
+    shl_storage *storage = &d->dataset.storage;
+    SHL_TRY(shl_storage_reserve(storage, d->manifest.shard_count, error));
+    for (size_t s = 0; s < d->manifest.shard_count; s++) {
+        shl_path path;
+        shl_identity expected = {shl_manifest_shard(&d->manifest, s)->size};
+        SHL_TRY(shl_shard_path(&path, d->folder, d->manifest.generation, s, error));
+        SHL_TRY(shl_storage_add(storage, path.text, &expected, error));
+    }
     return SHL_OK;
 }
 
@@ -76,31 +69,22 @@ static bool holds_our_manifest(const shl_shards *d, const char *folder) {
     return holds;
 }
 
-static shl_status find_copies(shl_shards *d, const char *folder, shl_error *error) {
-    if (d->copy_folder || !holds_our_manifest(d, folder))
-        return SHL_OK;
-    if (!(d->copy_folder = shl_path_anchor(folder)))
-        return SHL_FAIL_MEMORY(error);
-    SHL_TRY(make_store(d, &d->copy, locate_copy, error));
-    d->copy.is_copy = true;
-    d->copy.retries = 0;
-    if (!(d->is_copied = calloc(d->manifest.shard_count, sizeof *d->is_copied)))
-        return SHL_FAIL_MEMORY(error);
-    for (size_t s = 0; s < d->manifest.shard_count; s++) {
-        shl_path path;
-        d->is_copied[s] = locate_copy(d, s, &path, NULL) == SHL_OK && access(path.text, R_OK) == 0;
-    }
-    return SHL_OK;
-}
-
-/* The manifest has a hash of each shard, so it names their bytes. */
+/* The manifest has a hash of each shard, so it names their bytes. `shardline stage` may have put
+ * some or all of them into the cache folder. */
 static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *options,
                               shl_error *error) {
     shl_shards *d = (shl_shards *)dataset;
-    if (options->cache)
-        SHL_TRY(find_copies(d, options->cache, error));
-    return shl_store_configure(&d->store, options, shl_hash(d->encoded.data, d->encoded.size),
-                               error);
+    shl_storage *storage = &dataset->storage;
+    SHL_TRY(
+        shl_storage_configure(storage, options, shl_hash(d->encoded.data, d->encoded.size), error));
+    if (!options->cache || !holds_our_manifest(d, options->cache))
+        return SHL_OK;
+    for (size_t s = 0; s < storage->count; s++) {
+        shl_path copy;
+        SHL_TRY(shl_shard_path(&copy, options->cache, d->manifest.generation, s, error));
+        SHL_TRY(shl_staged_copy_wrap(&storage->sources[s], copy.text, error));
+    }
+    return SHL_OK;
 }
 
 static shl_status start(shl_shards *d, const char *path, const void *manifest, size_t size,
@@ -109,7 +93,7 @@ static shl_status start(shl_shards *d, const char *path, const void *manifest, s
     while (length > 1 && path[length - 1] == '/')
         length--;
     d->dataset.name = strndup(path, length);
-    d->folder = shl_path_anchor(path);
+    d->folder = shl_address_anchor(path);
     shl_bytes_put(&d->encoded, manifest, size);
     if (!d->dataset.name || !d->folder || d->encoded.failed)
         return SHL_FAIL_MEMORY(error);
@@ -117,8 +101,8 @@ static shl_status start(shl_shards *d, const char *path, const void *manifest, s
     if (status == SHL_OK && d->manifest.samples == 0)
         status = SHL_FAIL(error, SHL_ERR_DATA, "it lists no samples");
     SHL_TRY(SHL_WITHIN(status, error, "%s/" SHL_MANIFEST_NAME ": ", d->dataset.name));
+    SHL_TRY(add_sources(d, error));
     SHL_TRY(describe(d, error));
-    SHL_TRY(make_store(d, &d->store, locate_shard, error));
     d->indexes = calloc(d->manifest.shard_count * d->manifest.column_count, sizeof *d->indexes);
     d->gates = calloc(d->manifest.shard_count, sizeof *d->gates);
     if (!d->indexes || !d->gates)
@@ -134,10 +118,6 @@ static void free_shards(shl_dataset *dataset) {
         free(d->indexes[i]);
     free((void *)d->indexes);
     free(d->gates);
-    shl_store_free(&d->store);
-    shl_store_free(&d->copy);
-    free(d->is_copied);
-    free(d->copy_folder);
     free(d->first_ids);
     shl_manifest_free(&d->manifest);
     shl_bytes_free(&d->encoded);
@@ -171,7 +151,8 @@ shl_status shl_dataset_open_manifest(const char *path, const void *manifest, siz
 /* Says what `path` is instead, if it is plainly no dataset. */
 static shl_status check_folder(const char *path, const char *manifest, shl_error *error) {
     struct stat about;
-    if (stat(manifest, &about) == 0 || (errno != ENOENT && errno != ENOTDIR))
+    if (!shl_address_is_path(path) || stat(manifest, &about) == 0 ||
+        (errno != ENOENT && errno != ENOTDIR))
         return SHL_OK;
     if (stat(path, &about) != 0)
         return SHL_FAIL_ERRNO(error, "%s", path);
@@ -202,7 +183,7 @@ shl_status shl_dataset_open(const char *path, shl_dataset **dataset, shl_error *
     SHL_TRY(shl_path_format(&manifest, error, "%s/" SHL_MANIFEST_NAME, path));
     SHL_TRY(check_folder(path, manifest.text, error));
     shl_bytes bytes = {0};
-    shl_status status = shl_file_read(manifest.text, LARGEST_MANIFEST, &bytes, error);
+    shl_status status = shl_address_read(manifest.text, LARGEST_MANIFEST, &bytes, error);
     if (status == SHL_OK)
         status = shl_dataset_open_manifest(path, bytes.data, bytes.size, dataset, error);
     shl_bytes_free(&bytes);

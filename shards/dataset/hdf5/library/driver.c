@@ -1,55 +1,20 @@
 /* The sessions' virtual file driver. */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "base/size.h"
 #include "dataset/hdf5/library/session.h"
 
-typedef struct shl_driver_file {
+typedef struct file {
     H5FD_t library; /* first, as HDF5 requires */
     shl_session *session;
-    char *path;
-    int fd; /* -1 while other files have the session's descriptors */
-    uint64_t size, identity[2];
+    shl_source *source;
     haddr_t end;
 } file;
 
-static void let_go(file **holder) {
-    if (!*holder)
-        return;
-    close((*holder)->fd);
-    (*holder)->fd = -1;
-    *holder = NULL;
-}
-
-static bool hold_descriptor(file *f) {
-    if (f->fd >= 0)
-        return true;
-    file **holder = &f->session->holders[f->session->hand++ % SHL_SESSION_DESCRIPTORS];
-    let_go(holder);
-    if (shl_file_open(f->path, &f->fd, &f->size, NULL) != SHL_OK)
-        f->fd = -1;
-    *holder = f->fd >= 0 ? f : NULL;
-    return f->fd >= 0;
-}
-
-static void close_descriptor(file *f) {
-    for (size_t i = 0; i < SHL_SESSION_DESCRIPTORS; i++)
-        if (f->session->holders[i] == f)
-            let_go(&f->session->holders[i]);
-}
-
 static herr_t close_file(H5FD_t *library) {
-    file *f = (file *)library;
-    close_descriptor(f);
-    free(f->path);
-    free(f);
+    shl_source_close(((file *)library)->source);
+    free(library);
     return 0;
 }
 
@@ -66,34 +31,20 @@ static H5FD_t *open_file(const char *path, unsigned flags, hid_t access, haddr_t
     shl_session *const *session = H5Pget_driver_info(access);
     if (!session)
         return NULL;
-    file *f = malloc(sizeof *f);
-    char *anchored = shl_path_anchor(path);
-    if (!f || !anchored) {
-        (*session)->io_errno = ENOMEM;
+    shl_error error;
+    file *f = calloc(1, sizeof *f);
+    shl_status status = f ? shl_source_open(path, NULL, (*session)->descriptors, &f->source, &error)
+                          : SHL_FAIL_MEMORY(&error);
+    if (status == SHL_ERR_MEMORY)
+        (*session)->failure = error;
+    else
+        note_opening(*session, path, status == SHL_OK);
+    if (status != SHL_OK) {
         free(f);
-        free(anchored);
         return NULL;
     }
-    *f = (file){.session = *session, .path = anchored, .fd = -1};
-    struct stat about;
-    bool succeeded = hold_descriptor(f) && fstat(f->fd, &about) == 0;
-    note_opening(*session, path, succeeded);
-    if (!succeeded) {
-        close_file(&f->library);
-        return NULL;
-    }
-    f->identity[0] = about.st_dev;
-    f->identity[1] = about.st_ino;
+    f->session = *session;
     return &f->library;
-}
-
-static shl_status read_bytes(file *f, void *to, size_t size, uint64_t address) {
-    for (int tries = 0; hold_descriptor(f); close_descriptor(f)) {
-        shl_status status = shl_try_read_at(f->fd, to, size, size, address, NULL);
-        if (status != SHL_ERR_IO || !shl_should_retry(errno, &tries, SHL_RETRIES, NULL))
-            return status;
-    }
-    return SHL_ERR_IO;
 }
 
 /* HDF5 reads metadata ahead, also past the file's end. */
@@ -105,13 +56,15 @@ static herr_t read_file(H5FD_t *library, H5FD_mem_t type, hid_t transfer, haddr_
         f->session->seen_size = size;
         return 0;
     }
-    size_t present =
-        type == H5FD_MEM_DRAW ? size : SHL_MIN(size, f->size - SHL_MIN(address, f->size));
+    uint64_t end = f->source->identity.size;
+    size_t present = type == H5FD_MEM_DRAW ? size : SHL_MIN(size, end - SHL_MIN(address, end));
     memset((char *)to + present, 0, size - present);
-    shl_status status = read_bytes(f, to, present, address);
-    if (status == SHL_ERR_IO)
-        f->session->io_errno = errno;
-    return status == SHL_OK ? 0 : -1;
+    shl_error error;
+    shl_read read = {f->source, address, present, to};
+    if (shl_source_read(&read, &f->session->io, &error) == SHL_OK)
+        return 0;
+    f->session->failure = error;
+    return -1;
 }
 
 static herr_t refuse_to_write(H5FD_t *library, H5FD_mem_t type, hid_t transfer, haddr_t address,
@@ -119,8 +72,17 @@ static herr_t refuse_to_write(H5FD_t *library, H5FD_mem_t type, hid_t transfer, 
     return -1;
 }
 
-static int compare(const H5FD_t *a, const H5FD_t *b) {
-    return memcmp(((const file *)a)->identity, ((const file *)b)->identity, 2 * sizeof(uint64_t));
+/* A source without a number for its object is told from others by its address. */
+static int compare(const H5FD_t *first, const H5FD_t *second) {
+    const shl_source *a = ((const file *)first)->source, *b = ((const file *)second)->source;
+    int order = shl_compare_u64(&a->identity.volume, &b->identity.volume);
+    order = order ? order : shl_compare_u64(&a->identity.object, &b->identity.object);
+    return order || a->identity.object ? order : strcmp(a->address, b->address);
+}
+
+static herr_t get_source(H5FD_t *library, hid_t access, void **handle) {
+    *handle = ((file *)library)->source;
+    return 0;
 }
 
 static herr_t query(const H5FD_t *library, unsigned long *features) {
@@ -138,7 +100,7 @@ static herr_t set_end(H5FD_t *library, H5FD_mem_t type, haddr_t address) {
 }
 
 static haddr_t get_size(const H5FD_t *library, H5FD_mem_t type) {
-    return ((const file *)library)->size;
+    return ((const file *)library)->source->identity.size;
 }
 
 static void *copy_information(const void *information) {
@@ -175,6 +137,7 @@ const H5FD_class_t *shl_driver_class(void) {
         .get_eoa = get_end,
         .set_eoa = set_end,
         .get_eof = get_size,
+        .get_handle = get_source,
         .read = read_file,
         .write = refuse_to_write,
         .fl_map = H5FD_FLMAP_DICHOTOMY,

@@ -29,13 +29,14 @@ bool shl_hdf5_is_thread_safe(void) {
     return is_safe;
 }
 
-shl_status shl_fallback_open(shl_fallback **fallback, shl_error *error) {
+shl_status shl_fallback_open(shl_descriptors *descriptors, shl_fallback **fallback,
+                             shl_error *error) {
     shl_fallback *f = *fallback = malloc(sizeof *f);
     if (!f)
         return SHL_FAIL_MEMORY(error);
     *f = (shl_fallback){PTHREAD_MUTEX_INITIALIZER};
     shl_status status;
-    SHL_H5_QUIETLY(status = shl_session_open(&f->session, error));
+    SHL_H5_QUIETLY(status = shl_session_open(&f->session, descriptors, error));
     return status;
 }
 

@@ -15,7 +15,8 @@ typedef struct shl_fallback_target {
 bool shl_hdf5_is_thread_safe(void);
 
 /* Close it also if this fails. */
-shl_status shl_fallback_open(shl_fallback **fallback, shl_error *error);
+shl_status shl_fallback_open(shl_descriptors *descriptors, shl_fallback **fallback,
+                             shl_error *error);
 void shl_fallback_close(shl_fallback *fallback);
 
 /* An shl_array_read's `fetch`, with a target as its context. */

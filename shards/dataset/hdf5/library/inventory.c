@@ -2,9 +2,7 @@
 #include "dataset/hdf5/library/inventory.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "dataset/hdf5/library/links.h"
 #include "dataset/hdf5/library/opened.h"
 
@@ -32,13 +30,24 @@ static shl_status list_items(shl_inventory *inventory, shl_session *session, hid
     return inventory->items.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
+static shl_status describe(shl_inventory *inventory, shl_session *session, hid_t file,
+                           shl_error *error) {
+    shl_input input;
+    char start[6] = "";
+    SHL_TRY(shl_session_input(session, file, &input, error));
+    SHL_TRY(shl_input_read(&input, start, sizeof start, 0, error));
+    inventory->is_matlab = memcmp(start, "MATLAB", sizeof start) == 0;
+    return list_items(inventory, session, file, error);
+}
+
 static shl_status take(shl_inventory *inventory, const char *path, shl_error *error) {
+    shl_descriptors descriptors = shl_descriptors_make();
     shl_session session;
     hid_t file;
-    shl_status status = shl_session_open(&session, error);
+    shl_status status = shl_session_open(&session, &descriptors, error);
     if (status == SHL_OK &&
         (status = shl_session_open_file(&session, path, &file, error)) == SHL_OK) {
-        status = list_items(inventory, &session, file, error);
+        status = describe(inventory, &session, file, error);
         H5Fclose(file);
     }
     shl_session_close(&session);
@@ -46,12 +55,6 @@ static shl_status take(shl_inventory *inventory, const char *path, shl_error *er
 }
 
 shl_status shl_inventory_take(shl_inventory *inventory, const char *path, shl_error *error) {
-    int fd;
-    char start[6] = "";
-    SHL_TRY(shl_file_open(path, &fd, &(uint64_t){0}, error));
-    shl_read_at(fd, start, sizeof start, 0, NULL);
-    close(fd);
-    inventory->is_matlab = memcmp(start, "MATLAB", sizeof start) == 0;
     shl_status status;
     SHL_H5_QUIETLY(status = take(inventory, path, error));
     return status;

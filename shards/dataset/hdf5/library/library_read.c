@@ -1,5 +1,4 @@
 /* H5Dread. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,13 +12,13 @@ static size_t count_of(const shl_opened *o, const shl_hyperslab *slab) {
     return count;
 }
 
+/* HDF5 may succeed after a failure, by taking a virtual source for missing. */
 static shl_status judge(shl_session *session, herr_t result, shl_error *error) {
-    errno = session->io_errno;
     if (*session->unopened)
         return SHL_FAIL(error, SHL_ERR_IO, "cannot open its source %s", session->unopened);
-    if (result >= 0)
-        return SHL_OK;
-    return errno ? SHL_FAIL_ERRNO(error, "cannot read") : SHL_FAIL_H5(error, "read it");
+    if (session->failure.status != SHL_OK)
+        return shl_error_copy(error, &session->failure);
+    return result >= 0 ? SHL_OK : SHL_FAIL_H5(error, "read it");
 }
 
 shl_status shl_opened_read(shl_opened *o, const shl_hyperslab *slab, void *to, shl_error *error) {
@@ -33,7 +32,7 @@ shl_status shl_opened_read(shl_opened *o, const shl_hyperslab *slab, void *to, s
     memset(to, 0,
            count_of(o, slab) * o->dense_size); /* where nothing is stored, it may write nothing */
     hid_t file = H5Dget_space(o->dataset), memory = H5Screate_simple(rank, count, NULL);
-    o->session->io_errno = 0;
+    o->session->failure.status = SHL_OK;
     *o->session->unopened = '\0';
     herr_t result = rank ? H5Sselect_hyperslab(file, H5S_SELECT_SET, start, step, count, NULL) : 0;
     if (result >= 0)

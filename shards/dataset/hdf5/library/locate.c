@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/size.h"
 #include "dataset/chunked/heap.h"
@@ -125,32 +124,34 @@ static shl_status find_bytes(shl_located *l, shl_opened *o, uint64_t file_size, 
 }
 
 /* The middle of the middle chunk, since ends and edges are often blank. */
-static shl_status sample_bytes(shl_located *l, const shl_form *form, int fd, shl_error *error) {
+static shl_status sample_bytes(shl_located *l, const shl_form *form, const shl_input *input,
+                               shl_error *error) {
     shl_chunk chunk = array_of(l, form).chunks[shl_form_chunk_count(form) / 2];
     size_t size = form->filter_count ? chunk.size : shl_form_chunk_size(form);
     uint8_t bytes[SAMPLED_BYTES];
     size_t count = chunk.address == SHL_UNALLOCATED ? 0 : SHL_MIN(size, sizeof bytes);
-    SHL_TRY(shl_read_at(fd, bytes, count, count ? chunk.address + (size - count) / 2 : 0, error));
+    SHL_TRY(
+        shl_input_read(input, bytes, count, count ? chunk.address + (size - count) / 2 : 0, error));
     l->hash = shl_hash(bytes, count);
     return SHL_OK;
 }
 
-static shl_status read_list(shl_located *l, const shl_form *form, int fd, const shl_hyperslab *slab,
-                            shl_bytes *values, shl_error *error) {
+static shl_status read_list(shl_located *l, const shl_form *form, const shl_input *input,
+                            const shl_hyperslab *slab, shl_bytes *values, shl_error *error) {
     shl_array array = array_of(l, form);
     shl_reference reference;
     uint64_t address = 0;
-    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = {fd}}, slab,
+    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = *input}, slab,
                                 &reference, error));
     if (reference.count)
-        SHL_TRY(shl_heap_find(&l->reader, &(shl_input){fd}, form, reference, &address, error));
+        SHL_TRY(shl_heap_find(&l->reader, input, form, reference, &address, error));
     if (!shl_bytes_resize(values, reference.count * shl_dtype_size(form->dtype)))
         return SHL_FAIL_MEMORY(error);
-    return shl_read_at(fd, values->data, values->size, address, error);
+    return shl_input_read(input, values->data, values->size, address, error);
 }
 
-static shl_status find_longest_in(shl_located *l, shl_opened *o, int fd, const shl_hyperslab *slab,
-                                  uint64_t *longest, shl_error *error) {
+static shl_status find_longest_in(shl_located *l, shl_opened *o, const shl_input *input,
+                                  const shl_hyperslab *slab, uint64_t *longest, shl_error *error) {
     if (o->form.route == SHL_ROUTE_LIBRARY)
         return shl_opened_read_lists(o, slab, &l->ours, longest, error);
     size_t count = count_of(&o->form, slab);
@@ -159,7 +160,7 @@ static shl_status find_longest_in(shl_located *l, shl_opened *o, int fd, const s
     if (!references)
         return SHL_FAIL_MEMORY(error);
     shl_array array = array_of(l, &o->form);
-    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = {fd}}, slab,
+    SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = *input}, slab,
                                 references, error));
     for (size_t i = 0; i < count; i++)
         *longest = SHL_MAX(*longest, references[i].count);
@@ -167,7 +168,7 @@ static shl_status find_longest_in(shl_located *l, shl_opened *o, int fd, const s
     return SHL_OK;
 }
 
-static shl_status measure_lists(shl_located *l, shl_opened *o, int fd, uint64_t file_size,
+static shl_status measure_lists(shl_located *l, shl_opened *o, const shl_input *input,
                                 shl_error *error) {
     const shl_form *form = &o->form;
     bool is_direct = form->route == SHL_ROUTE_DIRECT;
@@ -177,12 +178,12 @@ static shl_status measure_lists(shl_located *l, shl_opened *o, int fd, uint64_t 
     for (slab.start[0] = 0; slab.start[0] < rows; slab.start[0] += step) {
         uint64_t longest = 0;
         slab.count[0] = SHL_MIN(step, rows - slab.start[0]);
-        SHL_TRY(find_longest_in(l, o, fd, &slab, &longest, error));
+        SHL_TRY(find_longest_in(l, o, input, &slab, &longest, error));
         l->longest = SHL_MAX(l->longest, longest);
     }
-    if (is_direct && l->longest > file_size)
+    if (is_direct && l->longest > input->source->identity.size)
         return SHL_FAIL(error, SHL_ERR_DATA, "an element claims to be longer than the file");
-    SHL_TRY(is_direct ? read_list(l, form, fd, &first, &l->ours, error)
+    SHL_TRY(is_direct ? read_list(l, form, input, &first, &l->ours, error)
                       : shl_opened_read_lists(o, &first, &l->ours, &(uint64_t){0}, error));
     l->holds_picture =
         form->dtype == SHL_U8 &&
@@ -198,7 +199,7 @@ static shl_status read_by_library(shl_opened *o, shl_hyperslab slab, shl_bytes *
     return shl_opened_read(o, &slab, to->data, error);
 }
 
-shl_status shl_locate(shl_located *l, shl_opened *o, int fd, uint64_t file_size, shl_error *error) {
+shl_status shl_locate(shl_located *l, shl_opened *o, const shl_input *input, shl_error *error) {
     const shl_form *form = &o->form;
     shl_hyperslab all = whole(form);
     l->memory.size = l->chunks.size = l->longest = l->hash = 0;
@@ -207,11 +208,11 @@ shl_status shl_locate(shl_located *l, shl_opened *o, int fd, uint64_t file_size,
         return SHL_OK;
     SHL_TRY(shl_opened_check_sources(o, error));
     if (form->route == SHL_ROUTE_DIRECT)
-        SHL_TRY(find_bytes(l, o, file_size, error));
+        SHL_TRY(find_bytes(l, o, input->source->identity.size, error));
     if (form->varies)
-        return measure_lists(l, o, fd, file_size, error);
+        return measure_lists(l, o, input, error);
     if (form->route == SHL_ROUTE_DIRECT)
-        return sample_bytes(l, form, fd, error);
+        return sample_bytes(l, form, input, error);
     bool is_kept = form->route == SHL_ROUTE_MEMORY;
     shl_bytes *values = is_kept ? &l->memory : &l->ours;
     SHL_TRY(read_by_library(o, is_kept ? all : corner(form, true, 64), values, error));
@@ -219,26 +220,27 @@ shl_status shl_locate(shl_located *l, shl_opened *o, int fd, uint64_t file_size,
     return SHL_OK;
 }
 
-static shl_status read_both_ways(shl_located *l, shl_opened *o, int fd, bool is_last,
-                                 shl_error *error) {
+static shl_status read_both_ways(shl_located *l, shl_opened *o, const shl_input *input,
+                                 bool is_last, shl_error *error) {
     shl_hyperslab slab = corner(&o->form, is_last, o->form.varies ? 1 : CHECKED_ELEMENTS);
     /* What HDF5 cannot read, for want of a filter or through damage, is no evidence. */
     if (o->form.varies ? shl_opened_read_lists(o, &slab, &l->theirs, &(uint64_t){0}, NULL)
                        : read_by_library(o, slab, &l->theirs, NULL))
         return SHL_END;
     if (o->form.varies)
-        return read_list(l, &o->form, fd, &slab, &l->ours, error);
+        return read_list(l, &o->form, input, &slab, &l->ours, error);
     if (!shl_bytes_resize(&l->ours, l->theirs.size))
         return SHL_FAIL_MEMORY(error);
     shl_array array = array_of(l, &o->form);
     shl_array_read read = shl_array_read_of(&array, &slab, l->ours.data);
-    read.input.fd = fd;
+    read.input = *input;
     return shl_array_gather(&l->reader, &read, error);
 }
 
-shl_status shl_located_check(shl_located *l, shl_opened *o, int fd, shl_error *error) {
+shl_status shl_located_check(shl_located *l, shl_opened *o, const shl_input *input,
+                             shl_error *error) {
     for (int is_last = 0; is_last < 2 && l->chunks.size > 0; is_last++) {
-        shl_status status = read_both_ways(l, o, fd, is_last, error);
+        shl_status status = read_both_ways(l, o, input, is_last, error);
         if (status == SHL_END)
             continue;
         SHL_TRY(status);

@@ -16,9 +16,10 @@ typedef struct shl_located {
 
 void shl_located_free(shl_located *located);
 
-/* `fd` and `file_size` are those of the file that holds it. */
-shl_status shl_locate(shl_located *located, shl_opened *opened, int fd, uint64_t file_size,
+/* `input` is that of the file that holds it. */
+shl_status shl_locate(shl_located *located, shl_opened *opened, const shl_input *input,
                       shl_error *error);
 
 /* Then: compares its first and last elements, read directly, with H5Dread's. */
-shl_status shl_located_check(shl_located *located, shl_opened *opened, int fd, shl_error *error);
+shl_status shl_located_check(shl_located *located, shl_opened *opened, const shl_input *input,
+                             shl_error *error);

@@ -1,9 +1,7 @@
 /* Opening sessions, files and datasets. */
 #include "dataset/hdf5/library/session.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 
@@ -12,8 +10,8 @@ enum {
     CHUNK_CACHE_SLOTS = 2003
 };
 
-shl_status shl_session_open(shl_session *s, shl_error *error) {
-    *s = (shl_session){H5FDregister(shl_driver_class()), H5Pcreate(H5P_FILE_ACCESS)};
+shl_status shl_session_open(shl_session *s, shl_descriptors *descriptors, shl_error *error) {
+    *s = (shl_session){H5FDregister(shl_driver_class()), H5Pcreate(H5P_FILE_ACCESS), descriptors};
     if (s->driver < 0 || s->access < 0 || H5Pset_driver(s->access, s->driver, &s) < 0 ||
         H5Pset_cache(s->access, 0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 0.75) < 0)
         return SHL_FAIL(error, SHL_ERR_MEMORY, "HDF5 cannot start: %s", shl_h5_last_cause().text);
@@ -25,15 +23,16 @@ void shl_session_close(shl_session *s) {
         H5Pclose(s->access);
     if (s->driver > 0)
         H5FDunregister(s->driver);
+    shl_io_free(&s->io);
 }
 
-static shl_status explain(const char *path, const char *cause, shl_error *error) {
-    int fd;
-    uint64_t size;
+static shl_status explain(shl_session *s, const char *path, const char *cause, shl_error *error) {
+    shl_input input = {.io = &s->io};
     char start[4] = "";
-    SHL_TRY(shl_file_open(path, &fd, &size, error));
-    shl_read_at(fd, start, sizeof start, 0, NULL);
-    close(fd);
+    SHL_TRY(shl_source_open(path, NULL, s->descriptors, &input.source, error));
+    uint64_t size = input.source->identity.size;
+    shl_input_read(&input, start, SHL_MIN(size, sizeof start), 0, NULL);
+    shl_source_close(input.source);
     if (memcmp(start, "CDF", 3) == 0)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "this is classic netCDF, not HDF5; convert it with `nccopy -k nc4`");
@@ -49,12 +48,24 @@ static shl_status explain(const char *path, const char *cause, shl_error *error)
 }
 
 shl_status shl_session_open_file(shl_session *s, const char *path, hid_t *file, shl_error *error) {
-    s->io_errno = 0;
+    s->failure.status = SHL_OK;
     *file = H5Fopen(path, H5F_ACC_RDONLY, s->access);
-    if (*file < 0 && s->io_errno == ENOMEM)
+    if (*file < 0 && s->failure.status == SHL_ERR_MEMORY)
         return SHL_FAIL_MEMORY(error);
     *s->unopened = '\0';
-    return *file >= 0 ? SHL_OK : explain(path, shl_h5_last_cause().text, error);
+    return *file >= 0 ? SHL_OK : explain(s, path, shl_h5_last_cause().text, error);
+}
+
+shl_status shl_session_input(shl_session *s, hid_t object, shl_input *input, shl_error *error) {
+    void *source = NULL;
+    hid_t file = H5Iget_file_id(object);
+    shl_status status = file < 0 || H5Fget_vfd_handle(file, H5P_DEFAULT, &source) < 0
+                            ? SHL_FAIL_H5(error, "find its file")
+                            : SHL_OK;
+    if (file >= 0)
+        H5Fclose(file);
+    *input = (shl_input){source, &s->io};
+    return status;
 }
 
 /* H5Lexists fails, rather than says no, where a group on the way is missing. */

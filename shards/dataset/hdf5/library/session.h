@@ -1,5 +1,6 @@
-/* Opens users' files through a driver of our own. It only reads, takes no locks, holds few
- * descriptors however many files HDF5 opens, and shares nothing with the host's use of HDF5.
+/* Opens users' files through a driver of our own, which reads them as sources. It takes no locks,
+ * keeps to a descriptor budget however many files HDF5 opens, and shares nothing with the host's
+ * use of HDF5.
  *
  * One thread at a time may use a session. All in this folder is called with HDF5's error printer
  * off, and its messages leave the names of file and dataset to the caller. */
@@ -9,16 +10,13 @@
 #include <stdbool.h>
 
 #include "dataset/hdf5/library/errors.h"
-
-enum {
-    SHL_SESSION_DESCRIPTORS = 4
-};
+#include "source/input.h"
 
 /* It must stay where it was opened. */
 typedef struct shl_session {
     hid_t driver, access;
-    struct shl_driver_file *holders[SHL_SESSION_DESCRIPTORS];
-    size_t hand;
+    shl_descriptors *descriptors;
+    shl_io io;
 
     /* While `spying`, a read of raw data is only noted. That gives a chunk's place in logarithmic
      * time; HDF5's own queries take linear time before 1.14, and disagree about user blocks. */
@@ -27,19 +25,24 @@ typedef struct shl_session {
 
     /* HDF5 gives fill values for a virtual source that it cannot open, and does not tell. */
     char unopened[NAME_MAX + 1];
-    int io_errno; /* of the last read that the file system refused, or ENOMEM from an open */
+    shl_error failure; /* of the last read that failed, or of an open that lacked memory */
 } shl_session;
 
 /* Close it also if this fails, and after its files. */
-shl_status shl_session_open(shl_session *session, shl_error *error);
+shl_status shl_session_open(shl_session *session, shl_descriptors *descriptors, shl_error *error);
 void shl_session_close(shl_session *session);
 
 /* Says what the file is instead, if it is not HDF5. */
 shl_status shl_session_open_file(shl_session *session, const char *path, hid_t *file,
                                  shl_error *error);
 
+/* The bytes of the file that holds an object, while that is open. */
+shl_status shl_session_input(shl_session *session, hid_t object, shl_input *input,
+                             shl_error *error);
+
 /* SHL_END if nothing has that name. */
 shl_status shl_h5_open_dataset(hid_t place, const char *name, hid_t *dataset, shl_error *error);
 
-/* The driver's class, for sessions. Its information is a pointer to one. */
+/* The driver's class, for sessions. Its information is a pointer to one, and a file's handle is
+ * its source. */
 const H5FD_class_t *shl_driver_class(void);

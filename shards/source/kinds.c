@@ -1,0 +1,27 @@
+/* The kinds of source. The first whose prefix starts an address serves it; files have none. */
+#include <string.h>
+
+#include "source/source.h"
+
+#define KINDS(KIND) KIND(shl_file_source)
+
+#define DECLARE(name) extern const shl_source_kind name;
+#define LIST(name) &(name),
+
+KINDS(DECLARE)
+
+const shl_source_kind *shl_address_kind(const char *address) {
+    static const shl_source_kind *const kinds[] = {KINDS(LIST)};
+    const shl_source_kind *const *kind = kinds;
+    while (strncmp(address, (*kind)->prefix, strlen((*kind)->prefix)) != 0)
+        kind++;
+    return *kind;
+}
+
+bool shl_address_is_path(const char *address) {
+    return shl_address_kind(address) == &shl_file_source;
+}
+
+char *shl_address_anchor(const char *address) {
+    return shl_address_is_path(address) ? shl_path_anchor(address) : strdup(address);
+}
