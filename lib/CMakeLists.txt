@@ -42,9 +42,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(shl_image PRIVATE image/arm/neon.c image/arm/neon_tiles.c)
 endif()
 
-shardline_module(shl_device
-  SOURCES device/device.c device/host.c device/numa.c image/gpu/finish/work_layout.c
-  USES shl_image PkgConfig::HWLOC)
+shardline_module(shl_device FOLDER device SOURCES device.c host.c numa.c USES shl_base PkgConfig::HWLOC)
+
+shardline_module(shl_image_gpu SOURCES image/gpu/finish/work_layout.c USES shl_image shl_device)
 
 # Modules see only CUDA's headers. Programs link this, so that tests can link a stand-in instead.
 add_library(shl_cuda_runtime INTERFACE)
@@ -54,6 +54,7 @@ if(SHARDLINE_HAS_CUDA)
   target_include_directories(shl_cuda_scope SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
   target_sources(shl_device PRIVATE device/cuda.c)
   target_link_libraries(shl_device PUBLIC shl_cuda_scope)
+  target_sources(shl_image_gpu PRIVATE image/gpu/finisher.c)
 
   # It needs nothing of the C++ library, and so is linked as an object into programs in C.
   add_library(shl_kernel OBJECT image/gpu/finish/kernel.cu)
@@ -65,16 +66,18 @@ if(SHARDLINE_HAS_CUDA)
   target_link_libraries(shl_cuda_runtime INTERFACE $<TARGET_OBJECTS:shl_kernel> CUDA::cudart_static)
 else()
   target_sources(shl_device PRIVATE device/cuda_absent.c)
+  target_sources(shl_image_gpu PRIVATE image/gpu/finisher_absent.c)
 endif()
 
 if(SHARDLINE_HAS_NVJPEG)
-  target_sources(shl_device PRIVATE image/gpu/nvjpeg/decoder.c image/gpu/nvjpeg/context.c
-                 image/gpu/nvjpeg/library.c image/gpu/nvjpeg/pool.c image/gpu/nvjpeg/warm_up.c)
-  target_include_directories(shl_device SYSTEM PUBLIC ${NVJPEG_INCLUDE_DIR})
+  foreach(name context decoder library pool warm_up)
+    target_sources(shl_image_gpu PRIVATE image/gpu/nvjpeg/${name}.c)
+  endforeach()
+  target_include_directories(shl_image_gpu SYSTEM PUBLIC ${NVJPEG_INCLUDE_DIR})
   set_source_files_properties(image/gpu/nvjpeg/library.c PROPERTIES
                               COMPILE_DEFINITIONS SHL_NVJPEG_FOLDER="${NVJPEG_LIBRARY_DIR}")
 else()
-  target_sources(shl_device PRIVATE image/gpu/decoder_absent.c)
+  target_sources(shl_image_gpu PRIVATE image/gpu/decoder_absent.c)
 endif()
 
 if(SHARDLINE_HAS_CUDA AND NVTX_INCLUDE_DIR)

@@ -23,6 +23,11 @@ typedef struct shl_order {
     uint64_t first, count;
 } shl_order;
 
+/* One of a rank's rows in an epoch. */
+typedef struct shl_rank_row {
+    uint64_t position, id;
+} shl_rank_row;
+
 /* `ordering` starts as zeros, but for its lanes; free it also if this fails. */
 shl_status shl_ordering_init(shl_ordering *ordering, uint64_t samples,
                              const shl_sampler_options *options, shl_error *error);

@@ -25,6 +25,19 @@ static inline bool shl_is_before(shl_epoch_position a, shl_epoch_position b) {
     return a.epoch != b.epoch ? a.epoch < b.epoch : a.position < b.position;
 }
 
+/* A range of epochs, and a single one, of which each may be absent. */
+typedef struct shl_epoch_set {
+    bool has_range;
+    uint64_t first, last;
+    bool has_single;
+    uint64_t single;
+} shl_epoch_set;
+
+static inline bool shl_epoch_set_has(const shl_epoch_set *set, uint64_t epoch) {
+    return (set->has_range && set->first <= epoch && epoch <= set->last) ||
+           (set->has_single && epoch == set->single);
+}
+
 /* Of `data` it takes the samples, and the slabs and parts as defaults. `schedule` starts as zeros;
  * free it also if this fails. */
 shl_status shl_schedule_init(shl_schedule *schedule, const shl_dataset_info *data,
@@ -36,6 +49,12 @@ uint64_t shl_schedule_steps(const shl_schedule *schedule, uint64_t position);
 
 /* True if no step starts at `at`, because its epoch is over. */
 bool shl_schedule_is_over(const shl_schedule *schedule, shl_epoch_position at);
+
+/* `at`, or if its epoch is over the start of the next. */
+static inline shl_epoch_position shl_schedule_settle(const shl_schedule *schedule,
+                                                     shl_epoch_position at) {
+    return shl_schedule_is_over(schedule, at) ? (shl_epoch_position){.epoch = at.epoch + 1} : at;
+}
 
 /* This rank's share of the step at `at`, without its ids. The next step starts
  * `global_count` positions later. */

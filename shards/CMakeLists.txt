@@ -1,4 +1,4 @@
-# Every file of this folder, so that a new kind needs no line here.
+# Every file of source/ and fields/ is built, so that a new kind needs no line here.
 file(GLOB sources CONFIGURE_DEPENDS source/*.c)
 shardline_module(shl_source SOURCES ${sources} USES shl_base)
 
@@ -31,9 +31,12 @@ shardline_module(shl_stage FOLDER stage
   SOURCES folder.c marks.c plan.c
   USES shl_packed shl_hdf5 shl_sampler)
 
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS fields/*.c)
+shardline_module(shl_fields SOURCES ${sources} USES shl_dataset shl_image_gpu)
+
 shardline_module(shl_write FOLDER write
   SOURCES dump.c hdf5_file.c prepare.c shard_file.c staging.c writer.c
-  USES shl_packed shl_image shl_hdf5_library)
+  USES shl_packed shl_fields shl_hdf5_library)
 
 shardline_module(shl_pack
   SOURCES pack/archive.c pack/arrays.c pack/choices.c pack/classes.c pack/folders.c pack/members.c
@@ -55,15 +58,22 @@ else()
   target_sources(shl_pack PRIVATE pack/unpack_absent.c)
 endif()
 
-shardline_module(shl_loader
-  SOURCES loader/ahead.c loader/budget.c loader/deliver.c loader/filler.c loader/handover.c
-          loader/info.c loader/jobs.c loader/layout.c loader/legs.c loader/memo.c loader/open.c
-          loader/pictures.c loader/plan.c loader/progress.c loader/send.c loader/streams.c
-          loader/timing.c loader/workers.c
-  USES shl_dataset shl_feeds shl_image shl_device shl_sampler)
+shardline_module(shl_batch FOLDER batch
+  SOURCES data.c filler.c layout.c outputs.c plan.c split.c upload.c
+  USES shl_fields shl_sampler)
 
-set(modules shl_base shl_version shl_array shl_image shl_device shl_sampler shl_source shl_dataset
-            shl_packed shl_chunked shl_hdf5_library shl_hdf5 shl_feeds shl_write shl_loader)
+shardline_module(shl_prefetch FOLDER prefetch
+  SOURCES budget.c cursor.c fetcher.c prefetcher.c ring.c span.c
+  USES shl_dataset shl_device shl_sampler)
+
+shardline_module(shl_loader FOLDER loader
+  SOURCES deliver.c info.c memory.c open.c options.c progress.c queue.c release.c streams.c timing.c
+          workers.c
+  USES shl_batch shl_prefetch shl_feeds)
+
+set(modules shl_base shl_version shl_array shl_image shl_device shl_image_gpu shl_sampler shl_source
+            shl_dataset shl_packed shl_chunked shl_hdf5_library shl_hdf5 shl_feeds shl_fields
+            shl_write shl_batch shl_prefetch shl_loader)
 if(SHARDLINE_HAS_CUDA)
   list(APPEND modules shl_cuda_scope)
 endif()

@@ -92,7 +92,7 @@ endif()
 
 foreach(helper apply_operation write_types)
   add_executable(${helper} cli/${helper}.c)
-  target_link_libraries(${helper} PRIVATE shl_core)
+  target_link_libraries(${helper} PRIVATE shl_core shl_cuda_runtime)
 endforeach()
 foreach(bench bare_pread simulate_ranks)
   add_executable(${bench} bench/${bench}.c)

@@ -10,7 +10,7 @@
 typedef enum shl_purpose {
     SHL_FOR_ORDER = 1,
     SHL_FOR_PACKING = 2,
-    SHL_FOR_IMAGE = 3,
+    SHL_FOR_DRAW = 3,
     SHL_FOR_TRANSFORM = 4,
     SHL_FOR_SAMPLE_PICTURES = 5,
     SHL_FOR_SPLIT = 6,

@@ -1,11 +1,13 @@
 /* Threads and CPU counts on Linux. */
 #include "base/thread.h"
 
+#include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 
 #include "base/cgroup.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/size.h"
 
@@ -27,6 +29,19 @@ shl_status shl_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
                         strerror_r(code, buffer, sizeof buffer));
     pthread_setname_np(*thread, name);
     return SHL_OK;
+}
+
+/* For a second at most, since the wall clock may be set back. */
+void shl_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline) {
+    if (isinf(deadline)) {
+        pthread_cond_wait(condition, lock);
+        return;
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    long nanoseconds = now.tv_nsec + (long)(fmin(fmax(deadline - shl_now(), 0), 1) * 1e9);
+    struct timespec until = {now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    pthread_cond_timedwait(condition, lock, &until);
 }
 
 shl_cpu_mask shl_cpu_mask_get(void) {

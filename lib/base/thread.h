@@ -13,6 +13,10 @@ enum {
 shl_status shl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                             void *argument, shl_error *error);
 
+/* pthread_cond_wait, which also returns by the time that shl_now() reaches the deadline. That may
+ * be INFINITY. */
+void shl_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline);
+
 /* A bit per CPU that the calling thread may run on. Larger numbers than it holds wrap round. */
 typedef struct shl_cpu_mask {
     uint64_t words[16];

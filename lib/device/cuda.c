@@ -1,29 +1,19 @@
 /* The CUDA back end. Two events order all traffic on a buffer:
  *
- *   uploaded   behind the copy and the kernel: the consumer waits for it, and so does a refill
+ *   uploaded   behind the copy and any kernels: the consumer waits for it, and so does a refill
  *   consumed   behind the consumer's work, on its stream: the next copy waits for it
  *
  * An event that was never recorded counts as complete, which is right for a new buffer. When
  * batches stay in pinned host memory there is no copy, and a refill waits for `consumed`. */
-#include "device/cuda.h"
-
 #include <stdio.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "device/nvtx.h"
-
-enum {
-    STRIPE_PIXELS = 8192
-};
+#include "device/cuda_scope.h"
+#include "device/device.h"
 
 static bool uploads(const shl_device *device) {
     return device->kind == SHL_DEVICE_CUDA;
-}
-
-cudaError_t shl_cuda_create_event(void **event) {
-    return cudaEventCreateWithFlags((cudaEvent_t *)event,
-                                    cudaEventDisableTiming | cudaEventBlockingSync);
 }
 
 static shl_status allocate(shl_device *device, shl_buffer *buffer, shl_error *error) {
@@ -75,35 +65,19 @@ static shl_status is_writable(shl_device *device, shl_buffer *buffer, bool *writ
                           "finish with a batch", error);
 }
 
-/* A block that makes a canvas must have all of it. Others are cut up, to fill the GPU. */
-static cudaError_t launch(shl_finish_args args, cudaStream_t stream) {
-    size_t area = (size_t)args.size.width * (size_t)args.size.height;
-    args.stripes = args.work ? 1 : (unsigned)shl_divide_up(area, STRIPE_PIXELS);
-    dim3 grid = {args.job_count / args.group * args.stripes, 1, 1};
-    return cudaLaunchKernel(shl_finish_kernel(), grid, (dim3){SHL_FINISH_THREADS, 1, 1},
-                            (void *[]){&args}, 0, stream);
-}
-
-cudaError_t shl_cuda_upload(shl_buffer *buffer, const shl_finish_args *args, cudaStream_t stream) {
-    shl_nvtx_push("shardline: upload");
-    cudaError_t result = cudaStreamWaitEvent(stream, buffer->consumed, 0);
-    SHL_CUDA_THEN(result, cudaMemcpyAsync(buffer->device, buffer->host, buffer->used,
-                                          cudaMemcpyHostToDevice, stream));
-    if (args && args->job_count > 0)
-        SHL_CUDA_THEN(result, launch(*args, stream));
-    /* Also after a failure, which may leave earlier work on its way. */
-    cudaError_t recorded = cudaEventRecord(buffer->uploaded, stream);
-    shl_nvtx_pop();
-    return SHL_CUDA_THEN(result, recorded);
-}
-
-static shl_status upload(shl_device *device, shl_buffer *buffer, const shl_finish_args *args,
-                         shl_error *error) {
-    if (!uploads(device))
-        return SHL_OK;
+static shl_status start_upload(shl_device *device, shl_buffer *buffer, shl_error *error) {
     shl_cuda_scope scope;
     cudaError_t result = shl_cuda_enter(&scope, device->index);
-    SHL_CUDA_THEN(result, shl_cuda_upload(buffer, args, device->stream));
+    SHL_CUDA_THEN(result, cudaStreamWaitEvent(device->stream, buffer->consumed, 0));
+    SHL_CUDA_THEN(result, cudaMemcpyAsync(buffer->device, buffer->host, buffer->used,
+                                          cudaMemcpyHostToDevice, device->stream));
+    return shl_cuda_leave(&scope, result, "copy a batch to the GPU", error);
+}
+
+static shl_status end_upload(shl_device *device, shl_buffer *buffer, shl_error *error) {
+    shl_cuda_scope scope;
+    cudaError_t result = shl_cuda_enter(&scope, device->index);
+    SHL_CUDA_THEN(result, cudaEventRecord(buffer->uploaded, device->stream));
     return shl_cuda_leave(&scope, result, "copy a batch to the GPU", error);
 }
 
@@ -188,7 +162,8 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
         .allocate = allocate,
         .free = free_buffer,
         .is_writable = is_writable,
-        .upload = upload,
+        .start_upload = start_upload,
+        .end_upload = end_upload,
         .lend = lend,
         .order = order,
         .take_back = take_back,
@@ -210,9 +185,6 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
     cudaError_t result = shl_cuda_enter(&scope, index);
     SHL_CUDA_THEN(result, cudaDeviceGetPCIBusId(address, sizeof address, index));
     SHL_CUDA_THEN(result, cudaGetDeviceProperties(&properties, index));
-    /* This loads the kernel, which at its first launch could allocate, and wait for the GPU. */
-    SHL_CUDA_THEN(result,
-                  cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, shl_finish_kernel()));
     SHL_CUDA_THEN(result, cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     SHL_TRY(shl_cuda_leave(&scope, result, "open the GPU", error));
 

@@ -53,3 +53,8 @@ cudaError_t shl_cuda_refuse_capturing(cudaStream_t stream) {
     cudaError_t result = cudaStreamIsCapturing(stream, &status);
     return status == cudaStreamCaptureStatusNone ? result : cudaErrorStreamCaptureUnsupported;
 }
+
+cudaError_t shl_cuda_create_event(void **event) {
+    return cudaEventCreateWithFlags((cudaEvent_t *)event,
+                                    cudaEventDisableTiming | cudaEventBlockingSync);
+}

@@ -25,5 +25,8 @@ shl_status shl_cuda_leave(shl_cuda_scope *scope, cudaError_t result, const char 
  * recording one would draw our work into it. Asking does neither. */
 cudaError_t shl_cuda_refuse_capturing(cudaStream_t stream);
 
+/* Within a scope. An event on which a waiting thread sleeps. */
+cudaError_t shl_cuda_create_event(void **event);
+
 /* Makes `call` unless an earlier one of the same run has failed. */
 #define SHL_CUDA_THEN(result, call) ((result) = (result) == cudaSuccess ? (call) : (result))

@@ -2,18 +2,24 @@
  * Any thread may call any operation, but only one at a time on the same buffer. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
-#include "image/gpu/finish/launch.h"
+#include "shardline.h"
 
 /* One slot's memory. It goes round: is_writable, (fill), upload, lend, take_back. */
 typedef struct shl_buffer {
     uint8_t *host;
     uint8_t *device;               /* the same as `host` unless batches go to a GPU */
-    size_t host_size, device_size; /* pictures that the GPU finishes lie beyond the host's side */
-    size_t used;                   /* by an upload */
+    size_t host_size, device_size; /* what the GPU makes lies beyond the host's side */
+    atomic_size_t used;            /* what an upload copies */
     void *uploaded, *consumed;     /* the back end's events */
 } shl_buffer;
+
+/* Has the upload copy so many more bytes, and returns their offset. Any threads at once. */
+static inline size_t shl_buffer_extend(shl_buffer *buffer, size_t size) {
+    return atomic_fetch_add(&buffer->used, size);
+}
 
 typedef struct shl_device shl_device;
 
@@ -26,11 +32,12 @@ typedef struct shl_device_ops {
     /* Whether the device has finished reading the host side. Does not wait. */
     shl_status (*is_writable)(shl_device *device, shl_buffer *buffer, bool *writable,
                               shl_error *error);
-    /* Starts the copy to the device, behind the work of the buffer's last consumer, and on a
-     * GPU then the kernel, unless `paint` is NULL. */
-    shl_status (*upload)(shl_device *device, shl_buffer *buffer, const shl_finish_args *args,
-                         shl_error *error);
-    /* Orders later work on `stream` behind those. */
+    /* Only where batches go to a GPU. The first enqueues the copy on the device's stream, behind
+     * the work of the buffer's last consumer. What others enqueue there before the second is part
+     * of the upload too. */
+    shl_status (*start_upload)(shl_device *device, shl_buffer *buffer, shl_error *error);
+    shl_status (*end_upload)(shl_device *device, shl_buffer *buffer, shl_error *error);
+    /* Orders later work on `stream` behind the upload. */
     shl_status (*lend)(shl_device *device, shl_buffer *buffer, void *stream, shl_error *error);
     /* While it is lent: orders later work on `later` behind the work now on `earlier`. */
     shl_status (*order)(shl_device *device, shl_buffer *buffer, void *earlier, void *later,

@@ -42,11 +42,6 @@ static shl_status is_writable(shl_device *device, shl_buffer *buffer, bool *writ
     return SHL_OK;
 }
 
-static shl_status nothing_to_upload(shl_device *device, shl_buffer *buffer,
-                                    const shl_finish_args *args, shl_error *error) {
-    return SHL_OK;
-}
-
 static shl_status nothing_to_order(shl_device *device, shl_buffer *buffer, void *stream,
                                    shl_error *error) {
     return SHL_OK;
@@ -71,7 +66,6 @@ void shl_host_open(shl_device *device, bool pinned) {
         .allocate = allocate,
         .free = free_buffer,
         .is_writable = is_writable,
-        .upload = nothing_to_upload,
         .lend = nothing_to_order,
         .order = no_streams,
         .take_back = nothing_to_order,

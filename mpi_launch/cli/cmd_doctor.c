@@ -14,6 +14,7 @@
 #include "cli/versions.h"
 #include "device/device.h"
 #include "device/numa.h"
+#include "image/gpu/finisher.h"
 
 static void view_cpus(rank_view *view) {
     shl_cpu_mask mask = shl_cpu_mask_get();
@@ -33,7 +34,8 @@ static void view_gpu(rank_view *view, int local_rank) {
     shl_error error;
     view->gpu_fails =
         shl_device_open(&device, (shl_device_request){SHL_DEVICE_AUTO, SHL_AUTO, local_rank},
-                        &error) != SHL_OK;
+                        &error) != SHL_OK ||
+        (device.kind == SHL_DEVICE_CUDA && shl_finisher_load(&device, &error) != SHL_OK);
     snprintf(view->gpu, sizeof view->gpu, "%.159s", view->gpu_fails ? error.message : device.name);
     memcpy(view->gpu_address, device.address, sizeof view->gpu_address);
     view->gpu_index = device.index;

@@ -120,7 +120,7 @@ shl_status shl_dataset_set_storage(shl_dataset *d, const shl_storage_options *op
     if (o.retries < 0 || (o.cache_size && !o.cache))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "the retries are negative, or a cache has a size but no folder");
-    if (!d->ops->set_storage)
+    if (!shl_dataset_has_sources(d))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s has no files to read", d->name);
     if (d->has_storage || d->readers)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,

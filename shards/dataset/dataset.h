@@ -101,6 +101,11 @@ shl_status shl_dataset_find(const shl_dataset *dataset, const char *field, size_
 /* Whether any column does. */
 bool shl_dataset_needs_caller(const shl_dataset *dataset);
 
+/* Itself or through its parts. Only then are there reads to prefetch. */
+static inline bool shl_dataset_has_sources(const shl_dataset *dataset) {
+    return dataset->ops->set_storage != NULL;
+}
+
 static inline bool shl_dataset_is_stream(const shl_dataset *dataset) {
     return dataset->info.samples == SHL_UNKNOWN_COUNT;
 }

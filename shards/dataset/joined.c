@@ -55,7 +55,7 @@ static shl_status load(shl_reader *reader, const shl_load *load, size_t *size, s
     shl_load theirs = *load;
     theirs.id -= j->parts[i].first_id;
     theirs.column = j->parts[i].columns[load->column];
-    if (reader->io->mode.is_dry && !inner->dataset->ops->set_storage)
+    if (reader->io->mode.is_dry && !shl_dataset_has_sources(inner->dataset))
         return SHL_OK;
     inner->io = reader->io;
     inner->bytes_read = 0;
@@ -87,7 +87,7 @@ static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *o
                               shl_error *error) {
     const joined *j = (joined *)dataset;
     for (const part *p = j->parts; p < j->parts + j->count; p++)
-        if (p->dataset->ops->set_storage && !p->dataset->has_storage)
+        if (shl_dataset_has_sources(p->dataset) && !p->dataset->has_storage)
             SHL_TRY(shl_dataset_set_storage(p->dataset, options, error));
     return SHL_OK;
 }

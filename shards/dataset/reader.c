@@ -44,7 +44,7 @@ shl_status shl_reader_load(shl_reader *reader, shl_load load, size_t *size, shl_
 }
 
 bool shl_reader_note(shl_reader *reader, shl_load load, shl_bytes *reads) {
-    if (!reader->dataset->ops->set_storage)
+    if (!shl_dataset_has_sources(reader->dataset))
         return true;
     load.capacity = SIZE_MAX;
     reader->io->mode = (shl_io_mode){.wanted = reads, .is_dry = true};

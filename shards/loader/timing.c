@@ -12,61 +12,52 @@ enum {
 static const double shortest_wait = 1e-8;
 static const double seconds_per_switch = 25e-6; /* a thousand times what one costs */
 
-void shl_shift_begin(shl_shift *shift, shl_stopwatch *watch) {
-    shift->start = shl_now();
-    *watch = (shl_stopwatch){shift->to_skip == 0, .since = shift->start};
+void shl_work_interval_begin(shl_work_interval *interval, shl_stopwatch *watch) {
+    interval->start = shl_now();
+    *watch = (shl_stopwatch){interval->to_skip == 0, .since = interval->start};
 }
 
-void shl_shift_end(shl_shift *shift, shl_stopwatch *watch, bool reads_waited) {
+void shl_work_interval_end(shl_work_interval *interval, shl_stopwatch *watch, bool reads_waited) {
     double now = shl_now();
-    shift->seconds = now - shift->start;
+    interval->seconds = now - interval->start;
     if (!watch->is_on && !reads_waited) {
-        shift->to_skip--;
+        interval->to_skip--;
         return;
     }
     if (!watch->is_on) { /* what it took longer than the last timed one was the wait */
-        double usual = fmin(shift->timed_seconds / shift->seconds, 1);
+        double usual = fmin(interval->timed_seconds / interval->seconds, 1);
         for (int i = 0; i < SHL_ACTIVITIES; i++)
-            shift->shares[i] = shift->shares[i] * usual + (i == SHL_READING ? 1 - usual : 0);
-        shift->to_skip = 0;
+            interval->shares[i] = interval->shares[i] * usual + (i == SHL_READING ? 1 - usual : 0);
+        interval->to_skip = 0;
         return;
     }
-    shift->timed_seconds = shift->seconds;
+    interval->timed_seconds = interval->seconds;
     watch->is_on = false;
     watch->seconds[watch->activity] += now - watch->since;
     for (int i = 0; i < SHL_ACTIVITIES; i++)
-        shift->shares[i] = watch->seconds[i] / fmax(shift->seconds, 1e-12);
-    shift->to_skip =
-        (unsigned)fmin(watch->switches * seconds_per_switch / fmax(shift->seconds, 1e-12), SKIPPED);
+        interval->shares[i] = watch->seconds[i] / fmax(interval->seconds, 1e-12);
+    interval->to_skip = (unsigned)fmin(
+        watch->switches * seconds_per_switch / fmax(interval->seconds, 1e-12), SKIPPED);
 }
 
-void shl_timing_add_shift(shl_timing *t, const shl_shift *shift, bool reads_waited,
-                          const char *thread, int number) {
-    const double *shares = shift->shares, seconds = shift->seconds;
-    shl_event event = {"fill rows",
-                       thread,
-                       number,
-                       shift->start,
-                       seconds,
-                       seconds * shares[SHL_READING],
-                       seconds * shares[SHL_DECOMPRESSING],
-                       seconds * shares[SHL_DECODING],
-                       seconds * shares[SHL_TRANSFORMING]};
+void shl_timing_add_work(shl_timing *t, const shl_work_interval *interval, bool reads_waited,
+                         shl_event event) {
+    event.seconds = interval->seconds;
+    event.read = event.seconds * interval->shares[SHL_READING];
+    event.decompress = event.seconds * interval->shares[SHL_DECOMPRESSING];
+    event.decode = event.seconds * interval->shares[SHL_DECODING];
+    event.transform = event.seconds * interval->shares[SHL_TRANSFORMING];
     *(reads_waited ? &t->sums.storage : &t->sums.read) += event.read;
     t->sums.decompress += event.decompress;
     t->sums.decode += event.decode;
     t->sums.transform += event.transform;
-    if (t->tracer)
-        t->tracer(t->tracer_context, &event);
+    shl_trace_emit(t->trace, &event);
 }
 
-void shl_timing_add(shl_timing *t, double *sum, const char *name, double start, const char *thread,
-                    int number) {
-    double seconds = shl_now() - start;
-    if (sum)
-        *sum += seconds;
-    if (t->tracer)
-        t->tracer(t->tracer_context, &(shl_event){name, thread, number, start, seconds});
+void shl_timing_add(shl_timing *t, double *sum, shl_event event) {
+    event.seconds = shl_now() - event.start;
+    *sum += event.seconds;
+    shl_trace_emit(t->trace, &event);
 }
 
 void shl_timing_add_step(shl_timing *t) {

@@ -1,258 +1,265 @@
-/* The producing side: starting slots, and claiming their rows. */
-#include "base/clock.h"
+/* A worker's loop. Unless it says otherwise, each function here is entered and left with the lock.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/thread.h"
+#include "batch/upload.h"
 #include "device/nvtx.h"
 #include "loader/loader.h"
 
 enum {
-    GROUP = 16 /* rows that are announced together: about as many misses as a core overlaps */
+    CLAIM_BYTES = 1 << 18, /* small rows are claimed together, up to this much, to spare the lock */
+    MAX_ROWS_PER_CLAIM = 64
 };
 
 static uint64_t parts_of(const shl_slot *slot) {
-    return slot->batch.rows * slot->loader->plan.parts;
+    return slot->data.batch.rows * slot->loader->plan.split.parts;
 }
 
-static const char *kind_of(const shl_worker *worker) {
-    return worker->is_callers ? "caller" : "worker";
-}
-
-static int number_of(const shl_worker *worker) {
-    return worker->is_callers ? 0 : worker->filler.worker;
+static shl_event event_of(const shl_worker *worker, const char *name, double start) {
+    return (shl_event){name, worker->is_callers ? "caller" : "worker",
+                       worker->is_callers ? 0 : worker->filler.worker, start};
 }
 
 static void note(const shl_worker *worker, double *sum, const char *name, double start) {
-    shl_timing_add(&worker->loader->timing, sum, name, start, kind_of(worker), number_of(worker));
+    shl_timing_add(&worker->loader->timing, sum, event_of(worker, name, start));
 }
 
-static void begin_shift(shl_worker *worker) {
-    shl_loader_leave_lock(worker->loader);
+static void begin_filling(shl_worker *worker) {
+    shl_queue_begin_work(&worker->loader->queue);
     shl_nvtx_push("shardline: fill rows");
-    shl_shift_begin(&worker->shift, &worker->filler.reader->io->watch);
+    shl_work_interval_begin(&worker->interval, &worker->filler.reader->io->watch);
 }
 
-static void end_shift(shl_worker *worker) {
+/* Gives what the worker has read to the slot's count, and to the prefetcher to learn from. */
+static void account(shl_worker *worker, shl_slot *slot, const shl_row_claim *claim) {
+    shl_io_statistics *statistics = &worker->filler.reader->io->statistics;
+    shl_traffic_add(&slot->data.traffic, &statistics->traffic);
+    shl_prefetcher_release(worker->loader->prefetcher, claim, statistics);
+    *statistics = (shl_io_statistics){0};
+}
+
+static void end_filling(shl_worker *worker) {
     shl_io *io = worker->filler.reader->io;
-    shl_shift_end(&worker->shift, &io->watch, io->statistics.waits > 0);
+    bool reads_waited = io->statistics.waits > 0;
+    shl_work_interval_end(&worker->interval, &io->watch, reads_waited);
     shl_nvtx_pop();
-    shl_loader_retake_lock(worker->loader);
-    shl_timing_add_shift(&worker->loader->timing, &worker->shift, io->statistics.waits > 0,
-                         kind_of(worker), number_of(worker));
-}
-
-static void account(shl_worker *worker, shl_slot *slot) {
-    shl_ahead *ahead = &worker->loader->ahead;
-    bool was_on = ahead->is_on;
-    shl_ahead_account(ahead, &worker->filler.reader->io->statistics, &slot->traffic);
-    if (was_on && !ahead->is_on) /* others may wait for a leg that will not come */
-        pthread_cond_broadcast(&worker->loader->work);
+    shl_queue_end_work(&worker->loader->queue);
+    shl_timing_add_work(&worker->loader->timing, &worker->interval, reads_waited,
+                        event_of(worker, "fill rows", worker->interval.start));
 }
 
 /* For the one thread that filled the last row. */
 static void complete(shl_worker *worker, shl_slot *slot) {
     shl_loader *loader = worker->loader;
-    bool is_late = loader->plan.has_late && slot->state != SHL_SLOT_LATE;
-    if (!is_late && !shl_outcome_failed(&slot->outcome) && !loader->halted) {
-        shl_loader_leave_lock(loader);
+    shl_queue *queue = &loader->queue;
+    bool awaits_caller =
+        loader->plan.split.has_caller_part && slot->state != SHL_SLOT_AWAITS_CALLER;
+    if (!awaits_caller && !shl_outcome_failed(&slot->data.outcome) && !queue->halted) {
+        shl_queue_begin_work(queue);
         bool is_timed = loader->device.kind == SHL_DEVICE_CUDA;
         double start = is_timed ? shl_now() : 0;
-        shl_slot_send(worker, slot);
-        shl_loader_retake_lock(loader);
+        shl_batch_upload(&slot->data, &worker->filler);
+        shl_queue_end_work(queue);
         if (is_timed)
             note(worker, &loader->timing.sums.copy, "send", start);
     }
-    account(worker, slot);
-    if (loader->stream && slot->order.ids)
-        shl_stream_give_back(loader->stream, slot->ids, slot->order.count);
-    slot->state = is_late ? SHL_SLOT_LATE : SHL_SLOT_READY;
-    pthread_cond_broadcast(&loader->changed);
+    account(worker, slot, NULL);
+    shl_stream_steps_give_back(&loader->stream, slot);
+    slot->state = awaits_caller ? SHL_SLOT_AWAITS_CALLER : SHL_SLOT_READY;
+    pthread_cond_broadcast(&queue->changed);
 }
 
-/* Polls, because a blocking wait on a stuck stream could not be cancelled. */
-static shl_status await_writable(shl_loader *loader, shl_slot *slot, shl_error *error) {
+/* Without the lock. It polls, because a blocking wait on a stuck stream could not be cancelled. */
+static shl_status await_writable(shl_loader *loader, shl_buffer *buffer, shl_error *error) {
     for (double start = shl_now();; shl_pause_since(start)) {
         bool writable;
-        SHL_TRY(loader->device.ops->is_writable(&loader->device, &slot->buffer, &writable, error));
+        SHL_TRY(loader->device.ops->is_writable(&loader->device, buffer, &writable, error));
         if (writable)
             return SHL_OK;
-        if (loader->halted)
+        if (loader->queue.halted)
             return SHL_FAIL(error, SHL_ERR_CANCELLED, "cancelled");
     }
 }
 
-static shl_epoch_position next_step(const shl_loader *loader) {
-    return shl_schedule_is_over(&loader->schedule, loader->upcoming)
-               ? (shl_epoch_position){.epoch = loader->upcoming.epoch + 1}
-               : loader->upcoming;
-}
-
-static void assign_next_step(shl_loader *loader, shl_slot *slot) {
-    loader->upcoming = next_step(loader);
-    shl_step step = shl_schedule_step(&loader->schedule, loader->upcoming);
-    loader->upcoming.position += step.global_count;
-    slot->order = shl_order_make(&loader->schedule.ordering, step.epoch);
-    slot->batch.epoch = step.epoch;
-    slot->batch.position = step.position;
-    slot->batch.count = step.count;
-    slot->batch.global_count = slot->positions = step.global_count;
-    slot->traffic = (shl_traffic){0};
+static shl_slot *add_step(shl_loader *loader, shl_epoch_position at) {
+    shl_queue *queue = &loader->queue;
+    shl_slot *slot = shl_slots_pop(&queue->free);
+    shl_step step = shl_schedule_step(&loader->schedule, at);
+    shl_batch_data_assign(&slot->data, &loader->plan, &loader->schedule.ordering, &step);
+    slot->positions = step.global_count;
     slot->claimed = slot->filled = 0;
-    shl_outcome_clear(&slot->outcome);
-    shl_plan_describe(&loader->plan, &slot->buffer, &slot->batch, slot->tensors);
+    slot->state = SHL_SLOT_WAITING;
+    shl_slots_push(&queue->steps, slot);
+    queue->upcoming = (shl_epoch_position){at.epoch, at.position + step.global_count};
+    return slot;
 }
 
-static void start_slot(shl_worker *worker) {
+static void start_slot(shl_worker *worker, shl_slot *slot) {
     shl_loader *loader = worker->loader;
-    shl_slot *slot = shl_slots_pop(&loader->free);
-    assign_next_step(loader, slot);
-    slot->state = SHL_SLOT_WAITING;
-    shl_slots_push(&loader->queue, slot);
-
-    shl_loader_leave_lock(loader);
-    bool is_timed =
-        loader->device.pinned || loader->device.kind == SHL_DEVICE_CUDA || loader->stream;
+    shl_error *failure = &slot->data.outcome.failure.error;
+    bool is_stream = loader->stream.stream != NULL;
+    shl_queue_begin_work(&loader->queue);
+    bool is_timed = loader->device.pinned || loader->device.kind == SHL_DEVICE_CUDA || is_stream;
     double start = is_timed ? shl_now() : 0;
-    shl_status status = await_writable(loader, slot, &slot->outcome.failure.error);
+    shl_status status = await_writable(loader, &slot->data.buffer, failure);
     double writable = is_timed ? shl_now() : 0;
-    if (status == SHL_OK && loader->stream)
-        status = shl_slot_take_from_stream(slot, &slot->outcome.failure.error);
+    if (status == SHL_OK && is_stream)
+        status = shl_stream_steps_take(&loader->stream, slot, failure);
     if (status == SHL_OK)
-        shl_parcel_clear(&slot->parcel, &loader->plan, slot->buffer.host);
-    for (uint64_t row = 0; slot->progress && row < slot->batch.rows; row++)
-        slot->progress[row] = 0;
-    shl_loader_retake_lock(loader);
+        shl_batch_data_clear(&slot->data, &loader->plan);
+    shl_queue_end_work(&loader->queue);
 
     loader->timing.sums.copy += writable - start;
-    if (loader->stream)
+    if (is_stream)
         note(worker, &loader->timing.sums.read, "take from the stream", writable);
     slot->state = SHL_SLOT_FILLING;
     if (status != SHL_OK)
         slot->claimed = parts_of(slot);
-    pthread_cond_broadcast(&loader->work);
+    pthread_cond_broadcast(&loader->queue.work);
     if (slot->claimed == parts_of(slot)) /* it failed, or this rank's slice is empty */
         complete(worker, slot);
 }
 
-/* A claim stays within a leg, which has the partner of its last row too. */
-static uint64_t end_of_claim(const shl_slot *slot, const shl_leg_in_hand *leg) {
-    const shl_plan *plan = &slot->loader->plan;
-    uint64_t end = slot->claimed + slot->loader->rows_per_claim;
-    if (leg && plan->parts == 1)
-        end = SHL_MIN(end, leg->leg.end.position - slot->batch.position);
-    if (shl_mixes(&plan->image)) /* partners go to one worker, which decodes each once */
-        end += (slot->batch.position + end) % 2;
-    return SHL_MIN(end, parts_of(slot));
-}
-
-static bool goes_on(const shl_loader *loader, const shl_outcome *outcome) {
-    return !shl_outcome_failed(outcome) && !loader->halted;
-}
-
-static void fill_group(shl_worker *worker, shl_slot *slot, uint64_t first, size_t count,
-                       shl_outcome *outcome) {
-    uint64_t parts = worker->loader->plan.parts;
-    shl_row rows[GROUP];
-    for (size_t i = 0; i < count; i++)
-        rows[i] = shl_slot_row(slot, (first + i) / parts, (unsigned)((first + i) % parts));
-    shl_filler_expect(&worker->filler, rows, count);
-    for (size_t i = 0; i < count && goes_on(worker->loader, outcome); i++) {
-        shl_filler_fill(&worker->filler, &rows[i], outcome);
-        if (rows[i].id != SHL_NO_SAMPLE && (first + i) % parts == 0) {
-            outcome->count++;
-            outcome->checksum += shl_positions_checksum(rows[i].position, rows[i].position + 1);
-        }
-    }
-}
-
-static void fill_rows(shl_worker *worker, shl_slot *slot, shl_leg_in_hand *leg) {
+/* Takes the next parts of the slot's rows, unless their bytes are still on their way. */
+static bool claim(shl_worker *worker, shl_slot *slot, shl_range *parts) {
     shl_loader *loader = worker->loader;
-    shl_io *io = worker->filler.reader->io;
-    uint64_t begin = slot->claimed;
-    uint64_t end = slot->claimed = end_of_claim(slot, leg);
-    if (leg) {
-        leg->users++;
-        io->mode.prefetched = &leg->leg.haul;
-        shl_traffic_add(&slot->traffic, &leg->traffic);
-        leg->traffic = (shl_traffic){0};
-    }
+    const shl_batch *batch = &slot->data.batch;
+    uint64_t per_row = loader->plan.split.parts, per_claim = loader->workers.parts_per_claim;
+    uint64_t begin = slot->claimed, end = begin + per_claim;
+    if (loader->plan.outputs.has_partners) /* they go to one worker, which loads each once */
+        end += (batch->position + end) % 2;
+    end = SHL_MIN(end, parts_of(slot));
+    shl_row_cursor first = {{batch->epoch, batch->position - loader->schedule.first_row},
+                            begin / per_row};
+    worker->claim = (shl_row_claim){first, end / per_row - first.row, per_claim > 1};
+    if (!shl_prefetcher_claim(loader->prefetcher, &worker->claim, &slot->data.traffic))
+        return false;
+    slot->claimed = per_claim > 1 ? begin + worker->claim.rows : end;
+    *parts = (shl_range){begin, slot->claimed};
+    return true;
+}
 
-    begin_shift(worker);
+static void fill(shl_worker *worker, shl_slot *slot, shl_range parts) {
+    shl_io *io = worker->filler.reader->io;
     shl_outcome outcome;
     shl_outcome_clear(&outcome);
-    for (uint64_t i = begin; i < end && goes_on(loader, &outcome); i += GROUP)
-        fill_group(worker, slot, i, SHL_MIN(end - i, GROUP), &outcome);
-    end_shift(worker);
-
+    begin_filling(worker);
+    io->mode.prefetched = worker->claim.prefetched;
+    shl_filler_fill(&worker->filler, &slot->data, parts, &outcome);
     io->mode.prefetched = NULL;
-    if (leg)
-        leg->users--;
-    account(worker, slot);
-    shl_ahead_wake(loader);
-    shl_outcome_add(&slot->outcome, &outcome);
-    slot->filled += end - begin;
+    end_filling(worker);
+
+    account(worker, slot, &worker->claim);
+    shl_outcome_add(&slot->data.outcome, &outcome);
+    slot->filled += parts.end - parts.begin;
     if (slot->filled == parts_of(slot))
         complete(worker, slot);
 }
 
-void shl_slot_finish_late(shl_loader *loader, shl_slot *slot) {
-    shl_worker *caller = &loader->workers[loader->worker_count - 1];
-    begin_shift(caller);
-    for (uint64_t i = 0; i < slot->batch.rows && goes_on(loader, &slot->outcome); i++) {
-        shl_row row = shl_slot_row(slot, i, loader->plan.parts);
-        shl_filler_fill(&caller->filler, &row, &slot->outcome);
-    }
-    end_shift(caller);
-    complete(caller, slot);
-}
-
-bool shl_worker_step(shl_worker *worker) {
+/* Does one piece of work; false if there is none. */
+static bool step(shl_worker *worker) {
     shl_loader *loader = worker->loader;
-    shl_slot *last = loader->queue.last;
+    shl_queue *queue = &loader->queue;
+    shl_slot *last = queue->steps.last;
     worker->is_starved = false;
-    if (loader->halted || (last && last->state == SHL_SLOT_WAITING))
+    if (queue->halted || (last && last->state == SHL_SLOT_WAITING))
         return false;
     if (last && last->claimed < parts_of(last)) {
-        uint64_t row = last->claimed / loader->plan.parts;
-        shl_epoch_position place = {last->batch.epoch, last->batch.position + row};
-        shl_leg_in_hand *leg = NULL;
-        worker->is_starved = row < last->batch.count && !shl_ahead_admits(loader, place, &leg);
-        if (worker->is_starved)
-            return false;
-        fill_rows(worker, last, leg);
-        return true;
+        shl_range parts;
+        worker->is_starved = !claim(worker, last, &parts);
+        if (!worker->is_starved)
+            fill(worker, last, parts);
+        return !worker->is_starved;
     }
-    if (!loader->free.first || !shl_loader_may_prepare(loader, next_step(loader).epoch))
+    if (!queue->free.first)
         return false;
-    start_slot(worker);
+    shl_epoch_position next = shl_schedule_settle(&loader->schedule, queue->upcoming);
+    if (!shl_epoch_set_has(&queue->epochs, next.epoch))
+        return false;
+    start_slot(worker, add_step(loader, next));
     return true;
 }
 
-void shl_worker_note_rest(shl_worker *worker, double start) {
-    if (worker->is_starved)
-        note(worker, &worker->loader->timing.sums.storage, "wait for reads", start);
+/* After a step that found nothing. No other work can come before a refused claim's. */
+static void rest(shl_worker *worker, pthread_cond_t *otherwise, double deadline) {
+    shl_loader *loader = worker->loader;
+    if (!worker->is_starved) {
+        shl_condition_wait(otherwise, &loader->queue.lock, deadline);
+        return;
+    }
+    double start = shl_now();
+    pthread_mutex_unlock(&loader->queue.lock);
+    shl_prefetcher_wait(loader->prefetcher, &worker->claim, deadline);
+    pthread_mutex_lock(&loader->queue.lock);
+    note(worker, &loader->timing.sums.storage, "wait for reads", start);
 }
 
-void *shl_worker_run(void *argument) {
+void shl_workers_help(shl_loader *loader, double deadline) {
+    shl_queue *queue = &loader->queue;
+    shl_worker *caller = &loader->workers.list[loader->workers.count - 1];
+    shl_slot *first = queue->steps.first;
+    if (first && first->state == SHL_SLOT_AWAITS_CALLER) {
+        begin_filling(caller);
+        shl_filler_fill_callers(&caller->filler, &first->data, &first->data.outcome);
+        end_filling(caller);
+        complete(caller, first);
+    } else if (loader->workers.threads > 0) {
+        shl_condition_wait(&queue->changed, &queue->lock, deadline);
+    } else if (!step(caller)) {
+        rest(caller, &queue->changed, deadline);
+    }
+}
+
+static void *run(void *argument) {
     shl_worker *worker = argument;
-    shl_loader *loader = worker->loader;
-    pthread_mutex_lock(&loader->lock);
-    while (!loader->cancelled)
-        if (!shl_worker_step(worker)) {
-            double start = worker->is_starved ? shl_now() : 0;
-            pthread_cond_wait(&loader->work, &loader->lock);
-            shl_worker_note_rest(worker, start);
-        }
-    pthread_mutex_unlock(&loader->lock);
+    shl_queue *queue = &worker->loader->queue;
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->cancelled)
+        if (!step(worker))
+            rest(worker, &queue->work, INFINITY);
+    pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
 
-void shl_loader_discard_queue(shl_loader *loader) {
-    loader->halted = true;
-    while (loader->busy > 0)
-        pthread_cond_wait(&loader->changed, &loader->lock);
-    for (shl_slot *slot; (slot = shl_slots_pop(&loader->queue));) {
-        slot->state = SHL_SLOT_FREE;
-        shl_slots_push(&loader->free, slot);
+static uint64_t choose_parts_per_claim(const shl_plan *plan, int workers) {
+    const shl_batch_layout *layout = &plan->layout;
+    if (plan->outputs.is_costly || plan->policy.transform || plan->split.parts > 1)
+        return 1;
+    uint64_t by_size = shl_mul_saturated(layout->rows, CLAIM_BYTES) / layout->host_capacity;
+    uint64_t by_share = layout->rows / (uint64_t)workers;
+    return SHL_MAX(SHL_MIN(SHL_MIN(by_size, by_share), MAX_ROWS_PER_CLAIM), 1);
+}
+
+shl_status shl_workers_start(shl_loader *loader, const shl_numa_binding *numa, shl_error *error) {
+    shl_workers *w = &loader->workers;
+    const shl_plan *plan = &loader->plan;
+    int count = shl_plan_fillers(plan);
+    if (!(w->list = calloc((size_t)count, sizeof *w->list)))
+        return SHL_FAIL_MEMORY(error);
+    w->count = count;
+    w->parts_per_claim = choose_parts_per_claim(plan, count);
+    for (int i = 0; i < count; i++) {
+        w->list[i] = (shl_worker){loader, .is_callers = i >= plan->split.threads};
+        SHL_TRY(shl_filler_init(&w->list[i].filler, plan, loader->dataset, i, error));
+        w->list[i].filler.reader->io->halted = &loader->queue.halted;
     }
-    shl_ahead_reset(&loader->ahead);
-    loader->halted = loader->cancelled;
-    pthread_cond_broadcast(&loader->work);
+    for (; w->threads < plan->split.threads; w->threads++) {
+        shl_worker *worker = &w->list[w->threads];
+        SHL_TRY(shl_thread_start(&worker->thread, "shl-worker", run, worker, error));
+        shl_numa_bind(numa, worker->thread);
+    }
+    return SHL_OK;
+}
+
+void shl_workers_join(shl_workers *w) {
+    for (int i = 0; i < w->threads; i++)
+        pthread_join(w->list[i].thread, NULL);
+}
+
+void shl_workers_free(shl_workers *w) {
+    for (int i = 0; i < w->count; i++)
+        shl_filler_free(&w->list[i].filler);
+    free(w->list);
 }

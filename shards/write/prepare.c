@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/field.h"
 #include "base/hash.h"
 #include "base/limits.h"
 
@@ -20,27 +19,18 @@ bool shl_prepared_sum(shl_prepared_value *v, shl_value value) {
     return !v->checksums.failed;
 }
 
-static shl_status check_size(const shl_field *field, shl_value value, shl_error *error) {
-    if (!value.data && value.size)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the data is NULL");
-    if (field->kind == SHL_FIELD_TENSOR && value.size != shl_field_size(field))
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but its type and shape make %zu",
-                        value.size, shl_field_size(field));
-    if (field->kind == SHL_FIELD_RAGGED && value.size % shl_field_item_size(field))
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but each of its items has %zu",
-                        value.size, shl_field_item_size(field));
-    return shl_limit_check(SHL_LIMIT_VALUE_BYTES, value.size, error);
-}
-
 static shl_status prepare_field(shl_prepared *p, const shl_preparation *how, size_t c,
                                 shl_value value, shl_error *error) {
     const shl_column *column = &how->columns[c];
+    const shl_kind *kind = shl_kind_storing(&column->field);
     shl_prepared_value *v = &p->values[c];
-    SHL_TRY(check_size(&column->field, value, error));
-    if (column->field.kind == SHL_FIELD_IMAGE) {
-        SHL_TRY(shl_store_picture(&v->picture, how->encoding, value, error));
-        value = v->picture.value;
-    }
+    if (!value.data && value.size)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the data is NULL");
+    SHL_TRY(shl_limit_check(SHL_LIMIT_VALUE_BYTES, value.size, error));
+    v->of_kind.value = value;
+    if (kind->prepare)
+        SHL_TRY(kind->prepare(&column->field, &how->options, &v->of_kind, error));
+    value = v->of_kind.value;
     v->size = value.size;
     if (!shl_prepared_sum(v, value))
         return SHL_FAIL_MEMORY(error);
@@ -48,8 +38,8 @@ static shl_status prepare_field(shl_prepared *p, const shl_preparation *how, siz
         p->hash = shl_hash_more(p->hash, v->checksums.data + at, sizeof(uint64_t));
     if (!column->is_compressed)
         return SHL_OK;
-    SHL_TRY(
-        shl_value_compress(&p->compressor, column, how->compression, value, &v->compressed, error));
+    SHL_TRY(shl_value_compress(&p->compressor, column, how->options.compression, value,
+                               &v->compressed, error));
     return shl_prepared_sum(v, (shl_value){v->compressed.data, v->compressed.size})
                ? SHL_OK
                : SHL_FAIL_MEMORY(error);
@@ -76,7 +66,8 @@ void shl_prepared_free(shl_prepared *p) {
     for (size_t c = 0; c < p->count; c++) {
         shl_bytes_free(&p->values[c].checksums);
         shl_bytes_free(&p->values[c].compressed);
-        shl_stored_picture_free(&p->values[c].picture);
+        shl_bytes_free(&p->values[c].of_kind.scratch[0]);
+        shl_bytes_free(&p->values[c].of_kind.scratch[1]);
     }
     free(p->values);
     shl_compressor_free(&p->compressor);

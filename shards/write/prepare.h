@@ -1,14 +1,15 @@
-/* Readies a sample for a shard: checks, tiles, compresses and checksums it. Any thread may. */
+/* Readies a sample for a shard: has each kind check its value, then compresses and checksums. Any
+ * thread may. */
 #pragma once
 
 #include "dataset/packed/compression.h"
-#include "image/storage.h"
+#include "fields/kind.h"
 
 typedef struct shl_prepared_value {
     shl_value stored; /* the caller's bytes, or one of those below */
     size_t size;      /* before compression */
     shl_bytes checksums, compressed;
-    shl_stored_picture picture;
+    shl_stored_value of_kind; /* as its kind has made it */
 } shl_prepared_value;
 
 /* All zero is empty. It keeps its memory from sample to sample. */
@@ -24,8 +25,7 @@ typedef struct shl_prepared {
 typedef struct shl_preparation {
     const shl_column *columns;
     size_t field_count;
-    shl_picture_encoding encoding;
-    int compression;
+    shl_writer_options options; /* but for their pointers */
 } shl_preparation;
 
 /* The name may be NULL. Messages name the field, but not the sample. */

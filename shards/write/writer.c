@@ -62,8 +62,7 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
     for (size_t c = 0; c < o->field_count; c++)
         if (o->compression && shl_is_compressible(&w->manifest.columns[c].field))
             shl_column_compress(&w->manifest.columns[c]);
-    w->preparation = (shl_preparation){
-        w->manifest.columns, o->field_count, {o->tiles, o->max_side, o->quality}, o->compression};
+    w->preparation = (shl_preparation){w->manifest.columns, o->field_count, *o};
     w->folder = shl_path_anchor(path);
     w->arrays = calloc(w->manifest.column_count, sizeof *w->arrays);
     w->placements = calloc(w->manifest.column_count, sizeof *w->placements);
@@ -144,8 +143,8 @@ static shl_status gather_value(shl_writer *w, size_t c, const shl_prepared_value
 
     column->max_size = SHL_MAX(column->max_size, value->size);
     column->max_stored = SHL_MAX(column->max_stored, value->stored.size);
-    column->largest.width = SHL_MAX(column->largest.width, value->picture.dims.width);
-    column->largest.height = SHL_MAX(column->largest.height, value->picture.dims.height);
+    column->largest.width = SHL_MAX(column->largest.width, value->of_kind.dims.width);
+    column->largest.height = SHL_MAX(column->largest.height, value->of_kind.dims.height);
     return arrays->offsets.failed || arrays->checksums.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 

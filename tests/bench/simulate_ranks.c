@@ -14,8 +14,10 @@
 
 #include "base/hash.h"
 #include "base/random.h"
+#include "batch/plan.h"
 #include "dataset/packed/manifest.h"
-#include "loader/legs.h"
+#include "loader/options.h"
+#include "prefetch/span.h"
 
 enum {
     SAMPLES = 1281167,
@@ -114,33 +116,36 @@ typedef struct totals {
     uint64_t read_ahead; /* reserved */
 } totals;
 
-static void count_reads(shl_read_set *haul, shl_traffic *traffic) {
-    for (shl_read piece; shl_read_set_take(haul, &piece, &(size_t){0});) {
+static void count_reads(shl_read_set *set, shl_traffic *traffic) {
+    for (shl_read piece; shl_read_set_take(set, &piece, &(size_t){0});) {
         shl_io io = {0};
         check(shl_source_identify(piece.source, &io, &(shl_identity){0}, &error)); /* opens it */
         shl_traffic_add(traffic, &(shl_traffic){io.statistics.traffic.opens, 1, piece.size});
     }
 }
 
-/* As the fetchers of loader/ahead.c do. */
-static void plan_epochs(shl_pace pace, shl_reader *reader, totals *t) {
-    shl_leg leg = {.haul = {.memory = shl_pages_allocate(pace.leg_bytes), pace.leg_bytes}};
-    for (shl_spot spot = {0}; spot.step.epoch < EPOCHS;
-         spot = shl_spot_settle(pace.schedule, shl_leg_behind(&leg, pace.schedule))) {
-        shl_leg_start(&leg, &pace, spot);
+/* As prefetch/fetcher.c does. */
+static void plan_epochs(const shl_prefetch_demand *demand, shl_reader *reader, totals *t) {
+    const shl_schedule *schedule = demand->schedule;
+    shl_span_planner planner = shl_span_planner_make(demand, SHL_AUTO);
+    size_t bytes = planner.budget.span_bytes;
+    shl_prefetch_span span = {.set = {.memory = shl_pages_allocate(bytes), bytes}};
+    for (shl_row_cursor from = {0}; from.step.epoch < EPOCHS;
+         from = shl_row_settle(schedule, shl_span_behind(&span, schedule))) {
+        shl_span_start(&span, &planner, from);
         uint64_t wanted;
         do {
-            shl_range ids = {0, shl_leg_list(&leg, &pace)};
-            shl_leg_note(&leg, &pace, ids, reader, &leg.haul.reads);
-            wanted = shl_read_set_merge(&leg.haul);
-        } while (!shl_leg_settle(&leg, &pace, wanted));
-        count_reads(&leg.haul, &t->epochs[spot.step.epoch]);
-        shl_traffic_add(&t->epochs[spot.step.epoch], &reader->io->statistics.traffic);
+            shl_range rows = {0, shl_span_list(&span, schedule)};
+            shl_span_note(&span, demand, rows, reader, &span.set.reads);
+            wanted = shl_read_set_merge(&span.set);
+        } while (!shl_span_settle(&span, &planner, wanted));
+        count_reads(&span.set, &t->epochs[from.step.epoch]);
+        shl_traffic_add(&t->epochs[from.step.epoch], &reader->io->statistics.traffic);
         reader->io->statistics = (shl_io_statistics){0};
     }
-    t->read_ahead += pace.leg_bytes * (uint64_t)pace.legs;
-    shl_pages_free(leg.haul.memory, pace.leg_bytes);
-    shl_leg_free(&leg);
+    t->read_ahead += shl_prefetch_budget_bytes(&planner.budget);
+    shl_pages_free(span.set.memory, bytes);
+    shl_span_free(&span);
 }
 
 static uint64_t heap_in_use(void) {
@@ -159,11 +164,15 @@ static void simulate(const char *folder, const shl_sampler_options *sampler, tot
     check(shl_dataset_open(folder, &dataset, &error));
     check(shl_reader_open_dry(dataset, &reader, &error));
     check(shl_schedule_init(&schedule, &dataset->info, sampler, &error));
-    check(shl_plan_init(&plan, dataset, &options, schedule.rows, &error));
-    plan_epochs(shl_pace_choose(&schedule, &plan, dataset, SHL_AUTO), reader, t);
+    check(shl_loader_options_map(&options, dataset, &plan.outputs, &error));
+    check(shl_outputs_open(&plan.outputs, dataset, &error));
+    plan_epochs(&(shl_prefetch_demand){&schedule, shl_plan_row_bytes(&plan), 0,
+                                       shl_plan_name_ranges, &plan},
+                reader, t);
     t->heap += heap_in_use() - heap;
     t->dataset_bytes = dataset->info.bytes;
     t->shards = dataset->info.shards;
+    shl_plan_close(&plan);
     shl_plan_free(&plan);
     shl_schedule_free(&schedule);
     shl_reader_close(reader);

@@ -66,23 +66,23 @@ START_TEST(percentiles_are_within_five_percent) {
 END_TEST
 
 START_TEST(quick_shifts_are_sampled) {
-    shl_shift shift = {0};
+    shl_work_interval interval = {0};
     shl_stopwatch watch;
     int timed = 0;
     for (int i = 0; i < 1600; i++) {
-        shl_shift_begin(&shift, &watch);
+        shl_work_interval_begin(&interval, &watch);
         timed += watch.is_on;
         for (int k = 0; k < 64; k++)
             shl_stopwatch_switch(&watch, k % 2 ? SHL_READING : SHL_TRANSFORMING);
-        shl_shift_end(&shift, &watch, false);
-        CHECK(fabs(shift.shares[SHL_READING] + shift.shares[SHL_TRANSFORMING] - 1) < 1e-3);
+        shl_work_interval_end(&interval, &watch, false);
+        CHECK(fabs(interval.shares[SHL_READING] + interval.shares[SHL_TRANSFORMING] - 1) < 1e-3);
     }
     ck_assert(timed >= 100 && timed < 400);
-    shift = (shl_shift){.timed_seconds = 1e-5, .shares[SHL_DECODING] = 1, .to_skip = 9};
-    shl_shift_begin(&shift, &watch);
+    interval = (shl_work_interval){.timed_seconds = 1e-5, .shares[SHL_DECODING] = 1, .to_skip = 9};
+    shl_work_interval_begin(&interval, &watch);
     shl_sleep(0.01);
-    shl_shift_end(&shift, &watch, true);
-    ck_assert(shift.shares[SHL_READING] > 0.99 && shift.to_skip == 0);
+    shl_work_interval_end(&interval, &watch, true);
+    ck_assert(interval.shares[SHL_READING] > 0.99 && interval.to_skip == 0);
 }
 END_TEST
 

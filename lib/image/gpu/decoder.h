@@ -5,6 +5,7 @@
 
 #include "device/device.h"
 #include "image/excerpt.h"
+#include "image/gpu/finish/launch.h"
 
 typedef struct shl_gpu_decoder shl_gpu_decoder;
 
@@ -28,14 +29,22 @@ void shl_gpu_decoder_close(shl_gpu_decoder *decoder);
 bool shl_gpu_decoder_accepts(shl_gpu_decoder *decoder, int worker, const shl_excerpt *excerpt);
 
 typedef struct shl_gpu_batch {
-    shl_buffer *buffer;
-    shl_finish_args args;        /* but for its work area */
-    const shl_excerpt *excerpts; /* per job; they stay until the buffer is writable again */
+    shl_finish_job *jobs;        /* on the host */
+    const shl_excerpt *excerpts; /* per job; they stay until the batch's upload is done */
     const atomic_bool *halted;   /* ends the waits, with SHL_ERR_CANCELLED */
-    /* Must give a job whose picture nvJPEG failed on another origin, or fail. */
-    shl_status (*redo)(void *context, size_t job, shl_error *error);
-    void *context;
 } shl_gpu_batch;
 
-/* Takes the place of the device's `upload` for a batch with jobs to decode. Any thread. */
-shl_status shl_gpu_decoder_upload(shl_gpu_decoder *decoder, shl_gpu_batch *batch, shl_error *error);
+/* One batch's hold on a part of the decoder. One thread makes all three calls, but any may. */
+typedef struct shl_nvjpeg_context shl_gpu_decoding;
+
+/* Starts on the jobs that are SHL_CANVAS_DECODED, and makes those that it cannot SHL_CANVAS_FAILED.
+ * End it also if this fails. */
+shl_status shl_gpu_decoding_start(shl_gpu_decoder *decoder, const shl_gpu_batch *batch,
+                                  shl_gpu_decoding **decoding, shl_error *error);
+
+/* shl_finisher_launch behind that work, and with its planes. */
+shl_status shl_gpu_decoding_finish(shl_gpu_decoding *decoding, const shl_device *device,
+                                   shl_finish_args args, shl_error *error);
+
+/* It may be NULL. */
+void shl_gpu_decoding_end(shl_gpu_decoding *decoding);

@@ -18,7 +18,15 @@ bool shl_gpu_decoder_accepts(shl_gpu_decoder *decoder, int worker, const shl_exc
     return false;
 }
 
-shl_status shl_gpu_decoder_upload(shl_gpu_decoder *decoder, shl_gpu_batch *batch,
-                                  shl_error *error) {
+shl_status shl_gpu_decoding_start(shl_gpu_decoder *decoder, const shl_gpu_batch *batch,
+                                  shl_gpu_decoding **decoding, shl_error *error) {
     return refuse(error);
+}
+
+shl_status shl_gpu_decoding_finish(shl_gpu_decoding *decoding, const shl_device *device,
+                                   shl_finish_args args, shl_error *error) {
+    return refuse(error);
+}
+
+void shl_gpu_decoding_end(shl_gpu_decoding *decoding) {
 }

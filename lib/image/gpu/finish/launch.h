@@ -1,4 +1,4 @@
-/* What the GPU's one kernel is given. It finishes all pictures of a batch:
+/* What the finishing kernel is given. One launch makes all rows of one field of a batch:
  *
  *     planes from nvJPEG -> RGB -> resize, flip -> edit --.
  *                                                          +-> mix, erase, normalise, lay out
@@ -17,7 +17,8 @@ enum {
 typedef enum shl_canvas_origin {
     SHL_CANVAS_NONE,
     SHL_CANVAS_UPLOADED,
-    SHL_CANVAS_DECODED /* to be made from the source and the planes with the job's number */
+    SHL_CANVAS_DECODED, /* to be made from the source and the planes with the job's number */
+    SHL_CANVAS_FAILED   /* nvJPEG's verdict on such a one; it never reaches the kernel */
 } shl_canvas_origin;
 
 /* One position's canvas, and the row that shows it. All zero is nothing to do. */

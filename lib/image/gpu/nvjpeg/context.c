@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "device/cuda.h"
 
 nvjpegStatus_t shl_nvjpeg_make_parameters(const shl_nvjpeg_context *context,
                                           nvjpegDecodeParams_t *parameters) {

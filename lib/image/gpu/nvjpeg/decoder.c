@@ -1,11 +1,11 @@
 /* The GPU decoder. Batches take turns on two contexts, so that one is submitted while the other is
- * decoded. All of a batch's work is on its context's stream: decoding, the copy, and the kernel. */
+ * decoded. A context decodes on a stream of its own, while the device's stream copies the batch. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "device/cuda.h"
 #include "device/nvtx.h"
+#include "image/gpu/finisher.h"
 #include "image/gpu/nvjpeg/warm_up.h"
 
 enum {
@@ -128,11 +128,10 @@ bool shl_gpu_decoder_accepts(shl_gpu_decoder *d, int worker, const shl_excerpt *
 
 static shl_status gather(shl_nvjpeg_context *context, const shl_gpu_batch *batch,
                          shl_error *error) {
-    const shl_finish_job *jobs = (const shl_finish_job *)(batch->buffer->host + batch->args.jobs);
     nvjpegStatus_t result = NVJPEG_STATUS_SUCCESS;
     shl_nvjpeg_clear(context);
-    for (size_t job = 0; job < batch->args.job_count; job++)
-        if (jobs[job].origin == SHL_CANVAS_DECODED)
+    for (size_t job = 0; job < context->setup->jobs; job++)
+        if (batch->jobs[job].origin == SHL_CANVAS_DECODED)
             SHL_NVJPEG_THEN(result, shl_nvjpeg_add(context, job, &batch->excerpts[job]));
     return shl_nvjpeg_check(result, "choose a region", error);
 }
@@ -141,8 +140,9 @@ static shl_status gather(shl_nvjpeg_context *context, const shl_gpu_batch *batch
  * the one at fault is alone. A GPU that has itself failed shows in the next wait.
  *
  * The waits are on the host. nvJPEG's state must be idle, and its hardware back end writes the
- * planes as soon as it is called, ahead of any earlier kernel on the stream that reads them. */
-static shl_status decode(shl_nvjpeg_context *context, shl_gpu_batch *batch, shl_error *error) {
+ * planes as soon as it is called, ahead of any earlier kernel that reads them. */
+static shl_status decode(shl_nvjpeg_context *context, const shl_gpu_batch *batch,
+                         shl_error *error) {
     SHL_TRY(shl_nvjpeg_await(context, batch->halted, error));
     SHL_TRY(gather(context, batch, error));
     for (size_t done = 0, span = context->count; done < context->count;) {
@@ -150,8 +150,8 @@ static shl_status decode(shl_nvjpeg_context *context, shl_gpu_batch *batch, shl_
         nvjpegStatus_t verdict;
         SHL_TRY(shl_nvjpeg_decode(context, done, span, &verdict, error));
         bool succeeded = verdict == NVJPEG_STATUS_SUCCESS;
-        if (!succeeded ||
-            done + span < context->count) /* for our own work alone, so not for long */
+        /* For our own work alone, so not for long. */
+        if (!succeeded || done + span < context->count)
             SHL_TRY(shl_nvjpeg_await(context, NULL, error));
         if (succeeded) {
             done += span;
@@ -159,33 +159,46 @@ static shl_status decode(shl_nvjpeg_context *context, shl_gpu_batch *batch, shl_
         } else if (span > 1) {
             span /= 2;
         } else {
-            SHL_TRY(batch->redo(batch->context, context->jobs[done++], error));
+            batch->jobs[context->jobs[done++]].origin = SHL_CANVAS_FAILED;
         }
     }
     return SHL_OK;
 }
 
-static shl_status decode_and_upload(shl_nvjpeg_context *context, shl_gpu_batch *batch,
-                                    shl_error *error) {
-    shl_nvtx_push("shardline: nvJPEG");
-    shl_status status = decode(context, batch, error);
-    shl_nvtx_pop();
-    SHL_TRY(status);
-    batch->args.work = context->work;
-    batch->args.work_layout = context->setup->work_layout;
-    cudaError_t result = shl_cuda_upload(batch->buffer, &batch->args, context->stream);
-    cudaError_t recorded = cudaEventRecord(context->idle, context->stream);
-    return shl_cuda_check(SHL_CUDA_THEN(result, recorded), "copy a batch to the GPU", error);
-}
-
-shl_status shl_gpu_decoder_upload(shl_gpu_decoder *d, shl_gpu_batch *batch, shl_error *error) {
-    shl_nvjpeg_context *context = &d->contexts[atomic_fetch_add(&d->turn, 1) % CONTEXTS];
+shl_status shl_gpu_decoding_start(shl_gpu_decoder *d, const shl_gpu_batch *batch,
+                                  shl_gpu_decoding **decoding, shl_error *error) {
+    shl_nvjpeg_context *context = *decoding =
+        &d->contexts[atomic_fetch_add(&d->turn, 1) % CONTEXTS];
     pthread_mutex_lock(&context->lock);
+    shl_nvtx_push("shardline: nvJPEG");
     shl_cuda_scope scope;
     shl_status status = shl_cuda_check(shl_cuda_enter(&scope, d->setup.device), "decode", error);
     if (status == SHL_OK)
-        status = decode_and_upload(context, batch, error);
+        status = decode(context, batch, error);
     shl_cuda_leave(&scope, cudaSuccess, "", NULL);
-    pthread_mutex_unlock(&context->lock);
+    shl_nvtx_pop();
     return status;
+}
+
+/* The kernel waits for the planes, and the context is idle only once that has read them. */
+shl_status shl_gpu_decoding_finish(shl_gpu_decoding *context, const shl_device *device,
+                                   shl_finish_args args, shl_error *error) {
+    static const char action[] = "finish pictures on the GPU";
+    args.work = context->work;
+    args.work_layout = context->setup->work_layout;
+    shl_cuda_scope scope;
+    cudaError_t result = shl_cuda_enter(&scope, device->index);
+    SHL_CUDA_THEN(result, cudaStreamWaitEvent(device->stream, context->idle, 0));
+    shl_status status = shl_cuda_check(result, action, error);
+    if (status == SHL_OK)
+        status = shl_finisher_launch(device, args, error);
+    if (status == SHL_OK)
+        status = shl_cuda_check(cudaEventRecord(context->idle, device->stream), action, error);
+    shl_cuda_leave(&scope, cudaSuccess, "", NULL);
+    return status;
+}
+
+void shl_gpu_decoding_end(shl_gpu_decoding *context) {
+    if (context)
+        pthread_mutex_unlock(&context->lock);
 }

@@ -1,0 +1,181 @@
+/* A sample's way from its draw into its row. Several threads may each load a part of a row, and the
+ * last of them finishes it. */
+#include "batch/filler.h"
+
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "fields/row.h"
+#include "sampler/schedule.h"
+
+enum {
+    FAULT = 1 << 16,   /* in a row's progress, above the count of its parts that are done */
+    WHOLE = FAULT - 1, /* as a part: all of them */
+    GROUP = 16 /* rows that are announced together: about as many misses as a core overlaps */
+};
+
+shl_status shl_filler_init(shl_filler *f, const shl_plan *plan, shl_dataset *dataset, int worker,
+                           shl_error *error) {
+    size_t count = plan->outputs.count + 1;
+    *f = (shl_filler){.plan = plan, .worker = worker};
+    f->choices = calloc(plan->outputs.choices_size + 1, 1);
+    f->data = calloc(count, sizeof *f->data);
+    f->sizes = calloc(count, sizeof *f->sizes);
+    f->fields = calloc(count, sizeof(const shl_field *));
+    if (!f->choices || !f->data || !f->sizes || !f->fields)
+        return SHL_FAIL_MEMORY(error);
+    return shl_reader_open(dataset, &f->reader, error);
+}
+
+void shl_filler_free(shl_filler *f) {
+    shl_reader_close(f->reader);
+    free(f->choices);
+    free((void *)f->data);
+    free(f->sizes);
+    free((void *)f->fields);
+}
+
+static bool is_in_part(const shl_output *output, const shl_row *row) {
+    if (row->parts == 0)
+        return true;
+    if (output->is_caller_only)
+        return row->part == row->parts;
+    return output->is_split ? row->part < row->parts : row->part == 0;
+}
+
+static shl_status fill_outputs(const shl_outputs *outputs, const shl_row *row, shl_error *error) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        const shl_output *output = outputs->fill_order[i];
+        if (is_in_part(output, row))
+            SHL_TRY(output->kind->fill(output, row, error));
+    }
+    return SHL_OK;
+}
+
+static void blank_outputs(const shl_outputs *outputs, const shl_row *row) {
+    for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
+        (o->kind->blank ? o->kind->blank : shl_row_blank)(o, row);
+}
+
+static shl_status transform(shl_filler *f, const shl_row *row, uint64_t seed, shl_error *error) {
+    const shl_outputs *outputs = &f->plan->outputs;
+    const shl_draw *draw = row->draw;
+    for (size_t i = 0; i < outputs->count; i++) {
+        const shl_output *output = &outputs->list[i];
+        f->data[i] = shl_row_memory(output, row);
+        f->fields[i] = &output->row;
+        f->sizes[i] = output->kind->measure ? output->kind->measure(output, row) : output->row_size;
+    }
+    shl_sample sample = {
+        .id = draw->own.id,
+        .epoch = draw->epoch,
+        .position = draw->own.position,
+        .seed =
+            shl_random_at(shl_epoch_key(seed, SHL_FOR_TRANSFORM, draw->epoch), draw->own.position),
+        .worker = f->worker,
+        .field_count = outputs->count,
+        .data = f->data,
+        .sizes = f->sizes,
+        .fields = f->fields,
+    };
+    shl_error theirs;
+    theirs.message[0] = '\0';
+    shl_stopwatch_switch(&f->reader->io->watch, SHL_TRANSFORMING);
+    int result = f->plan->policy.transform(f->plan->policy.transform_context, &sample, &theirs);
+    if (result == 0)
+        return SHL_OK;
+    shl_error_set(error, SHL_ERR_CALLBACK, "the transform returned %d%s%.900s", result,
+                  theirs.message[0] ? ": " : "", theirs.message);
+    shl_dataset_blame(f->reader->dataset, draw->own.id, error);
+    return SHL_ERR_CALLBACK;
+}
+
+static void note_fault(const shl_row_policy *policy, const shl_row *row, shl_error *error,
+                       shl_outcome *outcome) {
+    bool is_bad = error->status == SHL_ERR_DATA || error->status == SHL_ERR_UNSUPPORTED;
+    if (is_bad && !policy->skips_bad)
+        shl_error_append(error, "; --on-bad skip leaves such samples out");
+    shl_row_error_note(is_bad && policy->skips_bad ? &outcome->skip : &outcome->failure,
+                       row->index * FAULT + row->part, error);
+}
+
+static void fill_part(shl_filler *f, shl_batch_data *d, uint64_t index, uint64_t id, unsigned part,
+                      shl_outcome *outcome) {
+    const shl_plan *plan = f->plan;
+    unsigned parts = d->progress && part != WHOLE ? plan->split.parts : 0;
+    shl_draw draw = {d->batch.epoch, {d->batch.position + index, id}, .choices = f->choices};
+    shl_row row = {&draw,   &d->buffer, index,     part,       parts,
+                   d->slot, f->worker,  f->reader, plan->cache};
+    shl_error error;
+    uint64_t before = f->reader->bytes_read;
+    bool is_sample = id != SHL_NO_SAMPLE;
+    if (is_sample)
+        shl_outputs_draw(&plan->outputs, &d->order, &draw);
+    bool failed = is_sample && fill_outputs(&plan->outputs, &row, &error) != SHL_OK;
+    outcome->stored_bytes += f->reader->bytes_read - before;
+    if (failed)
+        note_fault(&plan->policy, &row, &error, outcome);
+    if (parts) { /* the sum publishes this part to whoever does the last */
+        unsigned others = atomic_fetch_add(&d->progress[index], failed ? FAULT + 1 : 1);
+        if (others % FAULT + 1 < shl_all_parts(&plan->split))
+            return;
+        failed |= others >= FAULT;
+    }
+    ((uint64_t *)(d->buffer.host + plan->layout.ids))[index] = id;
+    d->buffer.host[plan->layout.valid + index] = is_sample && !failed;
+    if (!is_sample || failed)
+        blank_outputs(&plan->outputs, &row);
+    else if (plan->policy.transform &&
+             transform(f, &row, d->order.ordering->seed, &error) != SHL_OK)
+        note_fault(&plan->policy, &row, &error, outcome);
+}
+
+static uint64_t id_at(const shl_batch_data *d, uint64_t index) {
+    return index < d->batch.count ? shl_order_at(&d->order, d->batch.position + index)
+                                  : SHL_NO_SAMPLE;
+}
+
+static bool goes_on(const shl_filler *f, const shl_outcome *outcome) {
+    return !shl_outcome_failed(outcome) && !shl_io_is_halted(f->reader->io);
+}
+
+/* Under a shuffle each row's place in a large index misses the CPU's caches, and asked for together
+ * the misses overlap. */
+static void announce(const shl_filler *f, const uint64_t *ids, size_t count) {
+    const shl_outputs *outputs = &f->plan->outputs;
+    for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
+        for (size_t i = 0; o->kind->is_verbatim && i < count; i++)
+            if (ids[i] != SHL_NO_SAMPLE)
+                shl_dataset_expect(f->reader->dataset, ids[i], o->column);
+}
+
+void shl_filler_fill(shl_filler *f, shl_batch_data *d, shl_range range, shl_outcome *outcome) {
+    const uint64_t parts = f->plan->split.parts;
+    for (uint64_t first = range.begin; first < range.end; first += GROUP) {
+        uint64_t ids[GROUP];
+        size_t count = SHL_MIN(range.end - first, GROUP);
+        for (size_t i = 0; i < count; i++)
+            ids[i] = id_at(d, (first + i) / parts);
+        announce(f, ids, count);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t index = (first + i) / parts, position = d->batch.position + index;
+            unsigned part = (unsigned)((first + i) % parts);
+            if (!goes_on(f, outcome))
+                return;
+            fill_part(f, d, index, ids[i], part, outcome);
+            if (ids[i] != SHL_NO_SAMPLE && part == 0) {
+                outcome->count++;
+                outcome->checksum += shl_positions_checksum(position, position + 1);
+            }
+        }
+    }
+}
+
+void shl_filler_fill_callers(shl_filler *f, shl_batch_data *d, shl_outcome *outcome) {
+    for (uint64_t index = 0; index < d->batch.rows && goes_on(f, outcome); index++)
+        fill_part(f, d, index, id_at(d, index), f->plan->split.parts, outcome);
+}
+
+void shl_filler_refill(shl_filler *f, shl_batch_data *d, uint64_t index, shl_outcome *outcome) {
+    fill_part(f, d, index, id_at(d, index), WHOLE, outcome);
+}

@@ -1,0 +1,44 @@
+/* The fields of a batch, and what they have in common. */
+#pragma once
+
+#include "fields/kind.h"
+#include "sampler/order.h"
+
+/* All zero is empty. */
+typedef struct shl_outputs {
+    shl_output *list;
+    size_t count;
+    shl_field_options defaults; /* of those that are added */
+
+    /* Once open. */
+    const shl_output **fill_order; /* followers come last */
+    size_t choices_size;
+    bool draws, has_partners, is_costly; /* any of them */
+} shl_outputs;
+
+/* Room for so many, which then stay where they are. */
+shl_status shl_outputs_reserve(shl_outputs *outputs, size_t capacity, shl_error *error);
+
+/* With the default options. `*added` may be changed until the open. */
+shl_status shl_outputs_add(shl_outputs *outputs, const shl_kind *kind, shl_field row,
+                           shl_output **added, shl_error *error);
+
+/* Or NULL. */
+shl_output *shl_outputs_find(const shl_outputs *outputs, const char *name);
+
+shl_status shl_outputs_open(shl_outputs *outputs, const shl_dataset *dataset, shl_error *error);
+
+/* Names and shapes outlast the close, as lent batches do. */
+void shl_outputs_close(shl_outputs *outputs);
+void shl_outputs_free(shl_outputs *outputs);
+
+/* Of all that decides a row's contents, once they are laid out. */
+uint64_t shl_outputs_hash(const shl_outputs *outputs);
+
+/* Completes a draw that has its own position and id, and room for the choices. */
+void shl_outputs_draw(const shl_outputs *outputs, const shl_order *order, shl_draw *draw);
+
+/* Appends the reads that the rows with these positions and ids will make, as far as it can tell. */
+void shl_outputs_name_ranges(const shl_outputs *outputs, shl_sample_cache *cache,
+                             const shl_order *order, const shl_rank_row *rows, size_t count,
+                             shl_reader *reader, shl_bytes *reads);

@@ -1,0 +1,147 @@
+/* A picture file or raw pixels, which a recipe turns into a row of one size. */
+#include <string.h>
+
+#include "fields/image/state.h"
+#include "image/storage.h"
+
+static bool stores(const shl_field *field) {
+    return field->kind == SHL_FIELD_IMAGE;
+}
+
+static shl_status accept(const shl_field *field, shl_error *error) {
+    if (stores(field) || shl_picture_in(field).channels)
+        return SHL_OK;
+    return SHL_FAIL(
+        error, SHL_ERR_ARGUMENT,
+        "the picture %s must be a picture file, or u8 of shape (height, width, 1, 3 or 4)",
+        field->name);
+}
+
+static shl_status prepare(const shl_field *field, const shl_writer_options *o, shl_stored_value *v,
+                          shl_error *error) {
+    shl_picture_encoding encoding = {o->tiles != 0, o->max_side, o->quality};
+    shl_stored_picture picture = {.encoded = v->scratch[0], .tiled = v->scratch[1]};
+    shl_status status = shl_store_picture(&picture, encoding, v->value, error);
+    *v = (shl_stored_value){
+        picture.value, {picture.encoded, picture.tiled}, picture.dims, picture.is_untiled_jpeg};
+    return status;
+}
+
+static shl_status open_image(shl_output *output, shl_error *error) {
+    shl_image_state *s = output->state;
+    const shl_column *column = output->stored;
+    shl_picture raw = shl_picture_in(&column->field);
+    s->options = output->options.image;
+    s->limits = (shl_picture_limits){raw.channels ? raw.dims : column->largest, column->max_size};
+    output->is_random = shl_image_is_random(&s->options);
+    output->needs_partner = shl_mixes(&s->options);
+    output->scratch_size = column->max_size;
+    return shl_kernels_choose(&s->kernels, NULL, error);
+}
+
+static shl_status start(shl_output *output, const shl_output_setup *setup, shl_error *error) {
+    shl_image_state *s = output->state;
+    if (output->is_made_on_device)
+        SHL_TRY(shl_offload_start(&s->offload, setup->slots, error));
+    return shl_image_start_workers(output, setup, error);
+}
+
+static void close_image(shl_output *output) {
+    shl_image_state *s = output->state;
+    shl_offload_close(&s->offload);
+    shl_image_free_workers(s);
+}
+
+shl_dimensions shl_image_size(const shl_output *output, bool is_largest) {
+    const shl_image_options *now = &((const shl_image_state *)output->state)->options;
+    return is_largest ? shl_largest_output(&output->options.image)
+                      : (shl_dimensions){now->width, now->height};
+}
+
+void shl_image_resize(shl_output *output, shl_dimensions size) {
+    ((shl_image_state *)output->state)->options =
+        shl_image_options_at(&output->options.image, size.width, size.height);
+}
+
+const shl_image_decoding *shl_image_get_decoding(const shl_output *output) {
+    return &((const shl_image_state *)output->state)->offload.decoding;
+}
+
+static void lay_out(shl_output *output, shl_layout_cursor *cursor) {
+    shl_image_state *s = output->state;
+    shl_dimensions size = shl_image_size(output, cursor->is_largest);
+    shl_image_options sized = shl_image_options_at(&s->options, size.width, size.height);
+    output->row = shl_renderer_output(&sized, output->row.name);
+    output->cached_size = sizeof(shl_view) + 3 * (uint64_t)size.width * (uint64_t)size.height;
+    s->crops = shl_layout_reserve(cursor, cursor->rows, sizeof(shl_crop));
+    s->flips = shl_layout_reserve(cursor, cursor->rows, 1);
+    if (output->is_made_on_device)
+        shl_offload_lay_out(&s->offload, size, cursor);
+}
+
+static void draw(const shl_output *output, const shl_draw *d) {
+    const shl_image_options *o = &((const shl_image_state *)output->state)->options;
+    ((shl_image_choice *)shl_choice_of(output, d))->mixture =
+        output->needs_partner ? shl_draw_mixture(o, d->own.key) : (shl_mixture){.weight = 1};
+}
+
+static bool name_ranges(const shl_output *output, const shl_draw *d, shl_reader *reader,
+                        shl_bytes *reads) {
+    return shl_reader_note(reader, (shl_load){d->own.id, output->column}, reads) &&
+           (!output->needs_partner ||
+            shl_reader_note(reader, (shl_load){d->partner.id, output->column}, reads));
+}
+
+static void tell_view(const shl_output *output, const shl_row *row, const shl_view *view) {
+    const shl_image_state *s = output->state;
+    ((shl_crop *)(row->buffer->host + s->crops))[row->index] = view->crop;
+    row->buffer->host[s->flips + row->index] = view->flips;
+}
+
+static shl_status fill(const shl_output *output, const shl_row *row, shl_error *error) {
+    const shl_image_state *s = output->state;
+    shl_image_choice *choice = shl_choice_of(output, row->draw);
+    shl_stopwatch_switch(&row->reader->io->watch, SHL_TRANSFORMING);
+    shl_renderer_watch(s->workers[row->worker].renderer, &row->reader->io->watch);
+    SHL_TRY((output->is_made_on_device ? shl_offload_row : shl_image_render)(output, row, choice,
+                                                                             error));
+    tell_view(output, row, &choice->view);
+    return SHL_OK;
+}
+
+static void blank(const shl_output *output, const shl_row *row) {
+    if (output->is_made_on_device)
+        shl_offload_row(output, row, NULL, NULL);
+    else
+        memset(shl_row_memory(output, row), 0, output->row_size);
+    tell_view(output, row, &(shl_view){0});
+}
+
+static void describe(const shl_output *output, const shl_buffer *buffer, shl_tensor *tensor) {
+    const shl_image_state *s = output->state;
+    tensor->crops = (const shl_crop *)(buffer->host + s->crops);
+    tensor->flips = buffer->host + s->flips;
+    tensor->device_crops = (const shl_crop *)(buffer->device + s->crops);
+    tensor->device_flips = buffer->device + s->flips;
+}
+
+const shl_kind shl_image_kind = {
+    .tag = 2,
+    .reads = true,
+    .is_costly = true,
+    .state_size = sizeof(shl_image_state),
+    .choice_size = sizeof(shl_image_choice),
+    .stores = stores,
+    .accept = accept,
+    .prepare = prepare,
+    .open = open_image,
+    .lay_out = lay_out,
+    .start = start,
+    .close = close_image,
+    .draw = draw,
+    .name_ranges = name_ranges,
+    .fill = fill,
+    .blank = blank,
+    .describe = describe,
+    .pass = &shl_offload_pass,
+};

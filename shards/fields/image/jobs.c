@@ -1,0 +1,78 @@
+/* Reads a row's pictures, and writes the jobs from which the GPU's kernel makes them. */
+#include "base/random.h"
+#include "fields/image/state.h"
+
+/* Multiples of the golden ratio spread evenly, so that neighbouring ids too are shared out. */
+static bool is_gpus_turn(const shl_offload *offload, uint64_t id) {
+    return (double)(id * SHL_GOLDEN_RATIO >> 11) * 0x1p-53 < offload->decoding.gpu_share;
+}
+
+/* Whatever stands in the way, the CPU then decodes the picture, or tells what is wrong with it. */
+static bool offer(const shl_image_state *s, const shl_row *row, size_t job,
+                  const shl_picture *picture, uint64_t key) {
+    const shl_image_options *o = &s->options;
+    const shl_offload *offload = &s->offload;
+    shl_image_slot *slot = &offload->slots[row->slot];
+    shl_decoder *decoder = shl_renderer_decoder(s->workers[row->worker].renderer);
+    shl_excerpt *excerpt = &slot->excerpts[job];
+    shl_dimensions dims, size = {o->width, o->height};
+    if (shl_decoder_begin(decoder, picture, &dims, NULL) != SHL_OK)
+        return false;
+    shl_view view = shl_recipe_view(o, dims.width, dims.height, key);
+    if (!shl_excerpt_make(excerpt, decoder, shl_view_region(&view, o->interpolation, size),
+                          &offload->setup.limits) ||
+        !shl_gpu_decoder_accepts(offload->decoder, row->worker, excerpt))
+        return false;
+
+    shl_finish_source *source = (shl_finish_source *)(row->buffer->host + offload->sources) + job;
+    source->planes = excerpt->planes;
+    source->view = slot->views[job] = view;
+    source->edits = shl_draw_edits(o, key);
+    for (int i = 0; i < source->edits.count; i++)
+        if (shl_moves_pixels(source->edits.list[i].operation))
+            source->warps[i] = shl_warp_of(source->edits.list[i], o->width, o->height);
+    return true;
+}
+
+static shl_status give_origin(const shl_output *output, const shl_row *row, size_t number,
+                              const shl_drawn_sample *sample, shl_error *error) {
+    const shl_image_state *s = output->state;
+    shl_image_slot *slot = &s->offload.slots[row->slot];
+    shl_finish_job *job = shl_offload_jobs(&s->offload, row->buffer) + number;
+    if (job->origin != SHL_CANVAS_NONE)
+        return SHL_OK;
+    shl_picture picture;
+    bool is_offered = !slot->is_closed && is_gpus_turn(&s->offload, sample->id);
+    if (is_offered)
+        SHL_TRY(shl_image_read_picture(output, row, sample->id, &picture, error));
+    if (is_offered && offer(s, row, number, &picture, sample->key)) {
+        job->origin = SHL_CANVAS_DECODED;
+        return SHL_OK;
+    }
+    if (!job->canvas)
+        job->canvas = shl_buffer_extend(row->buffer, s->offload.canvas_size);
+    shl_canvas canvas = {row->buffer->host + job->canvas};
+    shl_status status = shl_image_make_canvas(output, row, sample, is_offered ? &picture : NULL,
+                                              &canvas, &slot->views[number], error);
+    job->origin = status == SHL_OK ? SHL_CANVAS_UPLOADED : SHL_CANVAS_NONE;
+    return status;
+}
+
+shl_status shl_offload_row(const shl_output *output, const shl_row *row, shl_image_choice *choice,
+                           shl_error *error) {
+    const shl_image_state *s = output->state;
+    const shl_draw *draw = row->draw;
+    size_t number = shl_first_job(output, draw->own.position - row->index) + row->index;
+    shl_finish_job *job = shl_offload_jobs(&s->offload, row->buffer) + number;
+    job->output = output->data + row->index * output->row_size;
+    job->is_valid = choice != NULL;
+    if (!choice)
+        return SHL_OK;
+    job->mixture = choice->mixture;
+    job->erasure = shl_draw_erasure(&s->options, draw->own.key);
+    SHL_TRY(give_origin(output, row, number, &draw->own, error));
+    if (choice->mixture.weight < 1)
+        SHL_TRY(give_origin(output, row, number ^ 1, &draw->partner, error));
+    choice->view = s->offload.slots[row->slot].views[number];
+    return SHL_OK;
+}

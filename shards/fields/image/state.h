@@ -1,0 +1,89 @@
+/* What the image field's files share. image.c is its table, render.c makes rows on the CPU,
+ * offload.c is its pass on the GPU, and jobs.c writes the jobs for that. */
+#pragma once
+
+#include "fields/image/image.h"
+#include "image/gpu/decoder.h"
+#include "image/renderer.h"
+
+/* A sample's picture before mixing, kept for its partner's turn. */
+typedef struct shl_kept_canvas {
+    bool is_set;
+    uint64_t epoch, position, id;
+    shl_canvas canvas;
+    shl_view view;
+} shl_kept_canvas;
+
+typedef struct shl_image_worker {
+    shl_renderer *renderer;
+    uint8_t *stored;         /* a picture's bytes */
+    shl_kept_canvas kept[2]; /* of an even and an odd position */
+} shl_image_worker;
+
+/* One slot's jobs, as far as they are not in its buffer. A job and its partner are one worker's. */
+typedef struct shl_image_slot {
+    shl_view *views; /* per job that has an origin */
+    shl_excerpt *excerpts;
+    uint8_t *streams;           /* their bytes */
+    bool is_closed;             /* the GPU's decoder has had its turn, and takes no more */
+    shl_gpu_decoding *decoding; /* between the two halves of the pass, or NULL */
+} shl_image_slot;
+
+/* Where the GPU's kernel finishes rows, from canvases of bytes or from JPEGs that the GPU decodes.
+ */
+typedef struct shl_offload {
+    shl_image_decoding decoding;
+    shl_gpu_decoder *decoder; /* or NULL */
+    shl_gpu_decoder_setup setup;
+    size_t job_count;
+    size_t jobs, sources; /* offsets in the buffer */
+    size_t canvas_size;
+    shl_image_slot *slots;
+    int slot_count;
+} shl_offload;
+
+typedef struct shl_image_state {
+    shl_image_options options; /* at the present size */
+    shl_kernels kernels;
+    shl_picture_limits limits;
+    size_t crops, flips; /* offsets in the buffer */
+    shl_image_worker *workers;
+    int worker_count;
+    shl_offload offload;
+} shl_image_state;
+
+/* render.c */
+shl_status shl_image_start_workers(shl_output *output, const shl_output_setup *setup,
+                                   shl_error *error);
+void shl_image_free_workers(shl_image_state *state);
+shl_status shl_image_render(const shl_output *output, const shl_row *row, shl_image_choice *choice,
+                            shl_error *error);
+
+/* The bytes stay until the worker's next read. */
+shl_status shl_image_read_picture(const shl_output *output, const shl_row *row, uint64_t id,
+                                  shl_picture *picture, shl_error *error);
+
+/* Through the sample cache. `picture` is NULL unless it has been read already. */
+shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,
+                                 const shl_drawn_sample *sample, const shl_picture *picture,
+                                 shl_canvas *canvas, shl_view *view, shl_error *error);
+
+/* offload.c */
+extern const shl_pass shl_offload_pass;
+void shl_offload_lay_out(shl_offload *offload, shl_dimensions size, shl_layout_cursor *cursor);
+shl_status shl_offload_start(shl_offload *offload, int slots, shl_error *error);
+void shl_offload_close(shl_offload *offload);
+
+/* jobs.c; `choice` is NULL for an invalid row. */
+shl_status shl_offload_row(const shl_output *output, const shl_row *row, shl_image_choice *choice,
+                           shl_error *error);
+
+static inline shl_finish_job *shl_offload_jobs(const shl_offload *offload,
+                                               const shl_buffer *buffer) {
+    return (shl_finish_job *)(buffer->host + offload->jobs);
+}
+
+/* The number of a batch's first row's job. Partners' jobs pair off as their positions do. */
+static inline size_t shl_first_job(const shl_output *output, uint64_t first_position) {
+    return output->needs_partner ? first_position % 2 : 0;
+}

@@ -1,0 +1,21 @@
+/* The kinds of stored field. The first that says so stores a field, and the last stores any. Other
+ * kinds are roles that options give, in loader/options.c. */
+#include "fields/kind.h"
+
+#define KINDS(KIND)       \
+    KIND(shl_image_kind)  \
+    KIND(shl_tensor_kind) \
+    KIND(shl_ragged_kind)
+
+#define DECLARE(name) extern const shl_kind name;
+#define LIST(name) &(name),
+
+KINDS(DECLARE)
+
+const shl_kind *shl_kind_storing(const shl_field *field) {
+    static const shl_kind *const kinds[] = {KINDS(LIST)};
+    const shl_kind *const *kind = kinds;
+    while ((*kind)->stores && !(*kind)->stores(field))
+        kind++;
+    return *kind;
+}

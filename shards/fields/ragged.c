@@ -1,0 +1,62 @@
+/* A value of any length, bytes included. Its row is as long as the dataset's longest, with zeros
+ * behind the value, and the batch tells its length. */
+#include "array/field.h"
+#include "fields/row.h"
+
+typedef struct ragged {
+    size_t lengths; /* offset in the buffer */
+} ragged;
+
+static shl_status prepare(const shl_field *field, const shl_writer_options *options,
+                          shl_stored_value *v, shl_error *error) {
+    if (v->value.size % shl_field_item_size(field) == 0)
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but each of its items has %zu",
+                    v->value.size, shl_field_item_size(field));
+}
+
+static void lay_out(shl_output *output, shl_layout_cursor *cursor) {
+    shl_field *row = &output->row;
+    row->kind = SHL_FIELD_TENSOR;
+    row->ndim = SHL_MAX(row->ndim, 1);
+    row->shape[0] = (int64_t)(output->stored->max_size / shl_field_item_size(row));
+    ((ragged *)output->state)->lengths = shl_layout_reserve(cursor, cursor->rows, sizeof(uint64_t));
+}
+
+static uint64_t *lengths_in(const shl_output *output, uint8_t *side) {
+    return (uint64_t *)(side + ((const ragged *)output->state)->lengths);
+}
+
+static shl_status fill(const shl_output *output, const shl_row *row, shl_error *error) {
+    size_t size = output->row_size;
+    SHL_TRY(shl_row_load(output, row, &size, error));
+    lengths_in(output, row->buffer->host)[row->index] = size / shl_field_item_size(&output->row);
+    return SHL_OK;
+}
+
+static void blank(const shl_output *output, const shl_row *row) {
+    shl_row_blank(output, row);
+    lengths_in(output, row->buffer->host)[row->index] = 0;
+}
+
+static size_t measure(const shl_output *output, const shl_row *row) {
+    return lengths_in(output, row->buffer->host)[row->index] * shl_field_item_size(&output->row);
+}
+
+static void describe(const shl_output *output, const shl_buffer *buffer, shl_tensor *tensor) {
+    tensor->lengths = lengths_in(output, buffer->host);
+    tensor->device_lengths = lengths_in(output, buffer->device);
+}
+
+const shl_kind shl_ragged_kind = {
+    .tag = 1,
+    .reads = true,
+    .is_verbatim = true,
+    .state_size = sizeof(ragged),
+    .prepare = prepare,
+    .lay_out = lay_out,
+    .fill = fill,
+    .blank = blank,
+    .measure = measure,
+    .describe = describe,
+};

@@ -1,0 +1,51 @@
+/* Adds up a loader's memory before any is taken: a job that outgrows its cgroup is killed without a
+ * word, and perhaps only after hours. */
+#include "base/cgroup.h"
+#include "dataset/feeds/feed.h"
+#include "loader/loader.h"
+
+static uint64_t stream_bytes(const shl_loader *loader) {
+    if (!shl_dataset_is_stream(loader->dataset))
+        return 0;
+    bool is_shuffled = loader->schedule.options.shuffle == SHL_SHUFFLE_GLOBAL;
+    uint64_t buffer = is_shuffled ? ((const shl_fed *)loader->dataset)->options.shuffle_buffer : 0;
+    return shl_mul_saturated(shl_add_saturated(buffer, 2 * loader->schedule.rows),
+                             loader->dataset->info.sample_bytes);
+}
+
+/* One that is left to the library shrinks to half of the room. */
+static uint64_t fit_read_ahead(const shl_prefetch_demand *demand, shl_loader_options *o,
+                               uint64_t room) {
+    if (o->reads == 0 || o->read_ahead < SHL_AUTO)
+        return 0;
+    shl_prefetch_budget budget = shl_prefetch_budget_choose(demand, o->read_ahead);
+    uint64_t bytes = shl_prefetch_budget_bytes(&budget);
+    if (o->read_ahead != SHL_AUTO || bytes <= room / 2)
+        return bytes;
+    o->read_ahead = (int64_t)(room / 2);
+    return room / 2;
+}
+
+shl_status shl_loader_fit_memory(const shl_loader *loader, const shl_prefetch_demand *demand,
+                                 shl_loader_options *o, shl_error *error) {
+    if (o->memory_sharers < 1)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "memory_sharers must be at least 1");
+    const shl_plan *plan = &loader->plan;
+    const shl_dataset *dataset = loader->dataset;
+    shl_expense expenses[] = {
+        {0, "reading ahead (--read-ahead)"},
+        {shl_mul_saturated(plan->layout.host_capacity, (size_t)o->prefetch + 1),
+         "batches (--batch, --prefetch)"},
+        {shl_mul_saturated(dataset->reader_bytes + shl_plan_scratch_bytes(plan),
+                           (size_t)SHL_MAX(o->workers, 1)),
+         "workers (--workers)"},
+        {dataset->cache_bytes, "chunks (--chunk-cache)"},
+        {shl_plan_cache_bytes(plan, loader->schedule.ordering.pool.members),
+         "finished samples (--memory-cache)"},
+        {stream_bytes(loader), "the stream (shuffle_buffer)"},
+    };
+    uint64_t allowed = shl_allowance_find("").memory, share = allowed / (uint64_t)o->memory_sharers;
+    uint64_t rest = shl_expenses_sum(expenses, SHL_COUNT(expenses));
+    expenses[0].bytes = fit_read_ahead(demand, o, share - SHL_MIN(rest, share));
+    return shl_expenses_check(expenses, SHL_COUNT(expenses), o->memory_sharers, allowed, error);
+}
