@@ -6,7 +6,8 @@ set(templates "${CMAKE_CURRENT_LIST_DIR}/install")
 
 install(TARGETS shardline shardline_mpi shardline_static shardline_mpi_static shardline_command
         EXPORT targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES lib/include/shardline.h lib/include/shardline_mpi.h TYPE INCLUDE)
+install(FILES lib/include/shardline.h lib/include/shardline_group.h lib/include/shardline_mpi.h
+        TYPE INCLUDE)
 if(SHARDLINE_HAS_FORTRAN)
   # A compiled module suits only its own compiler, so the source comes too.
   set(modules ${CMAKE_INSTALL_INCLUDEDIR}/shardline)

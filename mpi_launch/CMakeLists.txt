@@ -1,7 +1,6 @@
 shardline_module(shl_comm
-  SOURCES comm/abort.c comm/barrier.c comm/collectives.c comm/files.c comm/fortran.c comm/group.c
-          comm/launch.c comm/loaders.c comm/placement.c comm/roll_call.c comm/scalars.c
-          comm/shards.c comm/signals.c comm/spread.c comm/states.c comm/steps.c
+  SOURCES comm/abort.c comm/barrier.c comm/collectives.c comm/fortran.c comm/launch.c
+          comm/roll_call.c
   USES shl_base MPI::MPI_C)
 if(SHARDLINE_HAS_NCCL)
   target_sources(shl_comm PRIVATE comm/gpu_barrier.c comm/nccl_library.c)
@@ -31,6 +30,8 @@ shardline_module(shl_cli
           cli/run_options.c cli/run_page.c cli/run_report.c cli/run_state.c cli/run_trace.c
           cli/sampling.c cli/sheet.c cli/stages.c cli/verdict.c cli/versions.c
   USES shl_comm shl_core PkgConfig::JANSSON)
+# It uses a group's internals, which libshardline does not export to libshardline_mpi.
+target_sources(shl_cli PRIVATE comm/pass.c)
 
 add_executable(shardline_command)
 target_link_libraries(shardline_command PRIVATE shl_cli shl_comm shl_cuda_runtime)

@@ -1,4 +1,5 @@
-/* Shardline: a sampler, a shard writer and a data loader. shardline_mpi.h joins them over ranks.
+/* Shardline: a sampler, a shard writer and a data loader. shardline_group.h joins them over
+ * ranks.
  *
  * Conventions
  *  - A call that can fail returns a status and, when `error` is not NULL, describes the failure
@@ -43,7 +44,7 @@ typedef enum shl_status {
     SHL_ERR_CALLBACK = 10,   /* the caller's transform or feed failed */
     SHL_ERR_MISMATCH = 11,   /* ranks disagree, or a state is of another job */
     SHL_ERR_TIMEOUT = 12,    /* a wait across ranks passed its deadline */
-    SHL_ERR_COMM = 13,       /* MPI or NCCL failed */
+    SHL_ERR_COMM = 13,       /* MPI, NCCL or a group's own collectives failed */
     SHL_NOT_YET = 14         /* no failure: shl_loader_next_within has no batch so far */
 } shl_status;
 

@@ -96,7 +96,7 @@ static void print_text(const rank_view *ranks, int world, shl_cursor findings) {
 static shl_status work(shl_group *group, void *as_json, shl_error *error) {
     const shl_group_info *info = &group->info;
     rank_view mine = {.local_world = info->local_world, .cpus = info->cpus};
-    snprintf(mine.host, sizeof mine.host, "%s", shl_group_seat(group, info->rank)->host);
+    snprintf(mine.host, sizeof mine.host, "%s", shl_group_get_host(group, info->rank));
     view_cpus(&mine);
     view_gpu(&mine, info->local_rank);
     shl_bytes ranks = {0}, findings = {0};

@@ -50,7 +50,7 @@ static void warn_of_binding(const shl_loader_info *loader) {
 static void warn_of_nodes(const shl_group *group, const shl_loader_info *loader) {
     int parts = (int)loader->nodes;
     if (parts && group->info.nodes > 1 &&
-        !shl_runs_share_nodes(shl_group_seat(group, 0), group->info.world, parts))
+        !shl_runs_share_nodes(group->ranks, group->info.world, parts))
         cli_warn("nodes do not keep to their parts: that takes %s with as many ranks each, as from "
                  "`srun --ntasks-per-node=N --distribution=block`",
                  cli_count(loader->nodes, "node").text);

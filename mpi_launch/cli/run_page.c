@@ -154,7 +154,7 @@ static void put_ranks(FILE *out, const run_page_facts *f, int workers) {
         if (rank % stride && !is_slowest)
             continue;
         fprintf(out, "<tr><td>%d%s<td>", rank, is_slowest ? " (slowest)" : "");
-        put_text(out, shl_group_seat(f->group, rank)->host);
+        put_text(out, shl_group_get_host(f->group, rank));
         fputs("<td>", out);
         put_bar(out, s, 0, WORKER_STAGES, workers);
         fputs("<td>", out);

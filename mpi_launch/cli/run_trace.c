@@ -78,7 +78,7 @@ static void print_events(FILE *out, const run_trace *t, const shl_bytes *events,
 static void print_rank(FILE *out, const run_trace *t, const shl_group *group) {
     int rank = group->info.rank;
     bool is_named[SHL_COUNT(threads) * SHL_MAX_THREADS] = {0};
-    json_t *name = cli_json_text(shl_group_seat(group, rank)->host);
+    json_t *name = cli_json_text(shl_group_get_host(group, rank));
     json_t *process = json_pack(
         "{s:s, s:s, s:i, s:{s:o}}", "ph", "M", "name", "process_name", "pid", rank + 1, "args",
         "name", json_sprintf("rank %d (%s)", rank, name ? json_string_value(name) : ""));

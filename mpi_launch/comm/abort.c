@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "comm/group.h"
+#include "comm/context.h"
 
 static const double seconds_to_be_read = 5;
 

@@ -1,12 +1,9 @@
 /* The calls that take a communicator, for languages that have only its Fortran handle. */
-#include "shardline_mpi.h"
+#include "comm/context.h"
 
 /* MPI converts no handle before its start or after its end; the callee then says so. */
 static MPI_Comm convert(MPI_Fint comm) {
-    int has_started = 0, has_ended = 0;
-    MPI_Initialized(&has_started);
-    MPI_Finalized(&has_ended);
-    return has_started && !has_ended ? MPI_Comm_f2c(comm) : MPI_COMM_NULL;
+    return shl_mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL;
 }
 
 shl_status shl_group_open_fortran(MPI_Fint comm, const shl_group_options *options,

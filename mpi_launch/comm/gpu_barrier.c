@@ -53,10 +53,6 @@ shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl,
     return shl_cuda_leave(&scope, result, "prepare the barrier", error);
 }
 
-int shl_nccl_device(const shl_nccl *nccl) {
-    return nccl->device;
-}
-
 uint64_t shl_nccl_gpu(const shl_nccl *nccl) {
     return nccl->gpu;
 }
@@ -138,10 +134,10 @@ static shl_status reduce_once(shl_nccl *n, deadline d, shl_error *error) {
     return check_cuda(cudaStreamDestroy(stream), error);
 }
 
-shl_status shl_nccl_connect(shl_nccl *n, const shl_bytes *id, int world, int rank, double timeout,
+shl_status shl_nccl_connect(shl_nccl *n, shl_value id, int world, int rank, double timeout,
                             shl_error *error) {
     ncclUniqueId shared;
-    memcpy(&shared, id->data, sizeof shared);
+    memcpy(&shared, id.data, sizeof shared);
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0; /* only such a communicator can be aborted safely */
     deadline d = {shl_now(), timeout, "connect the ranks"};

@@ -13,15 +13,13 @@ shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl,
 /* Of the library that would be loaded: 10000 * major + 100 * minor + patch. */
 shl_status shl_nccl_version(int *version, shl_error *error);
 
-int shl_nccl_device(const shl_nccl *nccl);
-
 /* Tells the GPUs of one node apart, however each process numbers them. */
 uint64_t shl_nccl_gpu(const shl_nccl *nccl);
 
 /* One rank makes the id, and all connect with it. */
 shl_status shl_nccl_make_id(shl_nccl *nccl, shl_bytes *id, shl_error *error);
-shl_status shl_nccl_connect(shl_nccl *nccl, const shl_bytes *id, int world, int rank,
-                            double timeout, shl_error *error);
+shl_status shl_nccl_connect(shl_nccl *nccl, shl_value id, int world, int rank, double timeout,
+                            shl_error *error);
 
 /* Refuses one that is capturing a graph. */
 shl_status shl_nccl_check_stream(const shl_nccl *nccl, void *stream, shl_error *error);

@@ -11,10 +11,6 @@ shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl,
     return absent(error);
 }
 
-int shl_nccl_device(const shl_nccl *nccl) {
-    return -1;
-}
-
 uint64_t shl_nccl_gpu(const shl_nccl *nccl) {
     return 0;
 }
@@ -23,8 +19,8 @@ shl_status shl_nccl_make_id(shl_nccl *nccl, shl_bytes *id, shl_error *error) {
     return absent(error);
 }
 
-shl_status shl_nccl_connect(shl_nccl *nccl, const shl_bytes *id, int world, int rank,
-                            double timeout, shl_error *error) {
+shl_status shl_nccl_connect(shl_nccl *nccl, shl_value id, int world, int rank, double timeout,
+                            shl_error *error) {
     return absent(error);
 }
 

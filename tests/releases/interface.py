@@ -18,7 +18,15 @@ sys.path.insert(0, str(BUILD / "python"))
 import shardline as package
 
 INCLUDE = ROOT / "lib/include"
-FIXED = ("shl_error", "shl_value", "shl_crop", "shl_state", "shl_progress", "shl_tally")
+FIXED = (
+    "shl_error",
+    "shl_value",
+    "shl_crop",
+    "shl_state",
+    "shl_progress",
+    "shl_tally",
+    "shl_setting",
+)
 
 
 def signature(returned, parameters):

@@ -1,4 +1,4 @@
-! The constants and structs of shardline.h, under their own names; that header describes them.
+! The constants and structs of the C headers, under their own names; those describe them.
 ! Unsigned numbers are signed here, and pointers are c_ptr. A test compares them with the header.
 module shardline_types
     use, intrinsic :: iso_c_binding

@@ -1,7 +1,7 @@
 /* The signal handlers that a caller can ask for. */
 #pragma once
 
-#include "shardline_mpi.h"
+#include "shardline_group.h"
 
 /* The last signal that arrived while this group watched, or 0. */
 int shl_signals_caught(const shl_group *group);

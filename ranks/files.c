@@ -4,50 +4,41 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "base/size.h"
-#include "comm/group.h"
+#include "ranks/group.h"
 
 static const char opening[] = "open the files";
 
-typedef struct exchange {
-    shl_group *group;
-    shl_bytes all;
-} exchange;
-
-static shl_status gather(void *context, shl_value mine, shl_value *all, shl_error *error) {
-    exchange *e = context;
-    SHL_TRY(shl_group_join(e->group, mine, &e->all, opening, error));
-    *all = (shl_value){e->all.data, e->all.size};
-    return SHL_OK;
+static shl_status exchange(void *group, shl_value mine, shl_value *all, shl_error *error) {
+    return shl_group_exchange(group, mine, all, opening, error);
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
     return text ? shl_hash_more(hash, text, strlen(text) + 1) : hash;
 }
 
-static shl_status open_files(exchange *e, const shl_files_options *options, shl_dataset **dataset,
-                             shl_error *error) {
+static shl_status open_files(shl_group *group, const shl_files_options *options,
+                             shl_dataset **dataset, shl_error *error) {
     shl_files_options ours;
     shl_files_options_init(&ours, sizeof ours);
     shl_status status = shl_options_import(&ours, sizeof ours, options, "shl_files_options", error);
-    SHL_TRY(shl_group_agree(e->group, status, opening, error));
+    SHL_TRY(shl_group_agree(group, status, opening, error));
     uint64_t paths = 0;
     for (size_t i = 0; ours.paths && i < ours.path_count; i++)
         paths = hash_text(paths, ours.paths[i]);
     const shl_setting settings[] = {
         {"the paths (by their hash)", paths},
         {"the description (by its hash)", hash_text(0, ours.description)}};
-    SHL_TRY(shl_group_compare(e->group, settings, SHL_COUNT(settings), opening, error));
+    SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), opening, error));
 
-    ours.rank = e->group->info.rank;
-    ours.world = e->group->info.world;
+    ours.rank = group->info.rank;
+    ours.world = group->info.world;
     ours.slab = ours.slab < 0 ? ours.slab : ours.rank;
-    ours.exchange = gather;
-    ours.exchange_context = e;
-    SHL_TRY(
-        shl_group_agree(e->group, shl_dataset_open_files(&ours, dataset, error), opening, error));
+    ours.exchange = exchange;
+    ours.exchange_context = group;
+    SHL_TRY(shl_group_agree(group, shl_dataset_open_files(&ours, dataset, error), opening, error));
     const shl_setting same = {"the dataset's fingerprint",
                               shl_dataset_get_info(*dataset)->fingerprint};
-    return shl_group_compare(e->group, &same, 1, opening, error);
+    return shl_group_compare(group, &same, 1, opening, error);
 }
 
 shl_status shl_group_open_files(shl_group *group, const shl_files_options *options,
@@ -57,9 +48,8 @@ shl_status shl_group_open_files(shl_group *group, const shl_files_options *optio
     if (!group || !dataset)
         return SHL_FAIL_NULL(error);
     shl_error local;
-    exchange e = {group};
-    shl_status status = open_files(&e, options, dataset, &local);
-    shl_bytes_free(&e.all);
+    shl_status status = open_files(group, options, dataset, &local);
+    shl_bytes_free(&group->exchanged);
     if (status == SHL_OK)
         return SHL_OK;
     shl_dataset_close(*dataset);

@@ -1,16 +1,16 @@
 /* Saving and restoring together. */
 #include "base/hash.h"
 #include "base/size.h"
-#include "comm/group.h"
+#include "ranks/group.h"
 
 static const char saving[] = "save the state";
 static const char restoring[] = "restore the state";
 
 static shl_status save(shl_group *group, shl_loader *loader, shl_state *state, shl_error *error) {
-    SHL_TRY(shl_group_agree(group, shl_loader_save(loader, state, error), saving, error));
     shl_progress progress = shl_loader_get_progress(loader);
-    const shl_setting settings[] = {{"the steps taken", progress.steps},
-                                    {"the epoch", progress.epoch},
+    SHL_TRY(shl_group_agree(group, shl_loader_save(loader, state, error), saving, error));
+    const shl_setting settings[] = {{"the state's epoch", progress.epoch},
+                                    {"the steps taken", progress.steps},
                                     {"the state (by its hash)", shl_hash(state, sizeof *state)}};
     return shl_group_compare(group, settings, SHL_COUNT(settings), saving, error);
 }

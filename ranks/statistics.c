@@ -1,9 +1,7 @@
 /* The ranks' statistics, side by side. */
 #include <math.h>
-#include <string.h>
 
-#include "base/size.h"
-#include "comm/group.h"
+#include "ranks/group.h"
 
 shl_statistics shl_group_take_own_statistics(shl_group *group, shl_loader *loader) {
     shl_statistics own = *shl_loader_take_statistics(loader);
@@ -12,24 +10,27 @@ shl_statistics shl_group_take_own_statistics(shl_group *group, shl_loader *loade
     return own;
 }
 
+enum {
+    MEMBERS = sizeof(shl_statistics) / sizeof(double)
+};
+
+typedef union members {
+    shl_statistics named;
+    double at[MEMBERS];
+} members;
+
 void shl_summary_add(shl_summary *s, const shl_statistics *own, int rank, int world) {
-    enum {
-        COUNT = sizeof *own / sizeof(double)
-    };
     if (rank == 0)
         *s = (shl_summary){{&s->least, &s->mean, &s->most, &s->slowest}, *own, {0}, *own, *own};
-    double values[4][COUNT];
-    shl_statistics *const sums[] = {&s->least, &s->mean, &s->most};
-    memcpy(values[3], own, sizeof *own);
-    for (size_t i = 0; i < SHL_COUNT(sums); i++)
-        memcpy(values[i], sums[i], sizeof *own);
-    for (size_t k = 0; k < COUNT; k++) {
-        values[0][k] = fmin(values[0][k], values[3][k]);
-        values[1][k] += values[3][k] / world;
-        values[2][k] = fmax(values[2][k], values[3][k]);
+    members added = {*own}, least = {s->least}, mean = {s->mean}, most = {s->most};
+    for (size_t i = 0; i < MEMBERS; i++) {
+        least.at[i] = fmin(least.at[i], added.at[i]);
+        mean.at[i] += added.at[i] / world;
+        most.at[i] = fmax(most.at[i], added.at[i]);
     }
-    for (size_t i = 0; i < SHL_COUNT(sums); i++)
-        memcpy(sums[i], values[i], sizeof *own);
+    s->least = least.named;
+    s->mean = mean.named;
+    s->most = most.named;
     if (own->barrier < s->slowest.barrier) {
         s->slowest = *own;
         s->spread.slowest_rank = rank;

@@ -1,7 +1,7 @@
 /* Opening loaders that agree with each other. */
 #include "base/options.h"
 #include "base/size.h"
-#include "comm/barrier.h"
+#include "ranks/group.h"
 
 static const char opening[] = "open the loader";
 
@@ -46,14 +46,14 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
         {"the replicas", (uint64_t)info->replicas},
         {"the seed", info->seed},
         {"the shuffle", info->shuffle},
-        {"the tail", info->tail},
+        {"the tail (drop_last)", info->tail},
         {"the subset, split, weights, mixture, repeats, blocks or epoch length (by their hash)",
          info->order_hash},
         {"the fields or image options (by their hash)", info->output_hash},
         {"the millionths of samples that the GPU decodes", (uint64_t)(info->gpu_share * 1e6)},
     };
     SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), opening, error));
-    return shl_barrier_prepare(group, info, error);
+    return shl_group_open_barrier(group, info, error);
 }
 
 shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
@@ -66,9 +66,9 @@ shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
     shl_error local;
     if (open_loader(group, dataset, options, loader, &local) == SHL_OK)
         return SHL_OK;
-    if (group->broken.status == SHL_OK)
+    if (group->broken.status == SHL_OK || !group->table.barrier_open)
         shl_loader_close(*loader);
-    else /* freeing device memory could wait for a kernel that never ends */
+    else /* freeing device memory could wait for a barrier's kernel that never ends */
         shl_loader_cancel(*loader);
     *loader = NULL;
     return shl_error_copy(error, &local);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "comm/group.h"
+#include "ranks/group.h"
 
 static const char reading[] = "read a field of all samples";
 

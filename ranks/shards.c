@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "comm/group.h"
+#include "ranks/group.h"
 
 static const char opening[] = "open the dataset";
 

@@ -1,6 +1,6 @@
 /* Handlers belong to the process, so here is the library's only global state. It is untouched
  * until a caller asks. */
-#include "comm/signals.h"
+#include "ranks/signals.h"
 
 #include <signal.h>
 #include <stdatomic.h>
