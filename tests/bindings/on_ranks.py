@@ -3,9 +3,9 @@
 import os
 import signal
 import sys
+import threading
 import time
 
-import numpy as np
 import pytest
 import shardline as sl
 
@@ -14,18 +14,22 @@ if sys.argv[1] == "torch":
 
     torch.distributed.init_process_group("gloo")
 else:
-    import mpi4py.MPI  # noqa: F401
+    import mpi4py.MPI
 
 shards = sys.argv[2]
 loader = sl.Loader(shards, global_batch_size=5, drop_last=False)
 ranks = loader.ranks
 rank = ranks.rank
-assert (ranks.world, ranks._place.local_rank) == (3, rank)
+assert ranks.world == 3
 
 
 def all_of(ids):
-    parts = ranks._gather(np.array(ids, "i8").tobytes(), "test")
-    return sorted(np.frombuffer(b"".join(parts), "i8"))
+    parts = [None] * 3
+    if sys.argv[1] == "torch":
+        torch.distributed.all_gather_object(parts, ids)
+    else:
+        parts = mpi4py.MPI.COMM_WORLD.allgather(ids)
+    return sorted(i for part in parts for i in part)
 
 
 def ids_of(batches):
@@ -39,6 +43,12 @@ with pytest.raises(sl.MismatchError, match="the seed"):
     sl.Loader(shards, 2, seed=rank // 2)
 with pytest.raises(sl.ArgumentError, match="nothing"):
     sl.Loader(shards, 2, fields=["nothing" if rank == 1 else "label"])
+for culprit in (0, 2):
+    named = "" if rank == culprit else f"rank {culprit}: "
+    with pytest.raises(sl.ArgumentError, match=f"^{named}on_bad is one of"):
+        sl.Loader(shards, 2, on_bad="cry" if rank == culprit else "fail")
+with pytest.raises(TypeError if rank == 1 else sl.Error, match="not iterable"):
+    sl.Loader(shards, 2, fields=7 if rank == 1 else None)
 with pytest.raises(sl.StorageError, match="missing"):
     sl.Loader("missing", 2)
 loader.set_epoch(rank // 2)
@@ -61,6 +71,10 @@ with sl.Stopper() as stopper:
         if stopper.is_due():
             break
 assert step == 6
+with sl.Stopper() as stopper:
+    assert not any(stopper.is_due() for _ in range(9))
+with pytest.raises(sl.MismatchError, match="but others did not"), sl.Stopper() as stopper:
+    sl.Loader(shards, 2) if rank else stopper.is_due()
 resumed = sl.Loader(shards, 1, drop_last=False)
 resumed.load_state_dict(loader.state_dict())
 assert all_of(seen + ids_of(resumed)) == [*range(52)]
@@ -74,8 +88,26 @@ with pytest.raises(sl.Error, match="cannot hold"):  # noqa: SIM117
         writer.append({"x": 100 * rank})
 files = sl.Dataset("*.h5", fields={"x": "x"}, ranks=ranks)
 assert files.scalars("x").tolist() == [*range(4)]
+files = sl.Dataset(*["0.h5", "1.h5"][:: -1 if rank else 1], fields={"x": "x"}, ranks=ranks)
+assert files.scalars("x").tolist() == [0, 1]
 with pytest.raises(sl.Error, match="nowhere"):
     sl.Dataset("*.h5", fields={"x": "nowhere"}, ranks=ranks)
+
+# Rank 0 stays away from here on. The timer's thread needs the GIL to send its signal.
+if sys.argv[1] == "torch":
+    interrupted, failing = sl.Ranks.of_torch(), sl.Ranks.of_torch()
+else:
+    interrupted, failing = (sl.Ranks.of_mpi(mpi4py.MPI.COMM_WORLD) for _ in range(2))
+if rank > 0:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        sl.Loader(shards, 2, ranks=interrupted)
+    with pytest.raises(sl.Error, match="cannot meet again"):
+        sl.Loader(shards, 2, ranks=interrupted)
+    failing._group._collectives.reduce = lambda values, name: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        sl.Loader(shards, 2, ranks=failing)
 
 ranks.timeout = 0.5
 if rank > 0:

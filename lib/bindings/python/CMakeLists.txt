@@ -1,6 +1,6 @@
 # The package holds the library within its extension, and needs no MPI.
 function(python_extension name folder runtime)
-  add_library(${name} MODULE lease.c native.c)
+  add_library(${name} MODULE collectives.c lease.c native.c)
   target_link_libraries(${name} PRIVATE ${SHARDLINE_MODULES} ${runtime} Python::Module)
   target_compile_definitions(${name} PRIVATE Py_LIMITED_API=0x030A0000)
   target_compile_options(${name} PRIVATE ${SHARDLINE_WARNINGS})

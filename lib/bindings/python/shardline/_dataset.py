@@ -30,50 +30,24 @@ from ._structs import shl_dataset_info, shl_files_options, shl_storage_options, 
 
 StrPath = str | os.PathLike[str]
 
-_Exchange = c.CFUNCTYPE(c.c_int, c.c_void_p, shl_value, c.POINTER(shl_value), c.c_void_p)
-_FAILED_TO_MEET = 13
-
 
 def _info_of(handle: c.c_void_p) -> Any:
     return shl_dataset_info.from_address(call("dataset_get_info", handle, returns=c.c_void_p))
 
 
-def _open_shards(path: StrPath, ranks: Ranks) -> c.c_void_p:
-    """Only rank 0 reads the manifest."""
-    handle, manifest = None, b""
+def _open_part(paths: tuple[StrPath, ...], files: Any, ranks: Ranks) -> c.c_void_p:
+    """HDF5 files with these options; or without any, one folder of shards."""
     with ranks._agreeing("open the dataset"):
-        if ranks.rank == 0 or not ranks._meet:
-            handle = open_handle("dataset_open", encode(path))
-            manifest = c.string_at(_info_of(handle).manifest, _info_of(handle).manifest_size)
-    manifest = ranks._gather(manifest, "open the dataset")[0]
-    size = c.c_size_t(len(manifest))
-    return handle or open_handle("dataset_open_manifest", encode(path), manifest, size)
-
-
-def _open_files(paths: tuple[StrPath, ...], options: Any, ranks: Ranks) -> c.c_void_p:
-    """The ranks share the scanning."""
-    kept: list[Any] = []
-
-    def exchange(context: int, mine: Any, joined: Any, error: int) -> int:
-        try:
-            parts = ranks._gather(c.string_at(mine.data, mine.size), "open the files")
-        except BaseException as failure:
-            kept[:] = [failure]
-            return _FAILED_TO_MEET
-        kept[:] = [np.frombuffer(b"".join(parts), np.uint8)]
-        joined[0] = shl_value(kept[0].ctypes.data, kept[0].size)
-        return 0
-
-    assign_texts(options, "paths", "path_count", paths)
-    callback = _Exchange(exchange)
-    if ranks._meet:
-        options.rank, options.world = ranks.rank, ranks.world
-        options.exchange = c.cast(callback, c.c_void_p)
-    try:
-        return open_handle("dataset_open_files", c.byref(options))
-    finally:
-        if kept and isinstance(kept[0], BaseException):
-            raise kept[0]
+        names = b"\0".join(map(encode, paths))
+    if not files:
+        return ranks._open("dataset_open", "group_open_dataset", names)
+    with ranks._meeting() as group:
+        if group:  # rank 0's paths count, since each rank's glob may have an order of its own
+            mine = shl_value(c.cast(c.c_char_p(names), c.c_void_p), 0 if ranks.rank else len(names))
+            check("group_exchange", group, mine, c.byref(first := shl_value()), b"open the files")
+            names = c.string_at(first.data, first.size)
+    assign_texts(files, "paths", "path_count", map(os.fsdecode, names.split(b"\0")))
+    return ranks._open("dataset_open_files", "group_open_files", c.byref(files))
 
 
 def _join(handles: list[c.c_void_p]) -> c.c_void_p:
@@ -112,9 +86,7 @@ class Dataset:
         ranks = ranks or Ranks()
         parts: list[c.c_void_p] = []
         for group in [paths] if described and not join else [(path,) for path in paths]:
-            parts.append(
-                _open_files(group, files, ranks) if described else _open_shards(group[0], ranks)
-            )
+            parts.append(_open_part(group, files if described else None, ranks))
             closing(parts[-1], "dataset_close").atexit = False
         with ranks._agreeing("open the dataset"):
             if len(parts) > 1:

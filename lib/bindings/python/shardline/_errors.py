@@ -37,6 +37,8 @@ class DeadlineError(Error, TimeoutError):
     """A wait for other ranks passed its deadline."""
 
 
+_CALLBACK = 10
+
 # By shl_status.
 KINDS: dict[int, type[Error]] = {
     2: ArgumentError,
@@ -52,3 +54,8 @@ KINDS: dict[int, type[Error]] = {
 
 def error_of(status: int, message: bytes) -> Error:
     return KINDS.get(status, Error)(message.decode(errors="replace"))
+
+
+def status_of(failure: Exception) -> int:
+    """For which `error_of` gives the failure's class, or Error if that is none of these."""
+    return next((status for status, kind in KINDS.items() if isinstance(failure, kind)), _CALLBACK)

@@ -3,15 +3,17 @@
 import ctypes as c
 import os
 import threading
+import time
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 from . import _native
 from ._batch import Batch, Framework, Layout, Tensors
 from ._dataset import Dataset, StrPath
-from ._errors import ArgumentError, MismatchError, error_of
+from ._errors import ArgumentError, error_of
 from ._fields import Field, write_fields
 from ._image import ImageOptions, Recipe, image_options, sides_of
 from ._library import (
@@ -24,6 +26,7 @@ from ._library import (
     call,
     check,
     choose,
+    closing,
     defaults,
     open_handle,
 )
@@ -34,7 +37,6 @@ from ._structs import (
     shl_loader_options,
     shl_progress,
     shl_statistics,
-    shl_tally,
 )
 from ._transform import Hook, Transform, callback_for
 
@@ -109,7 +111,6 @@ class Loader:
     ) -> None:
         self.ranks = ranks = ranks or find_ranks()
         self.dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
-        place = ranks._place
         with ranks._agreeing("open the loader"):
             order, _tables = sampler_options(
                 shuffle,
@@ -121,10 +122,6 @@ class Loader:
                 rank=ranks.rank,
                 world=ranks.world,
             )
-            if shuffle == "local" and not order.nodes:
-                order.nodes = min(place.nodes, global_batch_size or place.nodes)
-            if workers is None and place.sharers > 1:
-                workers = max(len(os.sched_getaffinity(0)) // place.sharers, 1)
             recipe = image and image_options(
                 ImageOptions(image) if isinstance(image, str) else image
             )
@@ -145,8 +142,7 @@ class Loader:
                 transform=self._callback and c.cast(self._callback, c.c_void_p).value,
                 extra_fields=c.addressof(extras),
                 extra_field_count=len(extras),
-                local_rank=place.local_rank,
-                memory_sharers=place.memory_sharers,
+                local_rank=ranks._local_rank,
                 pin=choose("pin", pin, (None, True, False)),
                 decode=choose("decode", decode, ("cpu", "gpu", "auto")),
                 gpu_share=gpu_share,
@@ -162,8 +158,7 @@ class Loader:
                 bad_share=bad_share,
             )
             self._name_fields(options, fields, pictures, masks, labels)
-            self._open(options)
-        self._compare_with_others()
+        self._open(options)
         self._warn()
 
     def _name_fields(
@@ -185,7 +180,8 @@ class Loader:
         assign_texts(options, "label_fields", "label_field_count", labels)
 
     def _open(self, options: Any) -> None:
-        self._handle = open_handle("loader_open", self.dataset._handle, c.byref(options))
+        arguments = self.dataset._handle, c.byref(options)
+        self._handle = self.ranks._open("loader_open", "group_open_loader", *arguments)
         owner = os.getpid(), threading.get_ident()
         self._process = owner[0]
         self._closer = weakref.finalize(self, _close, self._handle, *owner, self._callback)
@@ -201,21 +197,6 @@ class Loader:
         self._start = self.state_dict()  # and where it began
         self._has_peeked = False
         self._barrier = 0.0
-
-    def _compare_with_others(self) -> None:
-        info = self._info
-        settings = {
-            "the dataset's fingerprint": info.fingerprint,
-            "the global batch": info.global_batch,
-            "the replicas": info.replicas,
-            "the seed": info.seed,
-            "the shuffle": info.shuffle,
-            "drop_last": bool(info.tail),
-            "the sampling (by its hash)": info.order_hash,
-            "the fields or image options (by their hash)": info.output_hash,
-            "the share that the GPU decodes": info.gpu_share,
-        }
-        self.ranks._compare(settings, "open the loader")
 
     def _warn(self) -> None:
         if self._info.warning and self.ranks.rank == 0:
@@ -236,26 +217,20 @@ class Loader:
         failure.__cause__ = cause
         return failure
 
+    @cached_property
+    def _group_of_one(self) -> c.c_void_p:
+        group = open_handle("group_open_with", None, None)
+        closing(group, "group_close").atexit = False
+        return group
+
     def _check_epoch(self) -> None:
-        tally, info, waited = shl_tally(), self._info, self.ranks._seconds_waited
-        check("loader_end_epoch", self._live(), c.byref(tally))
-        if self.ranks.world > 1 and not self.ranks._meet:
-            return
-        progress = {
-            "which epoch is ending": tally.epoch,
-            "the steps taken in the epoch": tally.steps,
-            "the size of pictures": (info.height, info.width),
-        }
-        self.ranks._compare(progress, "end the epoch")
-        sums = self.ranks._start_meeting([tally.count, tally.checksum], "end the epoch")()
-        self._barrier += self.ranks._seconds_waited - waited
-        if sums != [
-            owed * info.replicas % 2**64 for owed in (tally.owed_count, tally.owed_checksum)
-        ]:
-            raise MismatchError(
-                f"epoch {tally.epoch} owed {tally.owed_count} samples once each, but the {sums[0]} "
-                "that arrived are not those"
-            )
+        start = time.monotonic()
+        with self.ranks._meeting() as group:
+            if not group and self.ranks.world > 1:
+                check("loader_end_epoch", self._live(), None)
+                return
+            check("group_end_epoch", group or self._group_of_one, self._live(), None)
+        self._barrier += time.monotonic() - start
 
     def _leave_pass(self) -> None:
         """After a `break`. A look at one batch is taken back, but not two in a row."""
@@ -332,9 +307,9 @@ class Loader:
                 raise ArgumentError("this is no state_dict of a shardline.Loader") from cause
             check("loader_restore", self._live(), state, c.c_size_t(len(state)))
         self._pass, self._has_peeked = None, False
-        now = self._progress()
-        place = {"the state's epoch, position and steps": (now.epoch, now.position, now.steps)}
-        self.ranks._compare(place, "restore the loader")
+        with self.ranks._meeting() as group:
+            if group:  # saving together checks that all have restored the same
+                check("group_save", group, self._live(), c.create_string_buffer(_STATE_BYTES))
         self._warn()
 
     def statistics(self) -> dict[str, float]:

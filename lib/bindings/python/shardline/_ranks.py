@@ -1,85 +1,51 @@
-"""Which rank this is, and how ranks meet. All meetings are made of non-blocking sums."""
+"""Which rank this is, and the library's group through which it meets the others."""
 
-import hashlib
+import ctypes as c
 import os
-import pickle
-import socket
 import sys
-import time
+import threading
 import weakref
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ._errors import ArgumentError, DeadlineError, Error, MismatchError
-
-# Starts the sum of an array, in place, and returns a test of whether that is done.
-Reducer = Callable[[NDArray[Any]], Callable[[], bool]]
+from ._collectives import Collectives, MpiCollectives, TorchCollectives
+from ._errors import ArgumentError, DeadlineError, Error, error_of, status_of
+from ._library import OK, call, closing, open_handle
+from ._structs import shl_error
 
 _LAUNCHERS = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
-_WORDS = 16
-
-# MPI may still write to the arrays of a wait that was given up.
-_abandoned: list[object] = []
 
 
-def _hash(value: object) -> int:
-    return int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:8], "little")
+class Group:
+    """An shl_group. It opens when it is first used, which is collective."""
 
+    def __init__(self, collectives: Collectives, rank: int, world: int) -> None:
+        self._collectives = collectives
+        self._numbers = c.c_int32(rank), c.c_int32(world)
+        self._handle = c.c_void_p()
+        self._lock = threading.RLock()  # one thread at a time may use a handle
 
-def _mpi_reducer(comm: Any) -> Reducer:
-    mpi = sys.modules["mpi4py.MPI"]
-
-    def start(values: NDArray[Any]) -> Callable[[], bool]:
-        request = comm.Iallreduce(mpi.IN_PLACE, values, mpi.SUM)
-        return lambda: any(request.Test() for _ in range(16))  # each may advance it by one step
-
-    return start
-
-
-# Gloo's thread needs the GIL to free a tensor, and PyTorch may hold it while it ends that thread.
-# So the last few stay alive here, and that thread is never the one to free them.
-_reduced: deque[Any] = deque(maxlen=64)
-
-
-def _torch_reducer(group: Any) -> Reducer:
-    torch = sys.modules["torch"]
-
-    def start(values: NDArray[Any]) -> Callable[[], bool]:
-        _reduced.append(tensor := torch.from_numpy(values))
-        work = torch.distributed.all_reduce(tensor, group=group, async_op=True)
-
-        def test() -> bool:
-            if is_done := bool(work.is_completed()):
-                try:
-                    work.wait()
-                except RuntimeError as cause:
-                    raise Error(f"the ranks could not meet: {cause}") from cause
-            return is_done
-
-        return test
-
-    return start
-
-
-def _read_cgroup() -> bytes:
-    path = Path("/proc/self/cgroup")
-    return path.read_bytes() if path.exists() else b""
-
-
-class Place(NamedTuple):
-    local_rank: int
-    sharers: int  # ranks that may use some of this one's CPUs, with itself
-    nodes: int
-    memory_sharers: int  # ranks in its cgroup, with itself
+    @contextmanager
+    def using(self, timeout: float) -> Iterator[c.c_void_p]:
+        """For calls of the library. One that an exception has ended raises that very exception."""
+        seconds = c.c_double(max(timeout, 1e-9))
+        with self._lock:
+            try:
+                if not self._handle:
+                    table = c.py_object(self._collectives)
+                    self._handle = open_handle("python_group_open", table, *self._numbers, seconds)
+                    closing(self._handle, "group_close").atexit = False
+                call("group_set_timeout", self._handle, seconds)
+                yield self._handle
+            except Error:
+                if self._collectives.failure is None:
+                    raise
+            failure, self._collectives.failure = self._collectives.failure, None
+        if failure is not None:
+            raise failure
 
 
 class Ranks:
@@ -88,20 +54,21 @@ class Ranks:
     def __init__(self, rank: int = 0, world: int = 1, local_rank: int | None = None) -> None:
         self.rank, self.world = rank, world
         self.timeout = 600.0
-        self._seconds_waited = 0.0
         launched = next(filter(None, map(os.getenv, _LOCAL_RANKS)), "0")
         self._local_rank = int(launched) if local_rank is None else local_rank
-        self._reducer: Reducer | None = None
+        self._group: Group | None = None
+
+    @classmethod
+    def _over(cls, collectives: Collectives, rank: int, world: int, timeout: float) -> "Ranks":
+        ranks = cls(rank, world)
+        ranks.timeout = timeout
+        ranks._group = Group(collectives, rank, world) if world > 1 else None
+        return ranks
 
     @classmethod
     def of_mpi(cls, comm: Any, timeout: float = 600) -> "Ranks":
         """Collective over a communicator of mpi4py's, which is duplicated."""
-        ranks = cls(comm.rank, comm.size)
-        ranks.timeout = timeout
-        own, request = comm.Idup()
-        ranks._wait(request.Test, "start")
-        ranks._reducer = _mpi_reducer(own)
-        return ranks
+        return cls._over(MpiCollectives(comm), comm.rank, comm.size, timeout)._opened()
 
     @classmethod
     def of_torch(cls, group: Any = None, timeout: float = 600) -> "Ranks":
@@ -109,80 +76,43 @@ class Ranks:
         distributed = sys.modules["torch"].distributed
         if group is None:
             group = distributed.new_group(backend="gloo", timeout=timedelta(seconds=2 * timeout))
-        ranks = cls(distributed.get_rank(group), distributed.get_world_size(group))
-        ranks.timeout = timeout
-        ranks._reducer = _torch_reducer(group)
-        return ranks
+            return cls.of_torch(group, timeout)._opened()
+        rank, world = distributed.get_rank(group), distributed.get_world_size(group)
+        return cls._over(TorchCollectives(group), rank, world, timeout)
 
-    def _wait(self, is_done: Callable[[], bool], purpose: str) -> None:
-        start = time.monotonic()
-        _abandoned.append(is_done)
-        while not is_done():
-            if (waited := time.monotonic() - start) > self.timeout:
-                raise DeadlineError(
-                    f"waited {self.timeout:g} s for the other ranks to {purpose}; one has stalled "
-                    "or died, or the timeout is too short"
-                )
-            time.sleep(min(waited / 16, 1e-3))
-        _abandoned.remove(is_done)
-        self._seconds_waited += time.monotonic() - start
+    def _opened(self) -> "Ranks":
+        with self._meeting():
+            return self
 
-    @property
-    def _meet(self) -> bool:
-        return self._reducer is not None and self.world > 1
+    @contextmanager
+    def _meeting(self) -> Iterator[c.c_void_p | None]:
+        """The group's handle, or None for ranks that never meet."""
+        with self._group.using(self.timeout) if self._group else nullcontext() as group:
+            yield group
 
-    def _start_summing(self, values: NDArray[Any], purpose: str) -> Callable[[], NDArray[Any]]:
-        test = self._reducer(values) if self._reducer and self._meet else lambda: True
-
-        def finish() -> NDArray[Any]:
-            self._wait(test, purpose)
-            return values
-
-        return finish
-
-    def _start_meeting(self, numbers: list[int], purpose: str) -> Callable[[], list[int]]:
-        """Returns a function that waits for the sums of a few numbers, modulo 2^64.
-
-        Every meeting starts so, at one size, so that ranks with different purposes can tell.
-        """
-        words = np.zeros(_WORDS, np.uint64)
-        words[: len(numbers) + 1] = [_hash(purpose), *numbers]
-        summed = self._start_summing(words.view(np.int64), purpose)
-
-        def finish() -> list[int]:
-            sums: list[int] = summed().view(np.uint64).tolist()
-            if not self._is_everyones(_hash(purpose), sums[0]):
-                raise MismatchError(
-                    f"rank {self.rank} came to {purpose}, but others did not; a loader of only one "
-                    "rank needs ranks=shardline.Ranks()"
-                )
-            return sums[1 : len(numbers) + 1]
-
-        return finish
-
-    def _is_everyones(self, hashed: int, total: int) -> bool:
-        return total == hashed * (self.world if self._meet else 1) % 2**64
-
-    def _gather(self, mine: bytes, purpose: str) -> list[bytes]:
-        if not self._meet:
-            return [mine]
-        (total,) = self._start_meeting([len(mine)], purpose)()
-        if total == 0:
-            return [b""] * self.world
-        sizes, joined = np.zeros(self.world + 1, np.int64), np.zeros(total, np.uint8)
-        sizes[self.rank + 1] = len(mine)
-        edges = self._start_summing(sizes, purpose)().cumsum()
-        joined[edges[self.rank] : edges[self.rank + 1]] = np.frombuffer(mine, np.uint8)
-        self._start_summing(joined, purpose)()
-        return [joined[edges[r] : edges[r + 1]].tobytes() for r in range(self.world)]
+    def _open(self, alone: str, together: str, *arguments: Any) -> c.c_void_p:
+        """With a function of the library, or else with its collective form."""
+        with self._meeting() as group:
+            if group:
+                return open_handle(together, group, *arguments)
+            return open_handle(alone, *arguments)
 
     def _agree(self, purpose: str, failure: Exception | None) -> None:
         """On ranks without a failure, raises that of the first with one."""
-        kind = type(failure) if isinstance(failure, Error) else Error
-        mine = pickle.dumps(kind(f"rank {self.rank}: {failure}")) if failure else b""
-        failures = [theirs for theirs in self._gather(mine, purpose) if theirs]
-        if failures and not failure:
-            raise pickle.loads(failures[0])
+        status, error = OK, shl_error()
+        if failure is not None:
+            name = "" if self.rank else "rank 0: "  # the library names any other
+            text = f"{name}{failure}".replace("\n", " ").encode(errors="replace")
+            status, error.message = status_of(failure), text[: shl_error.message.size - 1]
+        with self._meeting() as group:
+            if not group:
+                return
+            status = call(
+                "group_agree", group, status, purpose.encode(), c.byref(error), returns=c.c_int
+            )
+            first = error_of(status, error.message)
+            if status and (failure is None or isinstance(first, DeadlineError)):
+                raise first
 
     @contextmanager
     def _agreeing(self, purpose: str) -> Iterator[None]:
@@ -193,30 +123,6 @@ class Ranks:
             self._agree(purpose, failure)
             raise
         self._agree(purpose, None)
-
-    def _compare(self, settings: Mapping[str, object], purpose: str) -> None:
-        """Fails, naming the first that differs, unless all ranks have the same."""
-        hashes = [_hash(value) for value in settings.values()]
-        sums = self._start_meeting(hashes, purpose)()
-        for (name, value), hashed, total in zip(settings.items(), hashes, sums, strict=True):
-            if not self._is_everyones(hashed, total):
-                raise MismatchError(f"ranks disagree on {name}: rank {self.rank} has {value}")
-
-    @cached_property
-    def _place(self) -> Place:
-        """Collective, the first time."""
-        if not self._meet:
-            return Place(self._local_rank, 1, 1, 1)
-        host, cpus, cgroup = socket.gethostname(), os.sched_getaffinity(0), _read_cgroup()
-        gathered = self._gather(pickle.dumps((host, cpus, cgroup)), "start")
-        hosts, masks, cgroups = zip(*map(pickle.loads, gathered), strict=True)
-        neighbours = [rank for rank in range(self.world) if hosts[rank] == host]
-        return Place(
-            neighbours.index(self.rank),
-            sum(not cpus.isdisjoint(masks[rank]) for rank in neighbours),
-            len(set(hosts)),
-            sum(cgroups[rank] == cgroup for rank in neighbours),
-        )
 
 
 _of_torch: "weakref.WeakKeyDictionary[Any, Ranks]" = weakref.WeakKeyDictionary()

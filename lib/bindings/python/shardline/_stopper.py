@@ -1,15 +1,15 @@
 """Stopping all ranks after the same step."""
 
+import ctypes as c
 import os
 import signal
 import time
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 from ._errors import ArgumentError
+from ._library import check, closing, open_handle
 from ._ranks import Ranks, find_ranks
 
 
@@ -25,10 +25,13 @@ class Stopper:
         signals: Iterable[int] = (signal.SIGUSR1, signal.SIGTERM),
     ) -> None:
         self._ranks = ranks or find_ranks()
-        if self._ranks.world > 1 and not self._ranks._meet:
+        if self._ranks.world > 1 and not self._ranks._group:
             raise ArgumentError("only the ranks of torch.distributed or MPI can stop together")
-        self._lag = 2 + (self._ranks.world - 1).bit_length() if self._ranks._meet else 0
-        self._votes: deque[Callable[[], Any]] = deque()
+        with self._ranks._meeting() as group:
+            self._handle = group and open_handle("stopper_open", group)
+        if self._handle:
+            closing(self._handle, "stopper_close").atexit = False
+        self._can_finish = False
         self._is_wanted = self.stopped = False
         self._file = os.environ.get("SHARDLINE_STOP_FILE") if self._ranks.rank == 0 else None
         self._next_look = 0.0
@@ -44,6 +47,16 @@ class Stopper:
         """Asks for a stop, as a signal does."""
         self._is_wanted = True
 
+    def _vote(self) -> bool:
+        if not self._handle:
+            return self._is_wanted
+        stop = c.c_int32()
+        self._can_finish = False  # nobody waits again once a wait has been given up
+        with self._ranks._meeting():
+            check("stopper_vote", self._handle, c.c_int32(self._is_wanted), c.byref(stop))
+        self._can_finish = True
+        return bool(stop)
+
     def is_due(self) -> bool:
         """Call it on all ranks after each step. It turns true on all after the same one.
 
@@ -52,8 +65,7 @@ class Stopper:
         if self._file and time.monotonic() > self._next_look:
             self._next_look = time.monotonic() + 1
             self._is_wanted |= os.path.exists(self._file)
-        self._votes.append(self._ranks._start_meeting([int(self._is_wanted)], "confirm a step"))
-        if len(self._votes) > self._lag and self._votes.popleft()()[0] and not self.stopped:
+        if self._vote() and not self.stopped:
             self.stopped = True
             if self._file:  # which tells the job's script that there is more to do
                 Path(self._file).write_text("stopped\n")
@@ -65,8 +77,6 @@ class Stopper:
     def __exit__(self, kind: object, *details: object) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
-        while self._votes and kind in (
-            None,
-            SystemExit,
-        ):  # after a failure, the others may not come
-            self._votes.popleft()()
+        if self._can_finish and kind in (None, SystemExit):  # after a failure, others may not come
+            with self._ranks._meeting():
+                check("stopper_finish", self._handle)

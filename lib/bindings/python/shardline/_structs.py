@@ -33,7 +33,6 @@ def _struct(name: str, members: str) -> Any:
 shl_error = _struct("shl_error", "i32 status; char message[1020]")
 shl_progress = _struct("shl_progress", "u64 epoch position steps steps_left")
 shl_value = _struct("shl_value", "pointer data; size size")
-shl_tally = _struct("shl_tally", "u64 epoch steps count checksum owed_count owed_checksum")
 shl_field = _struct("shl_field", "size struct_size; text name; i32 kind dtype ndim; i64 shape[8]")
 
 shl_sampler_options = _struct(

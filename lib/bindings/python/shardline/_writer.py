@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ._dataset import StrPath
 from ._errors import ArgumentError, Error
 from ._fields import Field, convert_exactly, write_fields
-from ._library import assign, assign_texts, check, closing, defaults, encode, open_handle
+from ._library import assign, assign_texts, check, closing, defaults, encode
 from ._ranks import Ranks
 from ._structs import shl_value, shl_writer_options
 
@@ -72,7 +72,7 @@ class Writer:
         ranks: Ranks | None = None,
     ) -> None:
         self._path, self._ranks = encode(path), ranks or Ranks()
-        if self._ranks.world > 1 and not (fields and self._ranks._meet):
+        if self._ranks.world > 1 and not (fields and self._ranks._group):
             raise ArgumentError("several ranks need `fields`, and must be of MPI or torch")
         self._ragged = {ragged} if isinstance(ragged, str) else set(ragged)
         self._options = options = defaults(shl_writer_options)
@@ -83,15 +83,15 @@ class Writer:
         self._fields: dict[str, Field] = {}
         self._handle = c.c_void_p()
         self._is_closed = False
-        for is_first in (True, False) if fields else ():
-            with self._ranks._agreeing("open the writer"):
-                if fields and is_first == (self._ranks.rank == 0):
-                    self._open(fields)
+        if fields:
+            self._open(fields)
 
     def _open(self, fields: Mapping[str, Field]) -> None:
-        structs = write_fields(fields)
-        assign(self._options, fields=c.addressof(structs), field_count=len(structs))
-        self._handle = open_handle("writer_open", self._path, c.byref(self._options))
+        with self._ranks._agreeing("open the writer"):
+            structs = write_fields(fields)
+            assign(self._options, fields=c.addressof(structs), field_count=len(structs))
+        options = c.byref(self._options)
+        self._handle = self._ranks._open("writer_open", "group_open_writer", self._path, options)
         self._closer = closing(self._handle, "writer_close")
         self._fields = dict(fields)
 
@@ -114,10 +114,11 @@ class Writer:
         if not self._handle or not self._closer.alive:
             raise ArgumentError("the writer is closed, or has no samples")
         self._is_closed = True
-        with self._ranks._agreeing("finish writing"):
-            check("writer_finish", self._handle)
-        with self._ranks._agreeing("commit"):
-            if self._ranks.rank == 0:
+        self._ranks._agree("finish writing", None)  # where `__exit__` brings another's failure
+        with self._ranks._meeting() as group:
+            if group:
+                check("group_commit", group, self._handle)
+            else:
                 check("writer_commit", self._handle)
         self.close()
 
