@@ -12,7 +12,8 @@ from shardline._library import call, defaults
 @pytest.mark.parametrize("name", ["shardline", "shardline_mpi"])
 def test_every_function_takes_nulls(name):
     library = c.CDLL(BUILD / f"lib/lib{name}.so")
-    header = (ROOT / f"lib/include/{name}.h").read_text()
+    headers = (name, "shardline_group")  # both libraries offer that one's functions
+    header = "".join((ROOT / f"lib/include/{each}.h").read_text() for each in headers)
     functions = re.findall(r"^SHL_API ([^(]*?)(shl_\w+)\(([^)]*)\)", header, re.MULTILINE)
     assert len(functions) > 15
     for returned, function, parameters in functions:

@@ -76,9 +76,11 @@ def test_ranks_write_one_dataset(tmp_path):
     assert rows["fields/log"][23].tobytes() == b"rank 2, step 3"
 
 
-@pytest.mark.parametrize("name", ["shardline", "shardline_mpi"])
-def test_a_library_exports_exactly_its_header(name):
-    header = (ROOT / f"lib/include/{name}.h").read_text()
+@pytest.mark.parametrize(
+    ("name", "others"), [("shardline", ["shardline_group"]), ("shardline_mpi", [])]
+)
+def test_a_library_exports_exactly_its_header(name, others):
+    header = "".join((ROOT / f"lib/include/{each}.h").read_text() for each in (name, *others))
     declared = set(re.findall(r"^SHL_API [^;]*?\b(shl_\w+)\(", header, re.MULTILINE))
     symbols = execute(["nm", "-D", "--defined-only", BUILD / f"lib/lib{name}.so"]).stdout
     assert {line.split()[-1] for line in symbols.splitlines()} == declared
