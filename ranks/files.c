@@ -9,7 +9,7 @@
 static const char opening[] = "open the files";
 
 static shl_status exchange(void *group, shl_value mine, shl_value *all, shl_error *error) {
-    return shl_group_exchange(group, mine, all, opening, error);
+    return shl_group_exchange(group, mine.data, mine.size, all, opening, error);
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {

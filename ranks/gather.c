@@ -65,12 +65,12 @@ shl_status shl_group_join(shl_group *group, shl_value mine, shl_bytes *all, cons
     return status;
 }
 
-shl_status shl_group_exchange(shl_group *group, shl_value mine, shl_value *all, const char *purpose,
-                              shl_error *error) {
-    if (!group || !all || !purpose || (mine.size && !mine.data))
+shl_status shl_group_exchange(shl_group *group, const void *mine, size_t size, shl_value *all,
+                              const char *purpose, shl_error *error) {
+    if (!group || !all || !purpose || (size && !mine))
         return SHL_FAIL_NULL(error);
     shl_bytes joined = {0}; /* `mine` may lie in the last exchange's */
-    shl_status status = shl_group_join(group, mine, &joined, purpose, error);
+    shl_status status = shl_group_join(group, (shl_value){mine, size}, &joined, purpose, error);
     shl_bytes_free(&group->exchanged);
     group->exchanged = joined;
     *all = status == SHL_OK ? (shl_value){joined.data, joined.size} : (shl_value){0};

@@ -156,8 +156,8 @@ SHL_API shl_status shl_group_compare(shl_group *group, const shl_setting *settin
 
 /* Collective. Lends every rank the bytes of all, of any sizes, joined in the order of the ranks.
  * They are this rank's own copy, which it may change, until the group's next collective call. */
-SHL_API shl_status shl_group_exchange(shl_group *group, shl_value mine, shl_value *all,
-                                      const char *purpose, shl_error *error);
+SHL_API shl_status shl_group_exchange(shl_group *group, const void *mine, size_t size,
+                                      shl_value *all, const char *purpose, shl_error *error);
 
 /* The vote of shl_group_end_step without a loader or signal handlers. Each starts afresh. */
 typedef struct shl_stopper shl_stopper;

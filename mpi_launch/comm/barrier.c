@@ -13,7 +13,7 @@ static shl_status check_gpus_differ(shl_group *group, const shl_nccl *nccl, shl_
     const shl_group_info *info = shl_group_get_info(group);
     uint64_t mine = shl_hash_more(shl_nccl_gpu(nccl), &info->node, sizeof info->node);
     shl_value all;
-    SHL_TRY(shl_group_exchange(group, (shl_value){&mine, sizeof mine}, &all, preparing, error));
+    SHL_TRY(shl_group_exchange(group, &mine, sizeof mine, &all, preparing, error));
     uint64_t *gpus = (uint64_t *)all.data;
     qsort(gpus, (size_t)info->world, sizeof *gpus, shl_compare_u64);
     for (int i = 1; i < info->world; i++)
@@ -30,8 +30,7 @@ static shl_status connect_own(shl_group *group, shl_nccl *nccl, double timeout, 
     shl_status status = info->rank == 0 ? shl_nccl_make_id(nccl, &made, error) : SHL_OK;
     status = shl_group_agree(group, status, preparing, error);
     if (status == SHL_OK)
-        status =
-            shl_group_exchange(group, (shl_value){made.data, made.size}, &id, preparing, error);
+        status = shl_group_exchange(group, made.data, made.size, &id, preparing, error);
     shl_bytes_free(&made);
     SHL_TRY(status);
     return shl_nccl_connect(nccl, id, info->world, info->rank, timeout, error);

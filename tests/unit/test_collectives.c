@@ -111,8 +111,8 @@ static void find_nodes(thread_rank *me) {
     CHECK(strcmp(shl_group_get_host(me->group, 1), "b") == 0);
     CHECK(!shl_group_get_host(me->group, WORLD));
     shl_value all;
-    OK(shl_group_exchange(me->group, (shl_value){me->number == 1 ? "x" : "yz", (size_t)me->number},
-                          &all, "swap", &error));
+    OK(shl_group_exchange(me->group, me->number == 1 ? "x" : "yz", (size_t)me->number, &all, "swap",
+                          &error));
     CHECK(all.size == 3 && memcmp(all.data, "xyz", 3) == 0);
 }
 
@@ -144,9 +144,8 @@ END_TEST
 static void make_different_calls(thread_rank *me) {
     FAILS(shl_group_agree(me->group, SHL_OK, me->number ? "eat" : "sleep", &error),
           SHL_ERR_MISMATCH, me->number ? "came to eat" : "came to sleep");
-    FAILS(me->number
-              ? shl_group_agree(me->group, SHL_OK, "eat", &error)
-              : shl_group_exchange(me->group, (shl_value){0}, &(shl_value){0}, "eat", &error),
+    FAILS(me->number ? shl_group_agree(me->group, SHL_OK, "eat", &error)
+                     : shl_group_exchange(me->group, NULL, 0, &(shl_value){0}, "eat", &error),
           SHL_ERR_MISMATCH, "but others did not");
     shl_stopper *stopper;
     OK(shl_stopper_open(me->group, &stopper, &error));

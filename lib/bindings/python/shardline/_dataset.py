@@ -43,8 +43,8 @@ def _open_part(paths: tuple[StrPath, ...], files: Any, ranks: Ranks) -> c.c_void
         return ranks._open("dataset_open", "group_open_dataset", names)
     with ranks._meeting() as group:
         if group:  # rank 0's paths count, since each rank's glob may have an order of its own
-            mine = shl_value(c.cast(c.c_char_p(names), c.c_void_p), 0 if ranks.rank else len(names))
-            check("group_exchange", group, mine, c.byref(first := shl_value()), b"open the files")
+            size, first = c.c_size_t(0 if ranks.rank else len(names)), shl_value()
+            check("group_exchange", group, names, size, c.byref(first), b"open the files")
             names = c.string_at(first.data, first.size)
     assign_texts(files, "paths", "path_count", map(os.fsdecode, names.split(b"\0")))
     return ranks._open("dataset_open_files", "group_open_files", c.byref(files))
