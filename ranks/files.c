@@ -25,10 +25,8 @@ static shl_status open_files(shl_group *group, const shl_files_options *options,
     uint64_t paths = 0;
     for (size_t i = 0; ours.paths && i < ours.path_count; i++)
         paths = hash_text(paths, ours.paths[i]);
-    const shl_setting settings[] = {
-        {"the paths (by their hash)", paths},
-        {"the description (by its hash)", hash_text(0, ours.description)}};
-    SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), opening, error));
+    const shl_setting named = {"the paths (by their hash)", paths};
+    SHL_TRY(shl_group_compare(group, &named, 1, opening, error));
 
     ours.rank = group->info.rank;
     ours.world = group->info.world;

@@ -1,5 +1,7 @@
 /* Opening and writing datasets together. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/options.h"
@@ -17,10 +19,20 @@ static shl_status read_first(const char *path, shl_dataset **dataset, shl_bytes 
     return message->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
+static bool is_folder_without_manifest(const char *path) {
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    bool lacks = faccessat(folder, "manifest.shl", F_OK, 0) != 0;
+    close(folder);
+    return lacks;
+}
+
 static shl_status open_from(const char *path, const shl_bytes *message, shl_dataset **dataset,
                             shl_error *error) {
     shl_cursor in = {.data = message->data, .left = message->size};
-    if (!path || shl_cursor_u64(&in) != shl_hash(path, strlen(path)))
+    if (!path ||
+        (shl_cursor_u64(&in) != shl_hash(path, strlen(path)) && !is_folder_without_manifest(path)))
         return shl_dataset_open(path, dataset, error);
     return shl_dataset_open_manifest(path, in.data, in.left, dataset, error);
 }

@@ -22,7 +22,7 @@ shardline_module(shl_hdf5_library FOLDER dataset/hdf5/library
 
 shardline_module(shl_hdf5 FOLDER dataset/hdf5
   SOURCES caches.c catalog.c choice.c description.c fields.c json.c keys.c listing.c load.c
-          normalise.c numbers.c open.c samples.c scan.c
+          normalise.c numbers.c open.c samples.c scan.c share.c
   USES shl_dataset shl_hdf5_library PkgConfig::JANSSON)
 
 shardline_module(shl_feeds FOLDER dataset/feeds SOURCES callback.c feed.c stream.c USES shl_packed)

@@ -68,7 +68,7 @@ SHL_API const char *shl_group_get_host(const shl_group *group, int32_t rank);
 SHL_API void shl_group_set_timeout(shl_group *group, double seconds);
 
 /* Collective. Rank 0 reads the manifest and broadcasts it. A rank that names another path, such
- * as a local copy, reads its own, which must describe the same data. */
+ * as a local copy, reads its own if it has one, which must describe the same data. */
 SHL_API shl_status shl_group_open_dataset(shl_group *group, const char *path, shl_dataset **dataset,
                                           shl_error *error);
 

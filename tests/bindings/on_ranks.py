@@ -1,6 +1,8 @@
 """What test_ranks.py runs on three ranks: on_ranks.py mpi4py|torch SHARDS"""
 
+import copy
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -90,6 +92,14 @@ files = sl.Dataset("*.h5", fields={"x": "x"}, ranks=ranks)
 assert files.scalars("x").tolist() == [*range(4)]
 files = sl.Dataset(*["0.h5", "1.h5"][:: -1 if rank else 1], fields={"x": "x"}, ranks=ranks)
 assert files.scalars("x").tolist() == [0, 1]
+spelled = dict([("path", "x"), ("dtype", "f32")][:: -1 if rank else 1])
+assert len(sl.Dataset("*.h5", fields={"x": spelled}, ranks=copy.deepcopy(ranks))) == 4
+with pytest.raises(sl.MismatchError, match="the description"):
+    sl.Dataset("*.h5", fields={"y" if rank == 2 else "x": "x"}, ranks=ranks)
+if rank:
+    shutil.copytree(shards, f"copy-{rank}", ignore=shutil.ignore_patterns("manifest.*"))
+copies = sl.Loader(f"copy-{rank}" if rank else shards, 2, drop_last=False, ranks=ranks)
+assert all_of(ids_of(copies)) == [*range(52)]
 with pytest.raises(sl.Error, match="nowhere"):
     sl.Dataset("*.h5", fields={"x": "nowhere"}, ranks=ranks)
 

@@ -42,6 +42,11 @@ typedef struct shl_whereabouts {
     int64_t indices[SHL_MAX_SAMPLE_AXES];
 } shl_whereabouts;
 
+/* Replaces `bytes` with those of all ranks. Each rank takes part, also one that has failed, and all
+ * then fail as the first that did. `error` is not NULL. */
+shl_status shl_files_share(const shl_files *files, const shl_files_options *options,
+                           shl_status status, shl_bytes *bytes, shl_error *error);
+
 shl_status shl_files_number_samples(shl_files *files, shl_error *error);
 shl_whereabouts shl_files_find(const shl_files *files, uint64_t id);
 

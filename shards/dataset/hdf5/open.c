@@ -13,54 +13,6 @@ void shl_files_options_init(shl_files_options *options, size_t size) {
     shl_options_export(options, size, &defaults, sizeof defaults);
 }
 
-/* Goes before what a rank contributes, and takes its place if it has failed. */
-typedef struct envelope {
-    uint64_t status, size;
-} envelope;
-
-static shl_status open_envelopes(shl_value all, int world, shl_bytes *joined, shl_error *error) {
-    joined->size = 0;
-    for (const uint8_t *at = all.data, *end = at + all.size; world > 0; world--) {
-        envelope e = {0, UINT64_MAX};
-        if ((size_t)(end - at) >= sizeof e)
-            memcpy(&e, at, sizeof e);
-        if (shl_add_saturated(e.size, sizeof e) > (size_t)(end - at))
-            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                            "the exchange gave less than all ranks' bytes");
-        at += sizeof e;
-        if (e.status != SHL_OK)
-            return SHL_FAIL(error, (shl_status)e.status, "%.*s", (int)e.size, (const char *)at);
-        shl_bytes_put(joined, at, e.size);
-        at += e.size;
-    }
-    return joined->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
-}
-
-/* Replaces `bytes` with those of all ranks. Each rank takes part, also one that has failed, and all
- * then fail as the first that did. `error` is not NULL. */
-static shl_status share(const shl_files_options *o, shl_status status, shl_bytes *bytes,
-                        shl_error *error) {
-    if (o->world == 1)
-        return status;
-    shl_bytes mine = {0};
-    if (status == SHL_OK) {
-        shl_bytes_put(&mine, &(envelope){SHL_OK, bytes->size}, sizeof(envelope));
-        shl_bytes_put(&mine, bytes->data, bytes->size);
-        status = mine.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
-    }
-    struct {
-        envelope head;
-        char message[sizeof error->message];
-    } failure = {{status, status == SHL_OK ? 0 : strlen(error->message)}};
-    memcpy(failure.message, error->message, failure.head.size);
-    shl_value all, value = status == SHL_OK
-                               ? (shl_value){mine.data, mine.size}
-                               : (shl_value){&failure, sizeof(envelope) + failure.head.size};
-    status = o->exchange(o->exchange_context, value, &all, error);
-    shl_bytes_free(&mine);
-    return status == SHL_OK ? open_envelopes(all, o->world, bytes, error) : status;
-}
-
 static shl_status list(shl_files *f, const shl_files_options *o, shl_error *error) {
     if (!f || !(f->dataset.name = strdup(o->paths[0])))
         return SHL_FAIL_MEMORY(error);
@@ -208,8 +160,9 @@ static shl_status start(shl_files *f, const shl_files_options *options, shl_erro
     if (o.rank < 0 || o.rank >= o.world || (o.world > 1 && !o.exchange))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "there is no rank %d of %d, or no exchange between them", o.rank, o.world);
-    SHL_TRY(share(&o, list(f, &o, error), f ? &f->catalog.listing : &(shl_bytes){0}, error));
-    SHL_TRY(share(&o, scan(f, &o, error), &f->catalog.records, error));
+    SHL_TRY(shl_files_share(f, &o, list(f, &o, error), f ? &f->catalog.listing : &(shl_bytes){0},
+                            error));
+    SHL_TRY(shl_files_share(f, &o, scan(f, &o, error), &f->catalog.records, error));
     return build(f, &o, error);
 }
 

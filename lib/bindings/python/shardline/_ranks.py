@@ -28,6 +28,10 @@ class Group:
         self._handle = c.c_void_p()
         self._lock = threading.RLock()  # one thread at a time may use a handle
 
+    def __deepcopy__(self, memo: object) -> "Group":
+        """Copies of a setting that holds the ranks still mean the same ranks."""
+        return self
+
     @contextmanager
     def using(self, timeout: float) -> Iterator[c.c_void_p]:
         """For calls of the library. One that an exception has ended raises that very exception."""
