@@ -34,7 +34,7 @@ typedef struct shl_gpu_batch {
     const atomic_bool *halted;   /* ends the waits, with SHL_ERR_CANCELLED */
 } shl_gpu_batch;
 
-/* One batch's hold on a part of the decoder. One thread makes all three calls, but any may. */
+/* One batch's hold on a part of the decoder. Any thread may start one, and must then end it. */
 typedef struct shl_nvjpeg_context shl_gpu_decoding;
 
 /* Starts on the jobs that are SHL_CANVAS_DECODED, and makes those that it cannot SHL_CANVAS_FAILED.
@@ -42,9 +42,7 @@ typedef struct shl_nvjpeg_context shl_gpu_decoding;
 shl_status shl_gpu_decoding_start(shl_gpu_decoder *decoder, const shl_gpu_batch *batch,
                                   shl_gpu_decoding **decoding, shl_error *error);
 
-/* shl_finisher_launch behind that work, and with its planes. */
-shl_status shl_gpu_decoding_finish(shl_gpu_decoding *decoding, const shl_device *device,
-                                   shl_finish_args args, shl_error *error);
-
-/* It may be NULL. */
-void shl_gpu_decoding_end(shl_gpu_decoding *decoding);
+/* Makes the device's stream wait for that work. Then it launches the finishing kernel with its
+ * planes, unless `args` is NULL. */
+shl_status shl_gpu_decoding_end(shl_gpu_decoding *decoding, const shl_device *device,
+                                const shl_finish_args *args, shl_error *error);

@@ -23,10 +23,7 @@ shl_status shl_gpu_decoding_start(shl_gpu_decoder *decoder, const shl_gpu_batch 
     return refuse(error);
 }
 
-shl_status shl_gpu_decoding_finish(shl_gpu_decoding *decoding, const shl_device *device,
-                                   shl_finish_args args, shl_error *error) {
+shl_status shl_gpu_decoding_end(shl_gpu_decoding *decoding, const shl_device *device,
+                                const shl_finish_args *args, shl_error *error) {
     return refuse(error);
-}
-
-void shl_gpu_decoding_end(shl_gpu_decoding *decoding) {
 }

@@ -20,7 +20,7 @@ static shl_status open_decoder(shl_output *output, const shl_output_setup *setup
     if (setup->device->kind != SHL_DEVICE_CUDA)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "batches stay on the CPU: %s",
                         setup->device->name);
-    shl_dimensions largest = shl_image_size(output, true);
+    shl_dimensions largest = shl_largest_output(&output->options.image);
     int side = SHL_MAX(DEFAULT_MAX_SIDE, 2 * SHL_MAX(largest.width, largest.height));
     side = output->options.gpu_max_side ? output->options.gpu_max_side
                                         : SHL_MIN(side, SHL_FINISH_MAX_SIDE);
@@ -167,10 +167,12 @@ static shl_status after_copy(const shl_output *output, shl_upload *upload, shl_s
     const shl_offload *o = &((const shl_image_state *)output->state)->offload;
     shl_gpu_decoding *decoding = o->slots[upload->slot].decoding;
     shl_finish_args args = describe_work(output, upload->buffer);
-    if (status == SHL_OK)
-        status = decoding ? shl_gpu_decoding_finish(decoding, upload->device, args, error)
-                          : shl_finisher_launch(upload->device, args, error);
-    shl_gpu_decoding_end(decoding);
+    if (decoding && status != SHL_OK)
+        shl_gpu_decoding_end(decoding, upload->device, NULL, NULL);
+    else if (decoding)
+        status = shl_gpu_decoding_end(decoding, upload->device, &args, error);
+    else if (status == SHL_OK)
+        status = shl_finisher_launch(upload->device, args, error);
     upload->decoded += count_decoded(shl_offload_jobs(o, upload->buffer), o->job_count, true);
     return status;
 }

@@ -180,25 +180,25 @@ shl_status shl_gpu_decoding_start(shl_gpu_decoder *d, const shl_gpu_batch *batch
     return status;
 }
 
-/* The kernel waits for the planes, and the context is idle only once that has read them. */
-shl_status shl_gpu_decoding_finish(shl_gpu_decoding *context, const shl_device *device,
-                                   shl_finish_args args, shl_error *error) {
-    static const char action[] = "finish pictures on the GPU";
+/* The context is idle only once the kernel has read its planes. */
+static shl_status finish(shl_nvjpeg_context *context, const shl_device *device,
+                         shl_finish_args args, shl_error *error) {
     args.work = context->work;
     args.work_layout = context->setup->work_layout;
+    SHL_TRY(shl_finisher_launch(device, args, error));
+    return shl_cuda_check(cudaEventRecord(context->idle, device->stream), "decode pictures", error);
+}
+
+/* The wait is needed without a kernel too: until then, nvJPEG may read the batch's excerpts. */
+shl_status shl_gpu_decoding_end(shl_gpu_decoding *context, const shl_device *device,
+                                const shl_finish_args *args, shl_error *error) {
     shl_cuda_scope scope;
     cudaError_t result = shl_cuda_enter(&scope, device->index);
     SHL_CUDA_THEN(result, cudaStreamWaitEvent(device->stream, context->idle, 0));
-    shl_status status = shl_cuda_check(result, action, error);
-    if (status == SHL_OK)
-        status = shl_finisher_launch(device, args, error);
-    if (status == SHL_OK)
-        status = shl_cuda_check(cudaEventRecord(context->idle, device->stream), action, error);
+    shl_status status = shl_cuda_check(result, "decode pictures", error);
+    if (status == SHL_OK && args)
+        status = finish(context, device, *args, error);
     shl_cuda_leave(&scope, cudaSuccess, "", NULL);
+    pthread_mutex_unlock(&context->lock);
     return status;
-}
-
-void shl_gpu_decoding_end(shl_gpu_decoding *context) {
-    if (context)
-        pthread_mutex_unlock(&context->lock);
 }
