@@ -71,12 +71,14 @@ bool shl_descriptors_lease(shl_descriptors *d, shl_descriptor *entry, shl_lease 
 }
 
 /* An open gets the lowest free number, so a high one shows what other datasets and the host have
- * taken. It is not kept, and an older one goes too, whose number the next open gets. */
+ * taken. But for a few, it is not kept, and an older one goes too, whose number the next open gets.
+ */
 void shl_descriptors_offer(shl_descriptors *d, shl_lease *lease) {
     if (!lease->is_awaited) /* a failed descriptor still has the entry */
         return;
-    bool is_open = lease->fd >= 0, is_scarce = lease->fd > d->highest;
     pthread_mutex_lock(&d->lock);
+    bool is_open = lease->fd >= 0;
+    bool is_scarce = lease->fd > d->highest && d->count > d->capacity / 16;
     lease->descriptor->state = SHL_DESCRIPTOR_CLOSED;
     int evicted = is_open && (is_scarce || d->count == d->capacity) ? evict_oldest(d) : -1;
     if (is_open && !is_scarce && d->count < d->capacity)

@@ -164,3 +164,18 @@ def test_too_few_descriptors_get_a_warning(pictures):
 def test_utilisation_is_the_steps_share_of_the_time(shards):
     epoch = report("run", shards, "--step-ms", 5, "--batch", 2)["epochs"][0]
     assert epoch["utilisation"] == pytest.approx(13 * 0.005 / epoch["seconds"])
+
+
+def test_datasets_and_hdf5_keep_to_the_descriptors_together(pictures):
+    shardline("pack", pictures, "many", "--shard-size", 1)
+    layout = h5py.VirtualLayout((90, 4, 900), "i4")
+    for i in range(90):
+        write_fields(f"{i}.h5", (1, 4, 900))
+        layout[i] = h5py.VirtualSource(f"{i}.h5", "x", (1, 4, 900))
+    with h5py.File("virtual.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    limited = ["sh", "-c", 'ulimit -n 70 && exec "$@"', "sh"]
+    result = report("run", *["many"] * 4, "--epochs", 3, "--workers", 2, within=limited)
+    assert result["total"]["samples"] == 3 * 4 * 26
+    assert "intact" in shardline("verify", *["many"] * 4, within=limited).stdout
+    assert report("run", "virtual.h5", *FIELD, within=limited)["total"]["samples"] == 2 * 90
