@@ -30,10 +30,10 @@ PROFILES = {
 }
 
 
-def generate(folder, size, samples):
-    """Shards of noise, with a label for each sample."""
+def generate(folder, size, samples, keep=None):
+    """Shards of noise, with a label for each sample. Their HDF5 source may be kept at a path."""
     source, shards, random = (
-        folder / "a.h5",
+        keep or folder / "a.h5",
         folder / f"{samples} of {size}",
         np.random.default_rng(0),
     )
@@ -45,7 +45,8 @@ def generate(folder, size, samples):
                 0, 256, rows[first : first + step].shape, "u1"
             )
     shardline("pack", source, shards, "--field", "x=/x", "--field", "y=/y")
-    source.unlink()
+    if not keep:
+        source.unlink()
     os.sync()
     return shards
 

@@ -9,7 +9,7 @@ from commands import ROOT, report, shardline
 RELEASES = ROOT / "tests/releases"
 sys.path.append(str(RELEASES))
 from interface import interface  # noqa: E402
-from store import observe  # noqa: E402
+from store import observe, package  # noqa: E402
 
 
 @pytest.mark.parametrize("folder", sorted(RELEASES.glob("format-*")), ids=lambda path: path.name)
@@ -17,6 +17,22 @@ def test_stored_shards_and_states_open(folder, tmp_path):
     expected = json.loads((folder / "expected.json").read_text())
     assert "intact" in shardline("verify", folder / "shards").stdout
     assert observe(folder, expected["jobs"], tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "released"),
+    [
+        ({}, 0x2BEE6CBF2144F0A2),
+        ({"fields": ["tokens", "x"]}, 0xE3E6A608131F7380),
+        ({"image": "train"}, 0xE3C8F6B634150FE0),
+        ({"image": package.ImageOptions("train", mixup=0.2)}, 0xAA6786CFC28F2B76),
+        ({"image": "eval", "masks": ["note"], "mask_fill": 7}, 0xE12F7663998D2344),
+        ({"extra_fields": {"e": package.Field("float32", (2,))}}, 0x7BD79E839B7FF805),
+    ],
+)
+def test_the_output_hash_of_each_kind_is_the_releases(options, released):
+    with package.Loader(RELEASES / "format-1/shards", 2, tensors="numpy", **options) as loader:
+        assert loader._info.output_hash == released
 
 
 def test_the_present_format_is_among_them(shards):
