@@ -105,7 +105,7 @@ static shl_status unpack(shl_value state, stored *s, shl_error *error) {
                         "the state has format version %" PRIu64
                         "; update Shardline, which reads %d",
                         s->version, VERSION);
-    if (!is_whole || s->version != VERSION || state.size != sizeof *s)
+    if (!is_whole || s->version == 0 || state.size != sizeof *s)
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "the state is damaged or cut short; take an earlier one");
     return SHL_OK;

@@ -7,9 +7,21 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 file(STRINGS open_mpi.env environment REGEX "^[^#]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS open_mpi.env)
 
-function(shardline_test name label)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS ${label} SKIP_RETURN_CODE 77
+# `./setup.sh test` leaves these to `.ci/full long`.
+set(long_tests bindings_manual bindings_ranks command_gpu_script command_kills command_waits slurm)
+
+# All that the tests with the label "unit" need.
+add_custom_target(unit_tests)
+
+function(shardline_test name label program)
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
+  if(label STREQUAL unit AND TARGET ${program})
+    add_dependencies(unit_tests ${program})
+  endif()
+  if(name IN_LIST long_tests)
+    list(APPEND label long)
+  endif()
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "${label}" SKIP_RETURN_CODE 77
                        ENVIRONMENT "${environment}")
 endfunction()
 
@@ -42,7 +54,7 @@ function(mpi_test name)
   endforeach()
 endfunction()
 
-foreach(name cgroup convert damage draws feeds files image lanes loader order raw_pictures read_set
+foreach(name cgroup convert damage draws feeds fields files image lanes loader order raw_pictures read_set
              sampler scale shortage shuffle state tiles writer)
   unit_test(${name} ${name} shl_cuda_runtime)
 endforeach()
@@ -70,6 +82,7 @@ mpi_test(streams shl_cuda_runtime)
 
 add_subdirectory(kernels)
 add_subdirectory(fuzz)
+add_subdirectory(toys)
 
 if(SHARDLINE_HAS_CUDA)
   add_subdirectory(standin)

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "array/field.h"
 #include "cli/data.h"
@@ -111,7 +110,7 @@ static shl_status describe(const data_options *data, bool as_json, shl_error *er
 static bool holds(const char *folder, const char *name) {
     shl_path path;
     return shl_path_format(&path, NULL, "%s/%s", folder, name) == SHL_OK &&
-           access(path.text, F_OK) == 0;
+           shl_address_identify(path.text, &(shl_identity){0}, NULL) == SHL_OK;
 }
 
 /* Without a description, anything that leads to files and is no work of `pack` is looked into. */

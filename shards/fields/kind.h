@@ -122,7 +122,7 @@ struct shl_kind {
     bool is_costly;   /* a row is enough work to be claimed alone */
     size_t state_size, choice_size;
 
-    /* Of the kinds in kinds.c: whether a stored field is of this one. */
+    /* Of the kinds in kinds.c but the last: whether a stored field is of this one. */
     bool (*stores)(const shl_field *field);
     /* Of those that are a role: fails unless this stored field can take it. */
     shl_status (*accept)(const shl_field *field, shl_error *error);

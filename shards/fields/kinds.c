@@ -14,8 +14,8 @@ KINDS(DECLARE)
 
 const shl_kind *shl_kind_storing(const shl_field *field) {
     static const shl_kind *const kinds[] = {KINDS(LIST)};
-    const shl_kind *const *kind = kinds;
-    while ((*kind)->stores && !(*kind)->stores(field))
-        kind++;
-    return *kind;
+    size_t i = 0;
+    while (i + 1 < SHL_COUNT(kinds) && !kinds[i]->stores(field))
+        i++;
+    return kinds[i];
 }

@@ -55,7 +55,7 @@ static shl_prefetch_demand demand_of(const shl_loader *loader) {
     return (shl_prefetch_demand){
         .schedule = &loader->schedule,
         .row_bytes = shl_dataset_has_sources(loader->dataset) ? shl_plan_row_bytes(plan) : 0,
-        .extra_rows = plan->outputs.has_partners ? 2 : 0,
+        .outside_rows = plan->outputs.has_partners ? 2 : 0,
         .name_ranges = shl_plan_name_ranges,
         .context = plan,
     };

@@ -11,7 +11,7 @@ shl_prefetch_budget shl_prefetch_budget_choose(const shl_prefetch_demand *demand
         return (shl_prefetch_budget){0};
     uint64_t window = SHL_MIN(shl_window_positions(s), s->ordering.length);
     uint64_t rows =
-        window ? shl_divide_up(window, s->options.global_batch) * (s->rows + demand->extra_rows)
+        window ? shl_divide_up(window, s->options.global_batch) * (s->rows + demand->outside_rows)
                : 1;
     /* Half as much again, and a little for the pages at the edges of reads. */
     uint64_t least = shl_add_saturated(shl_mul_saturated(rows, demand->row_bytes) / 2 * 3, 1 << 20);

@@ -15,8 +15,8 @@ typedef void shl_range_namer(const void *context, const shl_order *order, const 
 /* All that prefetching knows of what is loaded. */
 typedef struct shl_prefetch_demand {
     const shl_schedule *schedule;
-    uint64_t row_bytes;  /* on average; 0 if there is nothing to prefetch */
-    unsigned extra_rows; /* that a step may read beyond the rank's own */
+    uint64_t row_bytes;    /* on average; 0 if there is nothing to prefetch */
+    unsigned outside_rows; /* that a step may read beyond the rank's own */
     shl_range_namer *name_ranges;
     const void *context;
 } shl_prefetch_demand;

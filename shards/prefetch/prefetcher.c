@@ -1,4 +1,4 @@
-/* The prefetcher's calls: each takes the ring's lock, and has the fetchers look for work. */
+/* What the loader asks of the ring of spans, and starting the fetchers. */
 #include "prefetch/prefetcher.h"
 
 #include <stdlib.h>

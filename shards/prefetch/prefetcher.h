@@ -1,6 +1,6 @@
 /* Reads ahead of the workers, on threads that do nothing else. It knows rows only by the byte
- * ranges that they name. It has its own lock, and never calls its user but to have those named, so
- * any thread may call it, also under a lock of its own.
+ * ranges that they name. It has its own lock, and calls out only to have those named and to trace,
+ * so any thread may call it, also under a lock of its own.
  *
  * A worker claims rows once their span is ready, and reads for itself whatever the span lacks. So a
  * failure here needs no report: the worker meets it again, and names the sample.

@@ -55,7 +55,7 @@ static shl_status check_unchanged(const file *f, int fd, uint64_t size, shl_erro
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "the file has %" PRIu64 " bytes, but should have %" PRIu64, size,
                         known->size);
-    shl_identity now;
+    shl_identity now = {0};
     if (!known->object || read_identity(fd, &now, NULL) != SHL_OK || now.object == known->object ||
         compare_times(now.modified, known->modified) == 0 ||
         compare_times(now.changed, f->known_since) < 0)

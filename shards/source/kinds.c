@@ -1,4 +1,5 @@
-/* The kinds of source. The first whose prefix starts an address serves it; files have none. */
+/* The kinds of source. The first whose prefix starts an address serves it, and the last, files, any
+ * other. */
 #include <string.h>
 
 #include "source/source.h"
@@ -12,10 +13,11 @@ KINDS(DECLARE)
 
 const shl_source_kind *shl_address_kind(const char *address) {
     static const shl_source_kind *const kinds[] = {KINDS(LIST)};
-    const shl_source_kind *const *kind = kinds;
-    while (strncmp(address, (*kind)->prefix, strlen((*kind)->prefix)) != 0)
-        kind++;
-    return *kind;
+    size_t i = 0;
+    while (i + 1 < SHL_COUNT(kinds) &&
+           strncmp(address, kinds[i]->prefix, strlen(kinds[i]->prefix)) != 0)
+        i++;
+    return kinds[i];
 }
 
 bool shl_address_is_path(const char *address) {

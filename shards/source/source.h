@@ -61,7 +61,7 @@ typedef struct shl_source_kind {
                            shl_error *error);
     /* The read is aligned. If that takes it past the end, the rest may stay unwritten. */
     shl_status (*read)(const shl_read *read, shl_io *io, shl_error *error);
-    /* These two may be NULL. Options come before any read. */
+    /* These two may be NULL. Options come at most once, while nothing reads. */
     void (*configure)(shl_source *source, const shl_storage_options *options);
     void (*close)(shl_source *source);
 } shl_source_kind;

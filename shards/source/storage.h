@@ -21,7 +21,7 @@ shl_status shl_storage_reserve(shl_storage *storage, size_t count, shl_error *er
 shl_status shl_storage_add(shl_storage *storage, const char *address, const shl_identity *expected,
                            shl_error *error);
 
-/* Before any read. `key` changes whenever the sources' bytes do. */
+/* Once, while nothing reads. `key` changes whenever the sources' bytes do. */
 shl_status shl_storage_configure(shl_storage *storage, const shl_storage_options *options,
                                  uint64_t key, shl_error *error);
 

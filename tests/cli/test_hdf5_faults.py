@@ -1,5 +1,6 @@
 """What is wrong with users' files, or with a description, is named."""
 
+import errno
 import fcntl
 import os
 
@@ -7,7 +8,7 @@ import h5py
 import netCDF4
 import numpy as np
 import pytest
-from commands import dump, shardline
+from commands import dump, pretending, read_dump, shardline
 
 ROWS = np.arange(6 * 4 * 5, dtype="f4").reshape(6, 4, 5)
 FIELDS = ["--field", "x=/x", "--field", "y=/y"]
@@ -95,6 +96,22 @@ def test_a_virtual_source_never_becomes_fill_values(source, words):
     with h5py.File("v.h5", "w") as file:
         file.create_virtual_dataset("x", layout)
     assert f"v.h5: /x: {words}" in failure("v.h5", "--field", "x=/x")
+
+
+def test_nor_does_one_whose_read_fails(tmp_path):
+    write("part.h5", x=ROWS)
+    layout = h5py.VirtualLayout(ROWS.shape, "f4")
+    layout[:] = h5py.VirtualSource("part.h5", "x", ROWS.shape)
+    with h5py.File("v.h5", "w") as file:
+        file.create_virtual_dataset("x", layout)
+    job = ["run", "v.h5", "--field", "x=/x", "--shuffle", "none", "--workers", 0, "--dump", "dump"]
+    statuses = set()
+    for turn in range(8, 40):
+        faulty = pretending("part.h5", fault=errno.EACCES, every_read=turn)
+        status = shardline(*job, within=faulty, status=None).returncode
+        assert status or np.array_equal(read_dump(tmp_path / "dump")[0]["fields/x"], ROWS)
+        statuses.add(status)
+    assert statuses == {0, 1}
 
 
 def test_a_link_that_leads_nowhere():

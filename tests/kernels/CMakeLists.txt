@@ -17,6 +17,7 @@ if(SHARDLINE_X86 AND ARM_COMPILER AND ARM_EMULATOR)
             ${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.c -lm -o check_kernels_arm
     DEPENDS check_kernels.c ${sources} ${headers} VERBATIM)
   add_custom_target(arm_kernels ALL DEPENDS check_kernels_arm)
+  add_dependencies(unit_tests arm_kernels)
   shardline_test(kernels_on_arm unit ${ARM_EMULATOR} ${CMAKE_CURRENT_BINARY_DIR}/check_kernels_arm)
 elseif(SHARDLINE_X86)
   shardline_skipped_test(kernels_on_arm "no aarch64-linux-gnu-gcc and qemu-aarch64")

@@ -131,6 +131,10 @@ START_TEST(a_changed_or_cut_manifest_is_refused) {
     memcpy(bytes + size - 8, &(uint64_t){shl_hash(bytes, size - 8)}, 8);
     FAILS(shl_dataset_open_manifest("d", bytes, size, &dataset, &error), SHL_ERR_UNSUPPORTED,
           "format version 2");
+    bytes[8] = 0;
+    memcpy(bytes + size - 8, &(uint64_t){shl_hash(bytes, size - 8)}, 8);
+    FAILS(shl_dataset_open_manifest("d", bytes, size, &dataset, &error), SHL_ERR_DATA,
+          "malformed version");
     free(bytes);
     shl_dataset_close(good);
 }

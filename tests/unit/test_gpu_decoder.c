@@ -126,6 +126,37 @@ START_TEST(what_nvjpeg_fails_on_goes_to_the_cpu_within_its_batch) {
 }
 END_TEST
 
+/* Each field has a decoder and a launch of its own, and a row that either fails on is filled again.
+ */
+START_TEST(two_fields_go_through_their_passes_together) {
+    static const shl_field fields[] = {{sizeof(shl_field), "a", SHL_FIELD_IMAGE},
+                                       {sizeof(shl_field), "b", SHL_FIELD_IMAGE}};
+    shl_writer_options options = numbers_options(1 << 20);
+    options.fields = fields;
+    options.field_count = 2;
+    shl_writer *writer;
+    OK(shl_writer_open("pairs", &options, &writer, &error));
+    for (int i = 0; i < 21; i++) {
+        shl_bytes a = make_picture((picture_kind){60 + i, 50, YCBCR, 2, 2, 85}, (uint64_t)i);
+        shl_bytes b = make_picture((picture_kind){40, 90 - i, i % 4 ? YCBCR : CMYK, 1, 1, 85}, 99);
+        OK(shl_writer_append(writer, NULL, (shl_value[]){{a.data, a.size}, {b.data, b.size}},
+                             &error));
+        shl_bytes_free(&a);
+        shl_bytes_free(&b);
+    }
+    OK(shl_writer_commit(writer, &error));
+    shl_writer_close(writer);
+    shl_dataset *dataset;
+    OK(shl_dataset_open("pairs", &dataset, &error));
+    photo_setup p;
+    photo_setup_init(&p, 7, 2, SHL_DECODE_GPU);
+    p.image.cutmix = _i;
+    totals sum = compare_with_cpu(dataset, &p.s.loader, (comparison){6, .when_open = upset_nvjpeg});
+    ck_assert(sum.gpu_decoded > sum.samples / 2 && sum.gpu_decoded < 2 * sum.samples);
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 /* Sample 2 is cut short behind a sound header, and sample 5 is no picture at all. */
 static shl_dataset *make_bad_photos(void) {
     static const shl_field field = {sizeof field, "image", SHL_FIELD_IMAGE};
@@ -235,8 +266,8 @@ START_TEST(a_stuck_stream_does_not_stop_a_change_of_epoch) {
     photo_setup p;
     photo_setup_init(&p, 2, 2, SHL_DECODE_GPU);
     shl_loader *loader = open_photos(&p, make_photos(20, 40, ORDINARY, true));
-    const shl_batch
-        *batches[4]; /* all, and before any returns: a refill could take their contexts */
+    /* All, and before any returns: a refill could take their contexts. */
+    const shl_batch *batches[4];
     ck_assert_int_eq(shl_loader_get_info(loader)->prefetch + 1, SHL_COUNT(batches));
     for (size_t i = 0; i < SHL_COUNT(batches); i++)
         OK(shl_loader_next(loader, NULL, &batches[i], &error));
@@ -276,6 +307,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, what_nvjpeg_fails_on_goes_to_the_cpu_within_its_batch, 0, 4);
+    tcase_add_loop_test(tests, two_fields_go_through_their_passes_together, 0, 2);
     tcase_add_loop_test(tests, a_bad_picture_obeys_the_policy, 0, 4);
     tcase_add_loop_test(tests, a_batch_takes_one_launch_and_few_bytes, 0, 2);
     tcase_add_loop_test(tests, every_kind_of_jpeg_gives_the_cpus_very_pixels, 0, 8);
