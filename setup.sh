@@ -5,11 +5,12 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 
 usage() {
     cat <<'END'
-Usage: ./setup.sh [build | demo | test]
+Usage: ./setup.sh [build | demo | test | build-tests]
 
-  build   build build/bin/shardline and the libraries (the default)
-  demo    then generate pictures, pack them, and stream them on two ranks
-  test    then run all tests
+  build        build build/bin/shardline and the libraries (the default)
+  demo         then generate pictures, pack them, and stream them on two ranks
+  test         then run the tests, but for the few long ones: `ctest --test-dir build -L long`
+  build-tests  build the tests and benchmarks too, and run none
 
 SHARDLINE_INSTALL=0 skips the check for packages. CMAKE_ARGS is passed on to CMake.
 END
@@ -33,6 +34,11 @@ build() {
         exit 1
     fi
     cmake --build build
+}
+
+build_tests() {
+    install_missing "${build_packages[@]}" "${test_packages[@]}"
+    build -DSHARDLINE_TESTS=ON
 }
 
 demo() {
@@ -59,10 +65,10 @@ demo)
     demo
     ;;
 test)
-    install_missing "${build_packages[@]}" "${test_packages[@]}"
-    build -DSHARDLINE_TESTS=ON
-    ctest --test-dir build --parallel "$(nproc)" --output-on-failure
+    build_tests
+    ctest --test-dir build --parallel "$(nproc)" --output-on-failure --label-exclude long
     ;;
+build-tests) build_tests ;;
 -h | --help) usage ;;
 *)
     usage >&2

@@ -1,0 +1,39 @@
+# What .ci/run and .ci/full share. They source it from the checkout's root.
+# shellcheck shell=bash
+
+# shellcheck source=cmake/packages.sh
+source cmake/packages.sh
+
+export CMAKE_ARGS=-DSHARDLINE_WERROR=ON
+export TSAN_OPTIONS="halt_on_error=1 suppressions=$PWD/.ci/tsan.supp"
+
+# Tests that count resources or rebuild the product, and so say nothing under a sanitizer; and those
+# that start no thread, and are slow under ThreadSanitizer.
+release_only='command_(waits|gpu_script|kills|limits|options|surroundings)|scale|slurm'
+release_only+='|bindings_(ranks|manual)'
+# shellcheck disable=SC2034
+without_threads='shuffle|image|pixels|pack_lists|picture_forms'
+
+step() {
+    printf '\n==== %s (at %d s)\n' "$1" "$SECONDS"
+}
+
+run_tests() {
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+}
+
+# Builds a target of a preset, with warnings as errors, and runs the tests that the other arguments
+# select.
+check_preset() {
+    local preset=$1 target=$2
+    cmake --preset "$preset" --log-level=WARNING >/dev/null
+    cmake --build "build-$preset" --target "$target" -- --quiet
+    run_tests "build-$preset" "${@:3}"
+}
+
+# With these, the tests also run the NEON kernels.
+install_emulator() {
+    if [[ $(uname -m) == x86_64 ]]; then
+        install_missing gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    fi
+}
