@@ -31,14 +31,14 @@ static void check_deadline(shl_group *group, double waited, const char *purpose)
     bool calls_roll = t->roll_call && group->ranks; /* it needs their host names */
     if (waited <= timeout && !(calls_roll && waited > long_wait))
         return;
-    shl_error late;
-    shl_error_set(&late, SHL_ERR_TIMEOUT, "waited %g s for the other ranks to %s", timeout,
+    shl_error overdue;
+    shl_error_set(&overdue, SHL_ERR_TIMEOUT, "waited %g s for the other ranks to %s", timeout,
                   purpose);
     if (!calls_roll)
-        shl_error_append(&late, "; one has stalled or died, or the timeout is too short");
-    else if (t->roll_call(t->context, group, waited, timeout, &late) == SHL_OK)
+        shl_error_append(&overdue, "; one has stalled or died, or the timeout is too short");
+    else if (t->roll_call(t->context, group, waited, timeout, &overdue) == SHL_OK)
         return;
-    shl_error_set(&group->broken, SHL_ERR_TIMEOUT, "%s", late.message);
+    shl_error_set(&group->broken, SHL_ERR_TIMEOUT, "%s", overdue.message);
 }
 
 shl_status shl_group_await(shl_group *group, uint64_t request, const char *purpose,

@@ -36,6 +36,8 @@ def calls():
         assert objects
         for path in objects:
             name = str(path).partition(".dir/")[2].removesuffix(".o")
+            if not (ROOT / path.relative_to(BUILD).parts[0] / name).exists():
+                continue  # left from an earlier build
             symbols = [line.split()[-2:] for line in execute(["nm", path]).stdout.splitlines()]
             defined |= {symbol: name for kind, symbol in symbols if kind in "TDR"}
             used[name] = {symbol for kind, symbol in symbols if kind == "U"}

@@ -64,7 +64,14 @@ static shl_status from_npy(shl_numbers *n, const shl_bytes *file, shl_error *err
     return SHL_OK;
 }
 
-static shl_status from_dataset(shl_numbers *n, hid_t file, const char *name, shl_error *error) {
+typedef struct wanted_dataset {
+    shl_numbers *numbers;
+    const char *name;
+} wanted_dataset;
+
+static shl_status from_dataset(void *context, shl_session *session, hid_t file, shl_error *error) {
+    shl_numbers *n = ((wanted_dataset *)context)->numbers;
+    const char *name = ((wanted_dataset *)context)->name;
     hid_t dataset;
     shl_status status = shl_h5_open_dataset(file, name, &dataset, error);
     if (status != SHL_OK)
@@ -82,31 +89,16 @@ static shl_status from_dataset(shl_numbers *n, hid_t file, const char *name, shl
     return status;
 }
 
-static shl_status from_hdf5(shl_numbers *n, const char *path, const char *name, shl_error *error) {
-    shl_descriptors descriptors = shl_descriptors_make();
-    shl_session session;
-    hid_t file;
-    shl_status status = shl_session_open(&session, &descriptors, error);
-    if (status == SHL_OK &&
-        (status = shl_session_open_file(&session, path, &file, error)) == SHL_OK) {
-        status = from_dataset(n, file, name, error);
-        H5Fclose(file);
-    }
-    shl_session_close(&session);
-    return status;
-}
-
 static shl_status from_file(shl_numbers *n, const char *path, const char *within, const char *field,
                             const char *key, shl_error *error) {
     const char *ending = strrchr(path, '.');
     bool is_json = ending && strcmp(ending, ".json") == 0;
-    shl_status status;
-    if (within && !is_json) {
-        SHL_H5_QUIETLY(status = from_hdf5(n, path, within, error));
-        return SHL_WITHIN(status, error, "%s: ", path);
-    }
+    if (within && !is_json)
+        return SHL_WITHIN(
+            shl_session_visit(path, from_dataset, &(wanted_dataset){n, within}, error), error,
+            "%s: ", path);
     shl_bytes file = {0};
-    status = shl_address_read(path, LARGEST_FILE, &file, error);
+    shl_status status = shl_address_read(path, LARGEST_FILE, &file, error);
     if (status == SHL_OK)
         status = SHL_WITHIN(is_json ? from_statistics(n, &file, within ? within : field, key, error)
                                     : from_npy(n, &file, error),

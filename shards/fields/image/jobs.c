@@ -24,13 +24,13 @@ static bool offer(const shl_image_state *s, const shl_row *row, size_t job,
         !shl_gpu_decoder_accepts(offload->decoder, row->worker, excerpt))
         return false;
 
-    shl_finish_source *source = (shl_finish_source *)(row->buffer->host + offload->sources) + job;
-    source->planes = excerpt->planes;
-    source->view = slot->views[job] = view;
-    source->edits = shl_draw_edits(o, key);
-    for (int i = 0; i < source->edits.count; i++)
-        if (shl_moves_pixels(source->edits.list[i].operation))
-            source->warps[i] = shl_warp_of(source->edits.list[i], o->width, o->height);
+    shl_finish_input *input = (shl_finish_input *)(row->buffer->host + offload->inputs) + job;
+    input->planes = excerpt->planes;
+    input->view = slot->views[job] = view;
+    input->edits = shl_draw_edits(o, key);
+    for (int i = 0; i < input->edits.count; i++)
+        if (shl_moves_pixels(input->edits.list[i].operation))
+            input->warps[i] = shl_warp_of(input->edits.list[i], o->width, o->height);
     return true;
 }
 

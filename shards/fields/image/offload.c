@@ -64,8 +64,8 @@ static shl_status open_pass(shl_output *output, const shl_output_setup *setup, s
 
 void shl_offload_lay_out(shl_offload *o, shl_dimensions size, shl_layout_cursor *cursor) {
     o->jobs = shl_layout_reserve(cursor, o->job_count, sizeof(shl_finish_job));
-    o->sources = shl_layout_reserve(cursor, o->decoding.gpu_share > 0 ? o->job_count : 0,
-                                    sizeof(shl_finish_source));
+    o->inputs = shl_layout_reserve(cursor, o->decoding.gpu_share > 0 ? o->job_count : 0,
+                                   sizeof(shl_finish_input));
     o->canvas_size =
         shl_round_up(3 * (size_t)size.width * (size_t)size.height, SHL_ARRAY_ALIGNMENT);
     cursor->variable =
@@ -147,7 +147,7 @@ static shl_finish_args describe_work(const shl_output *output, const shl_buffer 
     shl_finish_args args = {
         .buffer = buffer->device,
         .jobs = s->offload.jobs,
-        .sources = s->offload.sources,
+        .inputs = s->offload.inputs,
         .job_count = (unsigned)s->offload.job_count,
         .group = output->needs_partner ? 2 : 1,
         .size = {o->width, o->height},

@@ -36,7 +36,7 @@ typedef struct shl_offload {
     shl_gpu_decoder *decoder; /* or NULL */
     shl_gpu_decoder_setup setup;
     size_t job_count;
-    size_t jobs, sources; /* offsets in the buffer */
+    size_t jobs, inputs; /* offsets in the buffer */
     size_t canvas_size;
     shl_image_slot *slots;
     int slot_count;

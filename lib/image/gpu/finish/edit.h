@@ -116,16 +116,16 @@ SHL_ANYWHERE void shl_edit_hue(shl_block_canvas c, float turns) {
         shl_turn_hue(c.pixels + i, c.pixels + c.area + i, c.pixels + 2 * c.area + i, turns);
 }
 
-SHL_ANYWHERE void shl_finish_edit(const shl_finish_args *p, const shl_finish_source *source,
+SHL_ANYWHERE void shl_finish_edit(const shl_finish_args *p, const shl_finish_input *input,
                                   uint8_t *work, shl_shared *shared) {
     shl_block_canvas c = {NULL, NULL, (unsigned)p->size.width, (unsigned)p->size.height,
                           shl_finish_area(p)};
     c.pixels = work + p->work_layout.canvas;
     c.scratch = work + p->work_layout.scratch;
-    for (int i = 0; i < source->edits.count; i++) {
-        shl_edit edit = source->edits.list[i];
+    for (int i = 0; i < input->edits.count; i++) {
+        shl_edit edit = input->edits.list[i];
         if (shl_moves_pixels(edit.operation))
-            shl_edit_warp(c, &source->warps[i]);
+            shl_edit_warp(c, &input->warps[i]);
         else if (edit.operation == SHL_SHARPNESS)
             shl_edit_sharpness(c, edit.amount);
         else if (edit.operation == SHL_SATURATION || edit.operation == SHL_GREY)

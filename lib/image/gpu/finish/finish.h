@@ -58,10 +58,9 @@ SHL_ANYWHERE void shl_finish_block(const shl_finish_args *p, unsigned block, shl
     unsigned first = block / p->stripes * p->group;
     for (unsigned job = first; job < first + p->group; job++)
         if (shl_job_at(p, job)->origin == SHL_CANVAS_DECODED) {
-            const shl_finish_source *source =
-                (const shl_finish_source *)(p->buffer + p->sources) + job;
-            shl_finish_resize(p, source, p->work + job * p->work_layout.size, shared);
-            shl_finish_edit(p, source, p->work + job * p->work_layout.size, shared);
+            const shl_finish_input *input = (const shl_finish_input *)(p->buffer + p->inputs) + job;
+            shl_finish_resize(p, input, p->work + job * p->work_layout.size, shared);
+            shl_finish_edit(p, input, p->work + job * p->work_layout.size, shared);
         }
     for (unsigned job = first; job < first + p->group; job++)
         if (shl_job_at(p, job)->output)

@@ -17,7 +17,7 @@ enum {
 typedef enum shl_canvas_origin {
     SHL_CANVAS_NONE,
     SHL_CANVAS_UPLOADED,
-    SHL_CANVAS_DECODED, /* to be made from the source and the planes with the job's number */
+    SHL_CANVAS_DECODED, /* to be made from the input and the planes with the job's number */
     SHL_CANVAS_FAILED   /* nvJPEG's verdict on such a one; it never reaches the kernel */
 } shl_canvas_origin;
 
@@ -32,12 +32,12 @@ typedef struct shl_finish_job {
 } shl_finish_job;
 
 /* How planes become a canvas. */
-typedef struct shl_finish_source {
+typedef struct shl_finish_input {
     shl_planes planes;
     shl_view view;
     shl_edits edits;
     shl_warp warps[SHL_MAX_EDITS]; /* made on the host, since a GPU's sines round differently */
-} shl_finish_source;
+} shl_finish_input;
 
 /* Offsets in a job's work area, which starts with its planes. */
 typedef struct shl_work_layout {
@@ -50,9 +50,9 @@ typedef struct shl_work_layout {
 } shl_work_layout;
 
 typedef struct shl_finish_args {
-    uint8_t *buffer;      /* the batch's */
-    uint8_t *work;        /* an area per job; NULL if none is decoded */
-    size_t jobs, sources; /* offsets of the two arrays in the buffer */
+    uint8_t *buffer;     /* the batch's */
+    uint8_t *work;       /* an area per job; NULL if none is decoded */
+    size_t jobs, inputs; /* offsets of the two arrays in the buffer */
     unsigned job_count;
     unsigned group;   /* jobs per block: 2 when mixing */
     unsigned stripes; /* blocks per group: 1 if any job is decoded */

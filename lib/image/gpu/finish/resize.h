@@ -53,12 +53,12 @@ SHL_ANYWHERE shl_rgb shl_apply_filter(shl_block_filter f, unsigned output, const
     return colour;
 }
 
-SHL_ANYWHERE void shl_finish_resize(const shl_finish_args *p, const shl_finish_source *source,
+SHL_ANYWHERE void shl_finish_resize(const shl_finish_args *p, const shl_finish_input *input,
                                     uint8_t *work, shl_shared *shared) {
-    shl_planes planes = source->planes;
-    shl_crop region = shl_view_region(&source->view, p->interpolation, p->size);
-    shl_block_filter across = shl_make_filter(p, work, &source->view, region, false);
-    shl_block_filter down = shl_make_filter(p, work, &source->view, region, true);
+    shl_planes planes = input->planes;
+    shl_crop region = shl_view_region(&input->view, p->interpolation, p->size);
+    shl_block_filter across = shl_make_filter(p, work, &input->view, region, false);
+    shl_block_filter down = shl_make_filter(p, work, &input->view, region, true);
     uint32_t *narrow = (uint32_t *)(work + p->work_layout.narrow);
     unsigned width = (unsigned)region.width, height = (unsigned)region.height, out = across.outputs;
     for (unsigned top = 0, rows; top < height; top += rows) {

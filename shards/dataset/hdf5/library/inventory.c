@@ -30,8 +30,8 @@ static shl_status list_items(shl_inventory *inventory, shl_session *session, hid
     return inventory->items.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-static shl_status describe(shl_inventory *inventory, shl_session *session, hid_t file,
-                           shl_error *error) {
+static shl_status describe(void *context, shl_session *session, hid_t file, shl_error *error) {
+    shl_inventory *inventory = context;
     shl_input input;
     char start[6] = "";
     SHL_TRY(shl_session_input(session, file, &input, error));
@@ -40,24 +40,8 @@ static shl_status describe(shl_inventory *inventory, shl_session *session, hid_t
     return list_items(inventory, session, file, error);
 }
 
-static shl_status take(shl_inventory *inventory, const char *path, shl_error *error) {
-    shl_descriptors descriptors = shl_descriptors_make();
-    shl_session session;
-    hid_t file;
-    shl_status status = shl_session_open(&session, &descriptors, error);
-    if (status == SHL_OK &&
-        (status = shl_session_open_file(&session, path, &file, error)) == SHL_OK) {
-        status = describe(inventory, &session, file, error);
-        H5Fclose(file);
-    }
-    shl_session_close(&session);
-    return status;
-}
-
 shl_status shl_inventory_take(shl_inventory *inventory, const char *path, shl_error *error) {
-    shl_status status;
-    SHL_H5_QUIETLY(status = take(inventory, path, error));
-    return status;
+    return shl_session_visit(path, describe, inventory, error);
 }
 
 void shl_inventory_free(shl_inventory *inventory) {

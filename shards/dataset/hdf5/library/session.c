@@ -56,6 +56,28 @@ shl_status shl_session_open_file(shl_session *s, const char *path, hid_t *file, 
     return *file >= 0 ? SHL_OK : explain(s, path, shl_h5_last_cause().text, error);
 }
 
+static shl_status open_and_visit(const char *path, shl_file_visitor *visit, void *context,
+                                 shl_error *error) {
+    shl_descriptors descriptors = shl_descriptors_make();
+    shl_session session;
+    hid_t file;
+    shl_status status = shl_session_open(&session, &descriptors, error);
+    if (status == SHL_OK &&
+        (status = shl_session_open_file(&session, path, &file, error)) == SHL_OK) {
+        status = visit(context, &session, file, error);
+        H5Fclose(file);
+    }
+    shl_session_close(&session);
+    return status;
+}
+
+shl_status shl_session_visit(const char *path, shl_file_visitor *visit, void *context,
+                             shl_error *error) {
+    shl_status status;
+    SHL_H5_QUIETLY(status = open_and_visit(path, visit, context, error));
+    return status;
+}
+
 shl_status shl_session_input(shl_session *s, hid_t object, shl_input *input, shl_error *error) {
     void *source = NULL;
     hid_t file = H5Iget_file_id(object);

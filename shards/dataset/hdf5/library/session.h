@@ -36,6 +36,13 @@ void shl_session_close(shl_session *session);
 shl_status shl_session_open_file(shl_session *session, const char *path, hid_t *file,
                                  shl_error *error);
 
+/* Opens one file in a session of its own, for as long as `visit` runs. It switches HDF5's error
+ * printer off itself. */
+typedef shl_status shl_file_visitor(void *context, shl_session *session, hid_t file,
+                                    shl_error *error);
+shl_status shl_session_visit(const char *path, shl_file_visitor *visit, void *context,
+                             shl_error *error);
+
 /* The bytes of the file that holds an object, while that is open. */
 shl_status shl_session_input(shl_session *session, hid_t object, shl_input *input,
                              shl_error *error);
