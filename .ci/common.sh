@@ -7,12 +7,13 @@ source cmake/packages.sh
 export CMAKE_ARGS=-DSHARDLINE_WERROR=ON
 export TSAN_OPTIONS="halt_on_error=1 suppressions=$PWD/.ci/tsan.supp"
 
-# Tests that count resources or rebuild the product, and so say nothing under a sanitizer; and those
-# that start no thread, and are slow under ThreadSanitizer.
+# Tests that count resources or rebuild the product, and so say nothing under a sanitizer.
 release_only='command_(waits|gpu_script|kills|limits|options|surroundings)|scale|slurm'
 release_only+='|bindings_(ranks|manual)'
+
+# The unit tests that are about threads. ThreadSanitizer sees the others in .ci/full.
 # shellcheck disable=SC2034
-without_threads='shuffle|image|pixels|pack_lists|picture_forms'
+about_threads='^(cache|collectives|copies_on_s|cuda|feeds|files|gpu_decoder|loader|prefetch|raw|stati)'
 
 step() {
     printf '\n==== %s (at %d s)\n' "$1" "$SECONDS"
@@ -22,13 +23,10 @@ run_tests() {
     ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
-# Builds a target of a preset, with warnings as errors, and runs the tests that the other arguments
-# select.
-check_preset() {
-    local preset=$1 target=$2
-    cmake --preset "$preset" --log-level=WARNING >/dev/null
-    cmake --build "build-$preset" --target "$target" -- --quiet
-    run_tests "build-$preset" "${@:3}"
+# Builds a target of a preset, with warnings as errors.
+build_preset() {
+    cmake --preset "$1" --log-level=WARNING >/dev/null
+    cmake --build "build-$1" --target "${2:-all}" -- --quiet
 }
 
 # With these, the tests also run the NEON kernels.

@@ -8,7 +8,8 @@ file(STRINGS open_mpi.env environment REGEX "^[^#]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS open_mpi.env)
 
 # `./setup.sh test` leaves these to `.ci/full long`.
-set(long_tests bindings_manual bindings_ranks command_gpu_script command_kills command_waits slurm)
+set(long_tests bindings_manual bindings_ranks command_gpu_script command_kills command_options
+               command_stage command_waits slurm)
 
 # All that the tests with the label "unit" need.
 add_custom_target(unit_tests)
