@@ -9,8 +9,8 @@ target_include_directories(shl_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 shardline_module(shl_version SOURCES base/version.c USES shl_base)
 
 shardline_module(shl_array
-  SOURCES array/codecs.c array/convert.c array/dtype.c array/field.c array/lines_plain.c
-          array/moments.c array/npy.c array/selector.c
+  SOURCES array/bitshuffle.c array/codecs.c array/convert.c array/dtype.c array/field.c
+          array/lines_plain.c array/moments.c array/npy.c array/selector.c
   USES shl_base shl_codecs)
 
 shardline_module(shl_image

@@ -25,7 +25,8 @@ target_link_libraries(shardline_mpi_static INTERFACE shardline_static "$<BUILD_I
 shardline_module(shl_cli
   SOURCES cli/args.c cli/cli.c cli/cmd_doctor.c cli/cmd_info.c cli/cmd_order.c cli/cmd_pack.c
           cli/cmd_preview.c cli/cmd_run.c cli/cmd_sample.c cli/cmd_stage.c cli/cmd_stats.c
-          cli/cmd_tune.c cli/cmd_verify.c cli/data.c cli/diagnosis.c cli/info_file.c cli/job.c
+          cli/cmd_tune.c cli/cmd_verify.c cli/data.c cli/diagnosis.c cli/info_command.c
+          cli/info_file.c cli/info_series.c cli/info_suggest.c cli/job.c
           cli/main.c cli/pack_skipped.c cli/pack_source.c cli/progress.c cli/run_images.c
           cli/run_options.c cli/run_page.c cli/run_report.c cli/run_state.c cli/run_trace.c
           cli/sampling.c cli/sheet.c cli/stages.c cli/verdict.c cli/versions.c

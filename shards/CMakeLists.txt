@@ -2,8 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS source/*.c)
 shardline_module(shl_source SOURCES ${sources} USES shl_base)
 
-shardline_module(shl_dataset
-  SOURCES dataset/dataset.c dataset/joined.c dataset/reader.c dataset/scalars.c
+shardline_module(shl_dataset FOLDER dataset
+  SOURCES cf_time.c dataset.c joined.c meaning.c reader.c scalars.c
   USES shl_array shl_source)
 
 shardline_module(shl_packed FOLDER dataset/packed
@@ -16,13 +16,14 @@ shardline_module(shl_chunked FOLDER dataset/chunked
   USES shl_array shl_source)
 
 shardline_module(shl_hdf5_library FOLDER dataset/hdf5/library
-  SOURCES driver.c errors.c fallback.c inventory.c library_read.c links.c locate.c opened.c
-          packing.c session.c types.c virtual.c
+  SOURCES attributes.c dimensions.c driver.c errors.c fallback.c inventory.c library_read.c links.c
+          locate.c meanings.c opened.c packing.c session.c types.c virtual.c
   USES shl_chunked shl_image shl_libhdf5)
 
 shardline_module(shl_hdf5 FOLDER dataset/hdf5
-  SOURCES caches.c catalog.c choice.c description.c fields.c json.c keys.c listing.c load.c
-          normalise.c numbers.c open.c samples.c scan.c share.c
+  SOURCES align_fields.c align_files.c align_pairs.c align_values.c caches.c catalog.c choice.c
+          description.c fields.c json.c keys.c listing.c load.c normalise.c numbers.c open.c
+          other_files.c samples.c scan.c share.c view.c
   USES shl_dataset shl_hdf5_library PkgConfig::JANSSON)
 
 shardline_module(shl_feeds FOLDER dataset/feeds SOURCES callback.c feed.c stream.c USES shl_packed)

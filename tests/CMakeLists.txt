@@ -122,7 +122,8 @@ target_link_libraries(pretend_nodes PRIVATE MPI::MPI_C)
 # The command's tests compare with Pillow and h5py, so they need a Python that has them.
 find_program(system_python python3 PATHS /usr/bin NO_DEFAULT_PATH)
 foreach(python ${SHARDLINE_PYTHON} ${system_python} python3)
-  execute_process(COMMAND ${python} -c "import h5py, netCDF4, PIL, pytest, zstandard" RESULT_VARIABLE missing ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import h5py, netCDF4, PIL, pytest, xarray, zstandard"
+                  RESULT_VARIABLE missing ERROR_QUIET)
   if(missing EQUAL 0)
     set(test_python ${python})
     break()

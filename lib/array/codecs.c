@@ -88,26 +88,28 @@ shl_status shl_compress(shl_codecs *codecs, int level, shl_value from, shl_bytes
 #ifdef SHL_HAS_LZ4
 #include <lz4.h>
 
-static size_t big_endian(const uint8_t *bytes, int count) {
-    size_t value = 0;
-    for (int i = 0; i < count; i++)
-        value = value << 8 | bytes[i];
-    return value;
+static shl_status undo_lz4_block(shl_codecs *codecs, const uint8_t *from, size_t left, uint8_t *to,
+                                 size_t *size) {
+    int result = LZ4_decompress_safe((const char *)from, (char *)to, (int)SHL_MIN(left, INT_MAX),
+                                     (int)SHL_MIN(*size, INT_MAX));
+    *size = (size_t)SHL_MAX(result, 0);
+    return result < 0 ? SHL_ERR_DATA : SHL_OK;
 }
 
 /* The total and a block's size, then each block behind its length. One that did not shrink is raw.
  */
 static shl_status undo_lz4(shl_codecs *codecs, const uint8_t *from, size_t left, uint8_t *to,
                            size_t *size) {
-    if (left < 12 || left > INT_MAX || big_endian(from, 8) > *size)
+    if (left < 12 || left > INT_MAX || shl_big_endian(from, 8) > *size)
         return SHL_ERR_DATA;
-    *size = big_endian(from, 8);
-    for (size_t done = 0, at = 12, block = big_endian(from + 8, 4); done < *size; done += block) {
+    *size = shl_big_endian(from, 8);
+    for (size_t done = 0, at = 12, block = shl_big_endian(from + 8, 4); done < *size;
+         done += block) {
         block = SHL_MIN(block, *size - done);
         if (block == 0 || block > INT_MAX || left - at < 4 ||
-            big_endian(from + at, 4) > left - at - 4)
+            shl_big_endian(from + at, 4) > left - at - 4)
             return SHL_ERR_DATA;
-        size_t length = big_endian(from + at, 4);
+        size_t length = shl_big_endian(from + at, 4);
         if (length == block)
             memcpy(to + done, from + at + 4, block);
         else if (LZ4_decompress_safe((const char *)from + at + 4, (char *)to + done, (int)length,
@@ -119,6 +121,7 @@ static shl_status undo_lz4(shl_codecs *codecs, const uint8_t *from, size_t left,
 }
 #else
 #define undo_lz4 NULL
+#define undo_lz4_block NULL
 #endif
 
 #ifdef SHL_HAS_BLOSC
@@ -141,13 +144,14 @@ static const struct {
 } table[] = {
     [SHL_CODEC_DEFLATE] = {"deflate", undo_deflate}, [SHL_CODEC_LZF] = {"LZF", undo_lzf},
     [SHL_CODEC_ZSTD] = {"zstd", undo_zstd},          [SHL_CODEC_LZ4] = {"LZ4", undo_lz4},
-    [SHL_CODEC_BLOSC] = {"Blosc", undo_blosc},
+    [SHL_CODEC_LZ4_BLOCK] = {"LZ4", undo_lz4_block}, [SHL_CODEC_BLOSC] = {"Blosc", undo_blosc},
 };
 
 void shl_codecs_free(shl_codecs *codecs) {
     libdeflate_free_decompressor(codecs->deflate);
     ZSTD_freeDCtx(codecs->zstd_in);
     ZSTD_freeCCtx(codecs->zstd_out);
+    shl_bytes_free(&codecs->block);
 }
 
 bool shl_codec_exists(shl_codec codec) {

@@ -8,13 +8,15 @@ typedef enum shl_codec {
     SHL_CODEC_DEFLATE, /* in zlib's wrapping */
     SHL_CODEC_LZF,
     SHL_CODEC_ZSTD,
-    SHL_CODEC_LZ4, /* in the blocks of HDF5's filter */
+    SHL_CODEC_LZ4,       /* in the blocks of HDF5's filter */
+    SHL_CODEC_LZ4_BLOCK, /* one bare block */
     SHL_CODEC_BLOSC
 } shl_codec;
 
 /* One thread's state, made as needed. All zero is empty. */
 typedef struct shl_codecs {
     void *deflate, *zstd_in, *zstd_out;
+    shl_bytes block; /* for bitshuffle */
 } shl_codecs;
 
 void shl_codecs_free(shl_codecs *codecs);

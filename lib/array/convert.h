@@ -27,16 +27,30 @@ void shl_scaling_free(shl_scaling *scaling);
 /* netCDF's convention: x * scale + offset, and NaN for a value that marks missing data. */
 typedef struct shl_packing {
     double scale, offset;
-    double missing[4]; /* NaN for none */
-    double valid[2];   /* the least and the greatest that is not missing */
-    double wrap;       /* added first to negative values, which are unsigned ones in disguise */
+    double missing[16]; /* NaN behind the last */
+    double valid[2];    /* the least and the greatest that is not missing */
+    double wrap;        /* added first to negative values, which are unsigned ones in disguise */
 } shl_packing;
+
+/* What it leaves in a float that was never written. */
+#define SHL_NETCDF_FILL 0x1.ep122
+
+/* Says a file's numbers in another's terms: one of `codes` becomes its partner, and any other x
+ * becomes x * scale + offset. */
+typedef struct shl_recoding {
+    double scale, offset;
+    size_t count;
+    struct shl_code {
+        double from, to;
+    } codes[];
+} shl_recoding;
 
 /* The steps come in the order of the members. Neither type is complex. */
 typedef struct shl_conversion {
     shl_dtype from;
     bool swaps;                 /* the source is big-endian */
     const shl_packing *packing; /* or NULL, as are the other pointers */
+    const shl_recoding *recoding;
     bool takes_log1p;
     const shl_scaling *scaling;
     const double *nan_becomes;
@@ -44,7 +58,7 @@ typedef struct shl_conversion {
 } shl_conversion;
 
 static inline bool shl_conversion_computes(const shl_conversion *c) {
-    return c->packing || c->takes_log1p || c->scaling || c->nan_becomes;
+    return c->packing || c->recoding || c->takes_log1p || c->scaling || c->nan_becomes;
 }
 
 /* Whether the bytes stay as they are. */

@@ -61,6 +61,10 @@ INLINE float short_log1p(float x) {
     return ((u > 0) & (u < INFINITY)) ? result : special;
 }
 
+enum {
+    USUAL_MISSING = 4 /* marks that are looked for in one pass; each further one takes its own */
+};
+
 #define REAL float
 #define NAMED(name) name##_floats
 #define CENTRES short_centres
@@ -156,7 +160,8 @@ static bool change_values(void *to, const void *from, const shl_line *line,
                           const shl_conversion *c) {
     if (is_integer(c->from) && is_integer(c->to) && !shl_conversion_computes(c))
         return through_integers(to, from, line->axis.count, c);
-    if (is_integer(c->to) || c->to == SHL_F64 || (c->scaling && c->scaling->needs_doubles) ||
+    if (is_integer(c->to) || c->to == SHL_F64 || c->recoding ||
+        (c->scaling && c->scaling->needs_doubles) ||
         (shl_dtype_size(c->from) > 2 && c->from != SHL_F32))
         return through_doubles(to, from, line, c);
     float own[SHL_LINE], *values = c->to == SHL_F32 ? to : own;

@@ -18,15 +18,30 @@ static void NAMED(unpack)(REAL *values, size_t count, const shl_packing *packing
     REAL scale = (REAL)packing->scale, offset = (REAL)packing->offset;
     REAL least = (REAL)packing->valid[0], most = (REAL)packing->valid[1],
          wrap = (REAL)packing->wrap;
-    REAL missing[SHL_COUNT(packing->missing)];
-    for (size_t m = 0; m < SHL_COUNT(missing); m++)
+    REAL missing[USUAL_MISSING];
+    for (size_t m = 0; m < USUAL_MISSING; m++)
         missing[m] = (REAL)packing->missing[m];
+    for (size_t m = USUAL_MISSING; m < SHL_COUNT(packing->missing) && !isnan(packing->missing[m]);
+         m++)
+        for (size_t i = 0; i < count; i++)
+            if (values[i] + (values[i] < 0 ? wrap : 0) == (REAL)packing->missing[m])
+                values[i] = NAN;
     for (size_t i = 0; i < count; i++) {
         REAL stored = values[i] + (values[i] < 0 ? wrap : 0);
         int is_missing = (stored < least) | (stored > most);
-        for (size_t m = 0; m < SHL_COUNT(missing); m++)
+        for (size_t m = 0; m < USUAL_MISSING; m++)
             is_missing |= stored == missing[m];
         values[i] = is_missing ? NAN : stored * scale + offset;
+    }
+}
+
+static void NAMED(recode)(REAL *values, size_t count, const shl_recoding *recoding) {
+    const struct shl_code *end = recoding->codes + recoding->count;
+    for (size_t i = 0; i < count; i++) {
+        const struct shl_code *code = recoding->codes;
+        while (code < end && code->from != values[i])
+            code++;
+        values[i] = (REAL)(code < end ? code->to : values[i] * recoding->scale + recoding->offset);
     }
 }
 
@@ -48,6 +63,8 @@ static void NAMED(compute)(REAL *values, const void *from, const shl_line *line,
     NAMED(widen)(values, from, c->from, count);
     if (c->packing)
         NAMED(unpack)(values, count, c->packing);
+    if (c->recoding)
+        NAMED(recode)(values, count, c->recoding);
     if (c->takes_log1p)
         for (size_t i = 0; i < count; i++)
             values[i] = LOG1P(values[i]);

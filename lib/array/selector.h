@@ -33,17 +33,20 @@ void shl_selection_free(shl_selection *selection);
 /* The selector of one of `rank` axes, or NULL if there are more selectors than axes. */
 const shl_selector *shl_selection_of(const shl_selection *selection, int axis, int rank);
 
-/* Index i is first + i * step, or first + list[i], where a negative entry counts from `wrap`. */
+/* Index i is first + i * step, or first + list[i], where a negative entry counts from `wrap`. With
+ * an `order`, it is that table's entry at this place. */
 typedef struct shl_indices {
     int64_t first, step;
     const int64_t *list;
     int64_t wrap, count;
+    const int64_t *order;
 } shl_indices;
 
 static inline int64_t shl_index_at(const shl_indices *indices, int64_t i) {
-    if (!indices->list)
-        return indices->first + i * indices->step;
-    return indices->first + indices->list[i] + (indices->list[i] < 0 ? indices->wrap : 0);
+    int64_t index = indices->first +
+                    (indices->list ? indices->list[i] + (indices->list[i] < 0 ? indices->wrap : 0)
+                                   : i * indices->step);
+    return indices->order ? indices->order[index] : index;
 }
 
 /* On an axis of this length. Slices are cut to it; false if another index lies outside. */

@@ -33,6 +33,14 @@ void shl_bytes_put_u64(shl_bytes *bytes, uint64_t value);
 void shl_bytes_put_text(shl_bytes *bytes, const char *text);
 void shl_bytes_free(shl_bytes *bytes);
 
+/* As other formats write numbers. */
+static inline uint64_t shl_big_endian(const uint8_t *bytes, int count) {
+    uint64_t value = 0;
+    for (int i = 0; i < count; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
 typedef struct shl_cursor {
     const uint8_t *data;
     size_t left;

@@ -119,11 +119,12 @@ static shl_status show(const data_options *data, bool as_json, shl_error *error)
     bool is_raw = !data->description && !holds(*data->paths, SHL_MANIFEST_NAME) &&
                   !holds(*data->paths, SHL_STAGING_NAME) &&
                   shl_list_path(*data->paths, 0, &listing, NULL) == SHL_OK;
-    const char *first = is_raw ? (const char *)listing.data + sizeof(uint64_t) : NULL;
-    if (is_raw && (data->path_count > 1 || strcmp(first, *data->paths) != 0))
-        cli_warn("looking into the first file, %s", first);
-    shl_status status =
-        is_raw ? info_file(first, *data->paths, as_json, error) : describe(data, as_json, error);
+    shl_status status = SHL_OK;
+    for (size_t i = 1; is_raw && status == SHL_OK && i < data->path_count; i++)
+        status = shl_list_path(data->paths[i], 0, &listing, error);
+    if (status == SHL_OK)
+        status =
+            is_raw ? info_file(data, &listing, as_json, error) : describe(data, as_json, error);
     shl_bytes_free(&listing);
     return status;
 }

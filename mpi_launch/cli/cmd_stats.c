@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/convert.h"
 #include "array/field.h"
 #include "array/moments.h"
 #include "base/pipeline.h"
@@ -65,6 +66,7 @@ static shl_status add_samples(const survey *s, uint64_t item, thread_state *t, s
     shl_permutation shuffle = shl_permutation_make(info->samples, 0);
     if (!t->reader)
         SHL_TRY(shl_reader_open(s->dataset, &t->reader, error));
+    shl_reader_confirm_later(t->reader);
     uint64_t first = s->begin + item * s->per_item;
     for (uint64_t at = first; at < SHL_MIN(first + s->per_item, s->end); at++) {
         uint64_t id = s->samples < info->samples ? shl_permutation_at(&shuffle, at) : at;
@@ -76,7 +78,7 @@ static shl_status add_samples(const survey *s, uint64_t item, thread_state *t, s
             add_value(s->dataset, c, &t->value, moments + channel);
         }
     }
-    return SHL_OK;
+    return shl_reader_confirm(t->reader, SHL_OK, error);
 }
 
 static shl_moments *cell_of(const survey *s, uint64_t item) {
@@ -153,9 +155,22 @@ static json_t *field_json(const shl_moments *moments, size_t count,
     return json;
 }
 
+/* No attribute announces netCDF's default fill value, so only the values show it. */
+static void warn_of_fill(const shl_dataset *d, const shl_moments *moments) {
+    for (size_t c = 0; c < d->info.field_count; moments += channels_of(d, c++)) {
+        bool has_fill = false;
+        for (size_t i = 0; i < channels_of(d, c); i++)
+            has_fill |= moments[i].count > 0 && moments[i].most == SHL_NETCDF_FILL;
+        if (has_fill)
+            cli_warn("field %s holds %g, netCDF's mark for a missing value; set \"unpack\" to true",
+                     d->columns[c].field.name, SHL_NETCDF_FILL);
+    }
+}
+
 static shl_status report(survey *s, shl_moments *ranks, int world, shl_error *error) {
     for (size_t i = s->channels; i < s->channels * (size_t)world; i++)
         shl_moments_join(&ranks[i % s->channels], ranks[i]);
+    warn_of_fill(s->dataset, ranks);
     json_t *fields = json_object();
     for (size_t c = 0; c < s->dataset->info.field_count; ranks += channels_of(s->dataset, c++))
         if (channels_of(s->dataset, c) > 0)

@@ -154,7 +154,7 @@ shl_status data_open(const data_options *d, shl_group *group, shl_dataset **data
     else
         SHL_TRY(open_joined(d, group, dataset, error));
     const shl_dataset_info *info = shl_dataset_get_info(*dataset);
-    for (size_t i = 0; i < info->warning_count; i++)
+    for (size_t i = 0; i < info->warning_count && !d->is_quiet; i++)
         cli_warn("%s", info->warnings[i]);
     return SHL_OK;
 }

@@ -6,12 +6,13 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "cli/info_suggest.h"
 #include "dataset/chunked/filters.h"
 #include "dataset/hdf5/library/inventory.h"
 
 enum {
     SHOWN = 40,
-    SUGGESTED = 4
+    SHOWN_LEFT_OUT = 8
 };
 
 static const char *type_name(const shl_form *form) {
@@ -74,108 +75,67 @@ static void print_item(const shl_inventory_item *item) {
            form->route == SHL_ROUTE_LIBRARY ? "through HDF5: " : "directly", form->reason);
 }
 
-static void append_word(shl_error *line, const char *word) {
-    bool is_plain = !word[strspn(
-        word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:")];
-    shl_error_append(line, is_plain ? " " : " '");
-    for (; *word; word++)
-        shl_error_append(line, *word == '\'' ? "'\\''" : "%c", *word);
-    shl_error_append(line, "%s", is_plain ? "" : "'");
-}
-
-static double size_of(const shl_inventory_item *item) {
-    double size = item->problem.status == SHL_OK && item->form.file_rank > 0
-                      ? (double)item->form.element_size
-                      : 0;
-    for (int axis = 0; axis < item->form.file_rank; axis++)
-        size *= (double)item->form.dims[axis];
-    return size;
-}
-
-static void suggest_field(shl_error *line, const shl_inventory_item *item, size_t group_length,
-                          int number) {
-    shl_error word = {0};
-    const char *name = strrchr(item->path, '/') + 1;
-    bool is_usable = !strpbrk(name, ".=") && group_length + strlen(name) + 1 == strlen(item->path);
-    shl_error_append(&word, is_usable ? "%s" : "field%.0s%d", name, number);
-    size_t length = strlen(word.message);
-    shl_error_append(&word, "=%s", item->path + (group_length ? group_length + 1 : 0));
-    shl_error_append(line, " --field");
-    append_word(line, word.message);
-    snprintf(word.message + length, sizeof word.message - length, ".unpack=true");
-    if (item->form.is_packed) {
-        shl_error_append(line, " --set");
-        append_word(line, word.message);
+static void print_advice(const json_t *commands, const json_t *left_out) {
+    for (size_t i = 0; i < json_array_size(commands); i++)
+        printf("%s  %s\n",
+               i == 0   ? "\nTry:\n"
+               : i == 1 ? "\nAnd for its other samples:\n"
+                        : "",
+               json_string_value(json_array_get(commands, i)));
+    size_t count = json_array_size(left_out);
+    for (size_t i = 0; i < SHL_MIN(count, SHOWN_LEFT_OUT); i++) {
+        const json_t *entry = json_array_get(left_out, i);
+        printf("%s  %s: %s\n", i ? "" : "\nNo command is suggested for:\n",
+               json_string_value(json_object_get(entry, "path")),
+               json_string_value(json_object_get(entry, "reason")));
     }
+    if (count > SHOWN_LEFT_OUT)
+        printf("  and %zu more, which --json lists\n", count - SHOWN_LEFT_OUT);
 }
 
-/* The length of the name of a top-level group, if it looks like one of many with a sample each. */
-static size_t find_sample_group(const shl_inventory_item *items, size_t count, const char *path) {
-    const char *rest = strchr(path + 1, '/');
-    size_t alike = 0;
-    for (size_t i = 0; rest && i < count; i++)
-        alike +=
-            strchr(items[i].path + 1, '/') && strcmp(strchr(items[i].path + 1, '/'), rest) == 0;
-    return alike >= 3 && strpbrk(path, "0123456789") && strpbrk(path, "0123456789") < rest
-               ? (size_t)(rest - path)
-               : 0;
-}
-
-/* The largest dataset, with others that have as many rows. */
-static shl_error suggest(const shl_inventory_item *items, size_t count, const char *data) {
-    shl_error line = {0};
-    const shl_inventory_item *largest = items;
-    for (size_t i = 0; i < count; i++)
-        largest = size_of(&items[i]) > size_of(largest) ? &items[i] : largest;
-    if (count == 0 || size_of(largest) == 0)
-        return line;
-    size_t group = find_sample_group(items, count, largest->path);
-    shl_error_append(&line, "shardline run");
-    append_word(&line, data);
-    suggest_field(&line, largest, group, 0);
-    for (int i = 0, taken = 1; i < (int)count && taken < SUGGESTED && !group; i++)
-        if (&items[i] != largest && size_of(&items[i]) > 0 &&
-            items[i].form.dims[0] == largest->form.dims[0] && !items[i].form.varies)
-            suggest_field(&line, &items[i], 0, taken++);
-    if (group) {
-        shl_error pattern = {0};
-        shl_error_append(&pattern, "groups=%.*s[0-9]*", (int)strcspn(largest->path, "0123456789"),
-                         largest->path);
-        shl_error_append(&line, " --set sample_axes=0 --set");
-        append_word(&line, pattern.message);
-    }
-    return line;
-}
-
-shl_status info_file(const char *path, const char *data, bool as_json, shl_error *error) {
+static shl_status report(const data_options *data, const shl_bytes *listing, const char *path,
+                         const shl_inventory *inventory, bool as_json, shl_error *error) {
     static const char matlab[] = "this is a MATLAB file, whose axes are the reverse of those in "
                                  "MATLAB; \"transpose\" turns them back";
+    const shl_inventory_item *items = (const shl_inventory_item *)inventory->items.data;
+    json_t *list = json_array(), *commands = json_array(), *left_out = json_array();
+    size_t count = 0;
+    for (size_t i = 0; i < inventory->items.size / sizeof *items; i++) {
+        if (*items[i].member)
+            continue;
+        if (as_json)
+            json_array_append_new(list, item_json(&items[i]));
+        else if (count++ < SHOWN)
+            print_item(&items[i]);
+    }
+    info_suggest(data, listing, commands, left_out);
+    const char *first = json_string_value(json_array_get(commands, 0));
+    json_t *json =
+        json_pack("{s:o, s:o, s:s, s:s, s:o, s:o}", "path", cli_json_text(path), "datasets", list,
+                  "note", inventory->is_matlab ? matlab : "", "suggestion", first ? first : "",
+                  "suggestions", commands, "left_out", left_out);
+    if (as_json || !json)
+        return cli_print_json(json, error);
+    if (count > SHOWN || count == 0)
+        printf(count ? "and %zu more, which --json lists\n" : "%.0zuit has no datasets\n",
+               count ? count - SHOWN : 0);
+    if (inventory->is_matlab)
+        printf("\nNote: %s.\n", matlab);
+    print_advice(commands, left_out);
+    json_decref(json);
+    return SHL_OK;
+}
+
+shl_status info_file(const data_options *data, const shl_bytes *listing, bool as_json,
+                     shl_error *error) {
+    const char *path = (const char *)listing->data + sizeof(uint64_t);
+    if (listing->size > sizeof(uint64_t) + strlen(path) + 1 || strcmp(path, *data->paths) != 0)
+        cli_warn("listing the first file, %s", path);
     shl_inventory inventory = {0};
     shl_status status =
         SHL_WITHIN(shl_inventory_take(&inventory, path, error), error, "%s: ", path);
-    const shl_inventory_item *items = (const shl_inventory_item *)inventory.items.data;
-    size_t count = inventory.items.size / sizeof *items;
-    shl_error command = suggest(items, count, data);
-    if (status == SHL_OK && as_json) {
-        json_t *list = json_array();
-        for (size_t i = 0; i < count; i++)
-            json_array_append_new(list, item_json(&items[i]));
-        status =
-            cli_print_json(json_pack("{s:o, s:o, s:s, s:o}", "path", cli_json_text(path),
-                                     "datasets", list, "note", inventory.is_matlab ? matlab : "",
-                                     "suggestion", cli_json_text(command.message)),
-                           error);
-    } else if (status == SHL_OK) {
-        for (size_t i = 0; i < SHL_MIN(count, SHOWN); i++)
-            print_item(&items[i]);
-        if (count > SHOWN || count == 0)
-            printf(count ? "and %zu more, which --json lists\n" : "%.0zuit has no datasets\n",
-                   count ? count - SHOWN : 0);
-        if (inventory.is_matlab)
-            printf("\nNote: %s.\n", matlab);
-        if (*command.message)
-            printf("\nTry:\n  %s\n", command.message);
-    }
+    if (status == SHL_OK)
+        status = report(data, listing, path, &inventory, as_json, error);
     shl_inventory_free(&inventory);
     return status;
 }

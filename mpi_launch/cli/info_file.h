@@ -1,7 +1,9 @@
-/* What `shardline info` says of an HDF5 file that has no description. */
+/* What `info` says of HDF5 files without a description. */
 #pragma once
 
-#include "cli/cli.h"
+#include "base/bytes.h"
+#include "cli/data.h"
 
-/* `data` is how the suggested command names the files; `path` is the one to look into. */
-shl_status info_file(const char *path, const char *data, bool as_json, shl_error *error);
+/* Lists the datasets of the listing's first file, and suggests commands for all its files. */
+shl_status info_file(const data_options *data, const shl_bytes *listing, bool as_json,
+                     shl_error *error);

@@ -41,6 +41,7 @@ void shl_batch_data_free(shl_batch_data *d) {
     free((void *)d->tensor_list);
     free((void *)d->progress);
     free(d->is_to_refill);
+    shl_bytes_free(&d->unconfirmed);
 }
 
 void shl_batch_data_assign(shl_batch_data *d, const shl_plan *plan, const shl_ordering *ordering,
@@ -51,6 +52,7 @@ void shl_batch_data_assign(shl_batch_data *d, const shl_plan *plan, const shl_or
     d->batch.count = step->count;
     d->batch.global_count = step->global_count;
     d->traffic = (shl_traffic){0};
+    d->unconfirmed.size = 0;
     shl_outcome_clear(&d->outcome);
     shl_batch_layout_describe(&plan->layout, &plan->outputs, &d->buffer, &d->batch, d->tensors);
 }

@@ -17,6 +17,7 @@ typedef struct shl_batch_data {
     shl_order order;
     shl_outcome outcome;
     shl_traffic traffic;
+    shl_bytes unconfirmed; /* the sources that its rows were read from */
 } shl_batch_data;
 
 /* `data` starts as zeros. Retire and free it also if this fails. */

@@ -52,7 +52,13 @@ static void send_to_gpu(shl_batch_data *d, shl_filler *filler, shl_error *error)
     d->batch.gpu_decoded = upload.decoded;
 }
 
+/* A change of its file is also the likely cause of a row's failure. */
 void shl_batch_upload(shl_batch_data *d, shl_filler *filler) {
+    shl_error changed;
+    if (shl_sources_confirm(&d->unconfirmed, filler->reader->io, &changed) != SHL_OK)
+        d->outcome.failure.error = changed;
+    if (shl_outcome_failed(&d->outcome))
+        return;
     if (d->device->kind == SHL_DEVICE_CUDA)
         send_to_gpu(d, filler, &d->outcome.failure.error);
     shl_batch *batch = &d->batch;

@@ -1,4 +1,4 @@
-/* Sends a full batch to the device, and sums up what it holds. */
+/* Confirms a full batch's sources, sends it to the device, and sums up what it holds. */
 #pragma once
 
 #include "batch/filler.h"

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "dataset/column.h"
+#include "dataset/meaning.h"
 #include "source/input.h"
 #include "source/storage.h"
 
@@ -14,6 +15,7 @@ typedef struct shl_reader {
     uint64_t bytes_read; /* of values as they are stored, so far */
     shl_io *io;          /* its own, unless it serves another reader */
     shl_io own;
+    shl_bytes unconfirmed; /* sources, unless the I/O context has another list */
 } shl_reader;
 
 typedef struct shl_load {
@@ -57,6 +59,7 @@ typedef struct shl_column_traits {
     int channel_axis;        /* of a value, or -1 */
     int stored_channel_axis; /* the same in the file, counted from -1 for the last */
     int64_t *channels;       /* which of the stored ones those are, or NULL */
+    const shl_meaning *meaning, *axes[SHL_MAX_DIMS]; /* where its files say */
 } shl_column_traits;
 
 /* Where reading at random is slow: `run` neighbouring ids share compressed bytes, and `runs` such
@@ -137,6 +140,12 @@ void shl_reader_close(shl_reader *reader);
 
 /* Damage that a cache may be to blame for gets a second try, past all caches. */
 shl_status shl_reader_load(shl_reader *reader, shl_load load, size_t *size, shl_error *error);
+
+/* A load confirms that its files are unchanged. Between these two calls it leaves that to the
+ * second, which asks each file once. That passes on `status`, unless a change explains it. Both
+ * accept NULL. */
+void shl_reader_confirm_later(shl_reader *reader);
+shl_status shl_reader_confirm(shl_reader *reader, shl_status status, shl_error *error);
 
 /* Adds to `reads` those that this load would make, which needs no buffer. It may itself read
  * indexes. If that fails it returns false, and leaves it to the load to tell why. */

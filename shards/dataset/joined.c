@@ -114,6 +114,28 @@ static uint64_t mean_of(const shl_dataset *d, uint64_t ours, const shl_dataset *
     return (uint64_t)(sum / (d->info.samples + other->info.samples));
 }
 
+/* Datasets are joined for their differences, so other places are no fault. A turned grid is. */
+static const char *find_difference(const shl_column_traits *a, const shl_column_traits *b) {
+    if (!shl_same_units(a->meaning, b->meaning))
+        return "units";
+    if (!shl_same_codes(a->meaning, b->meaning))
+        return "names of the values";
+    for (int i = 0; i < SHL_MAX_DIMS; i++) {
+        for (int k = 0; k < SHL_MAX_DIMS && !shl_same_dimension(a->axes[i], b->axes[i]); k++)
+            if (shl_same_dimension(a->axes[i], b->axes[k]))
+                return "order of the dimensions";
+        shl_coordinate_pair pair;
+        int64_t *order = NULL;
+        if (shl_coordinates_pair(a->axes[i], b->axes[i], &pair) && !shl_coordinates_equal(&pair))
+            shl_coordinates_order(&pair, &order, NULL);
+        bool is_reordered = order != NULL;
+        free(order);
+        if (is_reordered)
+            return "order of the coordinates";
+    }
+    return NULL;
+}
+
 static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error) {
     const shl_dataset *other = p->dataset;
     shl_column *ours = &d->columns[c];
@@ -126,6 +148,11 @@ static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error
     }
     const shl_column *theirs = &other->columns[p->columns[c]];
     const shl_column_traits *traits = &other->traits[p->columns[c]];
+    const shl_dataset *first = ((joined *)d)->parts->dataset;
+    const char *difference = find_difference(&first->traits[c], traits);
+    if (difference)
+        shl_dataset_warn(d, "%s and %s differ in the %s of %s", d->name, other->name, difference,
+                         ours->field.name);
     ours->max_size = SHL_MAX(ours->max_size, theirs->max_size);
     ours->largest.width = SHL_MAX(ours->largest.width, theirs->largest.width);
     ours->largest.height = SHL_MAX(ours->largest.height, theirs->largest.height);

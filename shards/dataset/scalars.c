@@ -39,9 +39,11 @@ shl_status shl_dataset_read_scalars(shl_dataset *d, const char *field, uint64_t 
                         d->info.samples);
     shl_reader *reader;
     shl_status status = shl_reader_open(d, &reader, error);
+    shl_reader_confirm_later(reader);
     for (uint64_t i = 0; status == SHL_OK && i < count; i++)
         status = read_one(reader, first + i, column, dtype,
                           (uint8_t *)values + i * shl_dtype_size(dtype), error);
+    status = shl_reader_confirm(reader, status, error);
     shl_reader_close(reader);
     return status;
 }

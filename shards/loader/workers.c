@@ -56,7 +56,7 @@ static void complete(shl_worker *worker, shl_slot *slot) {
     shl_queue *queue = &loader->queue;
     bool awaits_caller =
         loader->plan.split.has_caller_part && slot->state != SHL_SLOT_AWAITS_CALLER;
-    if (!awaits_caller && !shl_outcome_failed(&slot->data.outcome) && !queue->halted) {
+    if (!awaits_caller && !queue->halted) {
         shl_queue_begin_work(queue);
         bool is_timed = loader->device.kind == SHL_DEVICE_CUDA;
         double start = is_timed ? shl_now() : 0;
@@ -147,10 +147,13 @@ static void fill(shl_worker *worker, shl_slot *slot, shl_range parts) {
     shl_outcome_clear(&outcome);
     begin_filling(worker);
     io->mode.prefetched = worker->claim.prefetched;
+    io->mode.unconfirmed = worker->loader->plan.cache ? NULL : &worker->unconfirmed;
     shl_filler_fill(&worker->filler, &slot->data, parts, &outcome);
-    io->mode.prefetched = NULL;
+    io->mode = (shl_io_mode){0};
     end_filling(worker);
 
+    shl_bytes_put(&slot->data.unconfirmed, worker->unconfirmed.data, worker->unconfirmed.size);
+    worker->unconfirmed.size = 0;
     account(worker, slot, &worker->claim);
     shl_outcome_add(&slot->data.outcome, &outcome);
     slot->filled += parts.end - parts.begin;
@@ -259,7 +262,9 @@ void shl_workers_join(shl_workers *w) {
 }
 
 void shl_workers_free(shl_workers *w) {
-    for (int i = 0; i < w->count; i++)
+    for (int i = 0; i < w->count; i++) {
         shl_filler_free(&w->list[i].filler);
+        shl_bytes_free(&w->list[i].unconfirmed);
+    }
     free(w->list);
 }

@@ -13,7 +13,8 @@ typedef struct shl_worker {
     shl_filler filler;
     shl_work_interval interval;
     shl_row_claim claim;
-    bool is_callers; /* it has no thread */
+    shl_bytes unconfirmed; /* the sources that the claim's rows were read from */
+    bool is_callers;       /* it has no thread */
     bool is_starved; /* its last claim was refused, as the rows' bytes were still on their way */
 } shl_worker;
 

@@ -19,8 +19,10 @@ size_t shl_descriptors_allowed(void) {
 }
 
 shl_descriptors shl_descriptors_make(void) {
-    return (shl_descriptors){shl_descriptors_allowed(), (int)(process_limit() / 4 * 3),
-                             .lock = PTHREAD_MUTEX_INITIALIZER, .opened = PTHREAD_COND_INITIALIZER};
+    shl_descriptors d = {shl_descriptors_allowed(), (int)(process_limit() / 4 * 3),
+                         .lock = PTHREAD_MUTEX_INITIALIZER, .opened = PTHREAD_COND_INITIALIZER};
+    clock_gettime(CLOCK_REALTIME_COARSE, &d.made);
+    return d;
 }
 
 static void close_unless_none(int fd) {
@@ -41,6 +43,7 @@ static int evict(shl_descriptors *d, shl_descriptor *entry) {
 
 /* -1 if all are in use. */
 static int evict_oldest(shl_descriptors *d) {
+    d->has_evicted = true;
     for (size_t tries = 0; tries < d->count; tries++, d->oldest = d->oldest->later)
         if (d->oldest->users == 0)
             return evict(d, d->oldest);
@@ -61,7 +64,12 @@ bool shl_descriptors_lease(shl_descriptors *d, shl_descriptor *entry, shl_lease 
     pthread_mutex_lock(&d->lock);
     while (entry->state == SHL_DESCRIPTOR_OPENING)
         pthread_cond_wait(&d->opened, &d->lock);
-    *lease = (shl_lease){entry, entry->fd, entry->is_direct, entry->state == SHL_DESCRIPTOR_OPEN,
+    bool is_open = entry->state == SHL_DESCRIPTOR_OPEN;
+    *lease = (shl_lease){entry,
+                         entry->fd,
+                         entry->is_direct,
+                         is_open,
+                         is_open && !d->has_evicted,
                          entry->state == SHL_DESCRIPTOR_CLOSED};
     entry->users += lease->is_kept;
     if (lease->is_awaited)

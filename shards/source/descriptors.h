@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <time.h>
 
 /* One file's, and the budget's to change. All zero is closed. */
 typedef struct shl_descriptor {
@@ -23,11 +24,13 @@ typedef struct shl_descriptors {
     size_t capacity;
     int highest;                /* the number beyond which the whole process is short of them */
     atomic_bool refuses_direct; /* a file system has refused O_DIRECT */
+    struct timespec made;       /* by the clock of files' times: before any of them was looked at */
 
     pthread_mutex_t lock; /* guards all below and each descriptor; never held over a system call */
     pthread_cond_t opened;
     shl_descriptor *oldest;
     size_t count;
+    bool has_evicted;
 } shl_descriptors;
 
 /* A descriptor that stays open until it is given back. */
@@ -36,6 +39,7 @@ typedef struct shl_lease {
     int fd;
     bool is_direct;
     bool is_kept;    /* by the budget, beyond this lease */
+    bool will_stay;  /* most likely, since the budget has had room for all files so far */
     bool is_awaited; /* others wait for the outcome of its open */
 } shl_lease;
 

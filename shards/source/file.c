@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/size.h"
@@ -11,14 +10,12 @@
 typedef struct file {
     shl_source source; /* first */
     shl_descriptor descriptor;
-    struct timespec known_since;
 } file;
 
 /* Each read in flight may have a file open beyond those that the budget keeps. */
 static void open_file(shl_source *source) {
     int most = (int)shl_divide_up(source->descriptors->capacity, 2);
     source->limits = (shl_read_limits){1, .merge_gap = 1 << 20, .depth = {32, most}};
-    clock_gettime(CLOCK_REALTIME_COARSE, &((file *)source)->known_since); /* that of files' times */
 }
 
 static void close_file(shl_source *source) {
@@ -42,25 +39,15 @@ static shl_status read_identity(int fd, shl_identity *identity, shl_error *error
     return SHL_OK;
 }
 
-static int compare_times(struct timespec a, struct timespec b) {
-    return a.tv_sec != b.tv_sec ? (a.tv_sec < b.tv_sec ? -1 : 1) : (int)(a.tv_nsec - b.tv_nsec);
+/* Of a shard only the size is known, and its checksums tell the rest. */
+static bool is_watched(const shl_source *source) {
+    return source->identity.object != 0;
 }
 
-/* No checksum would show that a user's file was replaced. But sites touch files to keep them, and
- * some file systems renumber them, so both must differ. They also do for this node's own copy of a
- * file that another node has scanned, but that is older. */
-static shl_status check_unchanged(const file *f, int fd, uint64_t size, shl_error *error) {
-    const shl_identity *known = &f->source.identity;
-    if (size != known->size)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "the file has %" PRIu64 " bytes, but should have %" PRIu64, size,
-                        known->size);
+static shl_status confirm(const shl_source *source, int fd, shl_error *error) {
     shl_identity now = {0};
-    if (!known->object || read_identity(fd, &now, NULL) != SHL_OK || now.object == known->object ||
-        compare_times(now.modified, known->modified) == 0 ||
-        compare_times(now.changed, f->known_since) < 0)
-        return SHL_OK;
-    return SHL_FAIL(error, SHL_ERR_DATA, "the file has been replaced since it was opened");
+    SHL_TRY(read_identity(fd, &now, error));
+    return shl_source_check_identity(source, &now, error);
 }
 
 static shl_status open_anew(file *f, shl_lease *lease, shl_error *error) {
@@ -75,12 +62,12 @@ static shl_status open_anew(file *f, shl_lease *lease, shl_error *error) {
         status = shl_file_try_open(source->address, 0, &lease->fd, &size, error);
     }
     SHL_TRY(judge(status));
-    status = source->has_identity ? check_unchanged(f, lease->fd, size, error) : SHL_OK;
-    if (status != SHL_OK) {
-        close(lease->fd);
-        lease->fd = -1;
-    }
-    return status;
+    if (!source->has_identity || is_watched(source) || size == source->identity.size)
+        return SHL_OK;
+    close(lease->fd);
+    lease->fd = -1;
+    return SHL_FAIL(error, SHL_ERR_DATA, "the file has %" PRIu64 " bytes, but should have %" PRIu64,
+                    size, source->identity.size);
 }
 
 static shl_status take_lease(shl_source *source, shl_io *io, shl_lease *lease, shl_error *error) {
@@ -113,8 +100,14 @@ static shl_status read_file(const shl_read *read, shl_io *io, shl_error *error) 
         bool refuses_direct = status == SHL_ERR_IO && errno == EINVAL && lease.is_direct;
         if (refuses_direct) /* some file systems do so only now */
             source->descriptors->refuses_direct = true;
-        shl_descriptors_give_back(source->descriptors, &lease,
-                                  status == SHL_ERR_IO || status == SHL_NOT_YET);
+        bool has_failed = status == SHL_ERR_IO || status == SHL_NOT_YET;
+        if (!has_failed && is_watched(source) &&
+            !(status == SHL_OK && lease.will_stay && shl_source_confirm_later(source, io))) {
+            shl_status confirmed = confirm(source, lease.fd, error);
+            status = confirmed == SHL_OK ? status : confirmed;
+            has_failed = confirmed == SHL_NOT_YET;
+        }
+        shl_descriptors_give_back(source->descriptors, &lease, has_failed);
         if (!refuses_direct)
             return status;
     }

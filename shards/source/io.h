@@ -19,6 +19,9 @@ typedef struct shl_io_mode {
     shl_bytes *wanted;                     /* unless NULL, each read is noted there, */
     bool is_dry;                           /* and with this, only noted */
     bool bypasses_caches;                  /* and corrects them */
+    /* Unless NULL, a source need not confirm at each read that it is unchanged, but may add itself
+     * to this list. What was read is of no use before shl_sources_confirm. */
+    shl_bytes *unconfirmed;
 } shl_io_mode;
 
 /* All zero is a plain one. */

@@ -41,7 +41,11 @@ static shl_status read_pages(const shl_read *read, shl_io *io, shl_error *error)
         shl_pages pages = {first + begin, end - begin, read->memory + begin * SHL_PAGE};
         shl_read miss = {next, read->offset + begin * SHL_PAGE, pages.count * SHL_PAGE,
                          pages.memory};
-        SHL_TRY(shl_source_read_aligned(&miss, io, error));
+        shl_bytes *unconfirmed = io->mode.unconfirmed;
+        io->mode.unconfirmed = NULL; /* other jobs will trust these pages */
+        shl_status status = shl_source_read_aligned(&miss, io, error);
+        io->mode.unconfirmed = unconfirmed;
+        SHL_TRY(status);
         if (io->mode.bypasses_caches)
             shl_page_store_compare(cache->store, pages, is_missing);
         shl_page_store_put(cache->store, pages, is_missing + begin);

@@ -76,6 +76,7 @@ struct shl_source {
     size_t number;         /* among its dataset's, which are read in this order */
     int retries;
     shl_read_limits limits;
+    _Atomic double confirmed_at; /* by shl_now: what was read before then is of its identity */
 };
 
 /* With what is `expected` of it, which may be its size alone, storage is first touched by a read.
@@ -99,6 +100,18 @@ shl_status shl_source_read(const shl_read *read, shl_io *io, shl_error *error);
 /* For an aligned read of up to SHL_LARGEST_READ that starts within the source. Zeros follow the
  * source's end. */
 shl_status shl_source_read_aligned(const shl_read *read, shl_io *io, shl_error *error);
+
+/* Fails if `now` shows that its bytes may have changed. That is SHL_ERR_IO, since it is no fault of
+ * one sample. */
+shl_status shl_source_check_identity(const shl_source *source, const shl_identity *now,
+                                     shl_error *error);
+
+/* Adds it to an I/O context's `unconfirmed`. False if it must be confirmed at once instead. */
+bool shl_source_confirm_later(shl_source *source, shl_io *io);
+
+/* Empties such a list, asking each source once. The message starts with its address, and `error`
+ * is not NULL. */
+shl_status shl_sources_confirm(shl_bytes *unconfirmed, shl_io *io, shl_error *error);
 
 /* The messages of these two start with the address. The second replaces `contents` with all that is
  * there, unless that is more than `limit`. */

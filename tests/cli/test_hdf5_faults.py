@@ -75,10 +75,10 @@ def test_a_format_from_the_future_names_the_cure(tmp_path):
 
 def test_a_missing_filter_is_named_at_open():
     with h5py.File("b.h5", "w") as file:
-        options = {"chunks": ROWS.shape, "compression": 32008, "allow_unknown_filter": True}
+        options = {"chunks": ROWS.shape, "compression": 32013, "allow_unknown_filter": True}
         file.create_dataset("x", ROWS.shape, "f4", **options).id.write_direct_chunk((0, 0, 0), b"?")
     errors = failure("b.h5", "--field", "x=/x", env={"HDF5_PLUGIN_PATH": "/none"})
-    assert "b.h5: /x: it needs the filter bitshuffle (32008)" in errors
+    assert "b.h5: /x: it needs the filter ZFP (32013)" in errors
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,24 @@ def test_a_damaged_chunk_names_its_sample_or_is_skipped(tmp_path, options, words
     assert words in shardline("verify", "b.h5", "--field", "x=/x", status=1).stderr
     rows = dump("b.h5", tmp_path / "dump", "--field", "x=/x", "--on-bad", "skip")
     assert sorted(rows["id"]) == [0, 1, 2, 4, 5]
+
+
+@pytest.mark.parametrize("direct", ["true", "false"])
+@pytest.mark.parametrize("lists", [False, True])
+@pytest.mark.parametrize("damaged", [0, 3, 5])
+def test_damage_where_the_open_looks_is_left_to_its_sample(tmp_path, direct, lists, damaged):
+    with h5py.File("b.h5", "w") as file:
+        shape, dtype = ((6,), h5py.vlen_dtype("f4")) if lists else ((6, 20), "f4")
+        x = file.create_dataset("x", shape, dtype, chunks=(1, *shape[1:]), compression=1)
+        for i, row in enumerate(ROWS):
+            x[i] = row.ravel()
+        file.flush()
+        offset = x.id.get_chunk_info(damaged).byte_offset
+    np.memmap("b.h5")[offset + 6] ^= 4
+    flags = ["--field", "x=/x", "--set", f"x.direct={direct}", "--shuffle", "none"]
+    assert f"sample {damaged}: field x" in failure("b.h5", *flags)
+    rows = dump("b.h5", tmp_path / "dump", *flags, "--on-bad", "skip")
+    assert np.array_equal(rows["fields/x"], np.delete(ROWS.reshape(6, 20), damaged, 0))
 
 
 def test_a_locked_and_read_only_file_opens():

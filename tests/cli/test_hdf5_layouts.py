@@ -38,6 +38,8 @@ FILTERS = {
     "lz4-blocks": {"compression": 32004, "compression_opts": (256,), "fletcher32": True},
     "blosc-lz4": {"compression": 32001, "compression_opts": (0, 0, 0, 0, 5, 1, 1)},
     "blosc-zstd-bits": {"compression": 32001, "compression_opts": (0, 0, 0, 0, 5, 2, 5)},
+    "bitshuffle": {"compression": 32008},
+    "bitshuffle-lz4": {"compression": 32008, "compression_opts": (0, 2)},
 }
 
 
@@ -50,6 +52,31 @@ def test_filters(read, name):
     values[:4] = random.integers(-(2**31), 2**31, (4, 9, 70))  # which some filters leave as it is
     write(values, {"userblock_size": 1024}, chunks=(4, 4, 64), **FILTERS[name])
     assert_array_equal(read(), values)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f8", "S3"])
+@pytest.mark.parametrize("codec", [0, 2, 3])
+def test_bitshuffle_with_a_short_block_and_elements_left_over(read, dtype, codec):
+    values = random.integers(0, 250, (2, 181)).astype(dtype)
+    size, chunks = values.itemsize, []
+    for row in values:
+        chunk = row.nbytes.to_bytes(8, "big") + (64 * size).to_bytes(4, "big") if codec else b""
+        for block in row[:64], row[64:128], row[128:176]:
+            bits = np.unpackbits(block.view("u1").reshape(-1, size), axis=1, bitorder="little")
+            data = np.packbits(bits.T, axis=1, bitorder="little").tobytes()
+            if codec == 2:  # an LZ4 block of literals alone
+                data = b"\xf0" + b"\xff" * ((len(data) - 15) // 255) + bytes([(len(data) - 15) % 255]) + data
+            data = zstandard.compress(data) if codec == 3 else data
+            chunk += (len(data).to_bytes(4, "big") if codec else b"") + data
+        chunks.append(chunk + row[176:].tobytes())
+    has_plugin = h5py.h5z.filter_avail(32008)  # which puts three numbers of its own first
+    options = (64, codec) if has_plugin else (0, 3, size, 64, codec)
+    write(None, shape=values.shape, dtype=dtype, chunks=(1, 181), compression=32008,
+          compression_opts=options, allow_unknown_filter=True)
+    with h5py.File("a.h5", "r+") as file:
+        for i, chunk in enumerate(chunks):
+            file["x"].id.write_direct_chunk((i, 0), chunk)
+    assert read().tobytes() == values.tobytes()
 
 
 def test_zstd_needs_no_plugin(read):

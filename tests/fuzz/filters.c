@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const int ids[] = {0, 1, 2, 3, 32000, 32001, 32004, 32015};
+    static const int ids[] = {32008, 1, 2, 3, 32000, 32001, 32004, 32015};
     if (size < 6)
         return 0;
     size_t chunk = 1 + data[0] + 256 * (size_t)data[1];
@@ -12,9 +12,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                      .dims = {(int64_t)chunk},
                      .chunk = {(int64_t)chunk},
                      .element_size = 1};
-    for (int i = 3; i < 6; i++)
-        if (shl_filter_is_known(ids[data[i] % 8]))
-            form.filters[form.filter_count++] = (shl_filter_use){ids[data[i] % 8], data[2]};
+    for (int i = 3; i < 6; i++) {
+        shl_filter_use use = {ids[data[i] % 8],
+                              {data[2], 0, data[2], data[i] & 0x30, data[i] >> 6}};
+        if (data[i] && shl_filter_can_undo(&use))
+            form.filters[form.filter_count++] = use;
+    }
     /* No larger than they must be, so that the sanitizer sees a step beyond. */
     shl_array_reader reader = {0};
     shl_bytes_resize(&reader.scratch[0], shl_filter_room(chunk));

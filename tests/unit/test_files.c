@@ -351,18 +351,14 @@ static void write_pair(const char *path, const char *first, const char *second) 
     H5Fclose(file);
 }
 
-START_TEST(a_file_may_be_touched_before_its_first_read_but_not_replaced) {
+START_TEST(a_file_that_changes_before_its_first_read_is_noticed) {
     write_pair("a.h5", "x", "y");
     write_pair("b.h5", "y", "x");
     shl_dataset *dataset = open_file("a.h5", "{\"fields\": {\"x\": \"x\"}}", 0);
     CHECK((!_i || rename("b.h5", "a.h5") == 0) && utime("a.h5", &(struct utimbuf){1, 1}) == 0);
     char value = 0;
-    if (_i)
-        FAILS(shl_dataset_read(dataset, 0, "x", &value, 1, &(size_t){0}, &error), SHL_ERR_DATA,
-              "has been replaced");
-    else
-        OK(shl_dataset_read(dataset, 0, "x", &value, 1, &(size_t){0}, &error));
-    ck_assert(_i || value == 'x');
+    FAILS(shl_dataset_read(dataset, 0, "x", &value, 1, &(size_t){0}, &error), SHL_ERR_IO,
+          _i ? "has been replaced" : "has been written to or touched");
     shl_dataset_close(dataset);
 }
 END_TEST
@@ -370,6 +366,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, any_selection_of_any_array_equals_h5dread, 0, 8);
     tcase_add_loop_test(tests, workers_share_a_large_sample_and_the_last_finishes_it, 0, 2);
-    tcase_add_loop_test(tests, a_file_may_be_touched_before_its_first_read_but_not_replaced, 0, 2);
+    tcase_add_loop_test(tests, a_file_that_changes_before_its_first_read_is_noticed, 0, 2);
     tcase_add_test(tests, a_source_that_goes_after_open_is_an_error);
 }

@@ -16,8 +16,16 @@ enum {
 
 typedef struct shl_filter_use {
     int id;
-    unsigned parameter; /* its first */
+    unsigned parameters[5]; /* its first */
 } shl_filter_use;
+
+/* What is wrong with an attribute that unpacking would apply, from the least to the worst. */
+typedef enum shl_oddity {
+    SHL_ODD_NOTHING,
+    SHL_ODD_TEXT,      /* it is passed over, */
+    SHL_ODD_AMBIGUOUS, /* as is a range that may be in packed or in unpacked units */
+    SHL_ODD_UNUSABLE
+} shl_oddity;
 
 /* What many files have in common. It holds no pointers, and ranks send it as it is. */
 typedef struct shl_form {
@@ -31,15 +39,18 @@ typedef struct shl_form {
     shl_dtype dtype;
     bool swaps, is_complex;
     bool varies; /* each element is a list of any length, of `dtype` */
-    bool is_text, is_chunked, is_packed;
-    bool has_raw_edges; /* chunks that reach outside are not filtered */
+    bool is_text, is_chunked;
+    bool is_packed, marks_missing; /* by netCDF's attributes */
+    bool is_short;                 /* less is stored than its unlimited dimension is long */
+    bool has_raw_edges;            /* chunks that reach outside are not filtered */
     size_t element_size, member_offset;
 
     int filter_count;
     shl_filter_use filters[SHL_MAX_FILTERS];
     uint64_t base; /* the user block, which addresses in the heap leave out */
     shl_packing packing;
-    char odd_attribute[16]; /* one that unpacking could not apply, or "" */
+    shl_oddity oddity;
+    char odd_attribute[16];
 } shl_form;
 
 #define SHL_UNALLOCATED UINT64_MAX

@@ -3,12 +3,14 @@
 
 #include <string.h>
 
+#include "array/bitshuffle.h"
 #include "base/error.h"
 #include "base/size.h"
 
 enum {
     SHUFFLE = 2,
     FLETCHER32 = 3,
+    BITSHUFFLE = 32008,
     OWN = -1,    /* undone here */
     FOREIGN = -2 /* named only */
 };
@@ -30,7 +32,7 @@ static const known_filter *find(int id) {
         {32000, SHL_CODEC_LZF, "LZF"},
         {32001, SHL_CODEC_BLOSC, "Blosc"},
         {32004, SHL_CODEC_LZ4, "LZ4"},
-        {32008, FOREIGN, "bitshuffle"},
+        {BITSHUFFLE, OWN, "bitshuffle"},
         {32013, FOREIGN, "ZFP"},
         {32015, SHL_CODEC_ZSTD, "zstd"},
         {32026, FOREIGN, "Blosc2"},
@@ -41,8 +43,17 @@ static const known_filter *find(int id) {
     return NULL;
 }
 
-bool shl_filter_is_known(int id) {
-    const known_filter *f = find(id);
+/* Its parameters are a version of two numbers, the element's size, the block's, and a codec. */
+static shl_bitshuffle bitshuffle_of(const shl_filter_use *use) {
+    const unsigned *p = use->parameters;
+    return (shl_bitshuffle){p[2], p[3], p[4] != 0,
+                            p[4] == 2 ? SHL_CODEC_LZ4_BLOCK : SHL_CODEC_ZSTD};
+}
+
+bool shl_filter_can_undo(const shl_filter_use *use) {
+    const known_filter *f = find(use->id);
+    if (use->id == BITSHUFFLE && use->parameters[4])
+        return use->parameters[4] / 2 == 1 && shl_codec_exists(bitshuffle_of(use).codec);
     return f && (f->codec == OWN || (f->codec >= 0 && shl_codec_exists((shl_codec)f->codec)));
 }
 
@@ -100,14 +111,17 @@ static shl_status check_sum(shl_value *data, shl_error *error) {
 
 static shl_status undo(shl_codecs *codecs, shl_filter_use filter, shl_value *data, uint8_t *to,
                        size_t capacity, shl_error *error) {
-    if (filter.id != SHUFFLE) {
+    if (filter.id == BITSHUFFLE) {
+        SHL_TRY(shl_bitshuffle_undo(codecs, bitshuffle_of(&filter), *data, to, &capacity, error));
+        *data = (shl_value){to, capacity};
+    } else if (filter.id != SHUFFLE) {
         SHL_TRY(
             shl_decompress(codecs, (shl_codec)find(filter.id)->codec, *data, to, &capacity, error));
         *data = (shl_value){to, capacity};
     } else if (data->size > capacity) {
         return SHL_FAIL(error, SHL_ERR_DATA, "it is larger than its shape allows");
-    } else if (filter.parameter > 1) {
-        shl_unshuffle(to, data->data, data->size, filter.parameter);
+    } else if (filter.parameters[0] > 1) {
+        shl_unshuffle(to, data->data, data->size, filter.parameters[0]);
         data->data = to;
     }
     return SHL_OK;

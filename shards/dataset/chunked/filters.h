@@ -4,7 +4,7 @@
 #include "dataset/chunked/read.h"
 
 /* Whether this build undoes the filter with that id. */
-bool shl_filter_is_known(int id);
+bool shl_filter_can_undo(const shl_filter_use *use);
 
 /* A short name, or NULL. */
 const char *shl_filter_name(int id);

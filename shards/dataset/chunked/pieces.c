@@ -20,7 +20,7 @@ static shl_piece piece_at(const shl_axis_read *axis, int64_t chunk, int64_t plac
     int64_t left = step > 0 ? chunk - 1 - p.first : p.first;
     int64_t fitting = step == 0 ? 1 : step == 1 ? left + 1 : left / labs(step) + 1;
     p.count = SHL_MIN(p.count, fitting);
-    for (int64_t k = 2; indices->list && k < p.count; k++)
+    for (int64_t k = 2; (indices->list || indices->order) && k < p.count; k++)
         if (shl_index_at(indices, i + k) != index + k * step)
             p.count = k;
     if (p.count > 1 && step < 0)

@@ -87,7 +87,11 @@ static shl_status read_whole(shl_array_reader *r, const shl_array_read *read, co
     const uint8_t *elements = held.memory;
     shl_status status = SHL_OK;
     if (!held.is_filled) {
+        shl_io_mode *mode = &read->input.io->mode;
+        shl_bytes *unconfirmed = mode->unconfirmed;
+        mode->unconfirmed = held.memory ? NULL : unconfirmed; /* other batches will trust it */
         status = inflate(r, read, chunk, held.memory, &elements, error);
+        mode->unconfirmed = unconfirmed;
         held.is_filled = status == SHL_OK;
         if (held.memory)
             shl_chunk_cache_settle(read->cache, held);

@@ -24,7 +24,8 @@ static size_t need_of(const demand *d) {
 
 static void add_field(demand *d, const shl_files *f, const shl_file_field *field) {
     const shl_field_spec *spec = field->chooser.spec;
-    const shl_form *form = shl_found_in(&f->catalog.variables[d->variable], d->unit)->array.form;
+    const shl_form *form =
+        shl_found_form(shl_found_in(&f->catalog.variables[d->variable], d->unit));
     size_t used =
         form->varies ? SHL_REFERENCE_SIZE
                      : field->choice.size / field->chooser.value_size * shl_dtype_size(form->dtype);

@@ -49,6 +49,11 @@ static bool read_record(shl_catalog *c, shl_variable *variable, size_t file, con
     }
     found.array.memory = take(at, record->memory_size);
     found.array.chunks = take(at, record->chunks_size);
+    if (record->meanings_size != SHL_NO_MEANINGS) {
+        take(at, record->meanings_size);
+        found.distances =
+            take(at, (size_t)(SHL_OF_AXES + found.array.form->file_rank) * sizeof(uint64_t));
+    }
     shl_bytes_put(&variable->found, &found, sizeof found);
     return true;
 }
@@ -92,9 +97,12 @@ static shl_status read_unit(shl_catalog *c, const shl_description *d, size_t fil
         if (c->variables[s].found.failed || c->files.failed)
             return SHL_FAIL_MEMORY(error);
     }
-    if (first_wanted != SIZE_MAX && !memchr(u.has, true, d->variable_count))
+    if (first_wanted == SIZE_MAX || memchr(u.has, true, d->variable_count))
+        return check_company(d, firsts, u, error);
+    if (d->groups)
         return refuse_missing(d, first_wanted, u, error);
-    return check_company(d, firsts, u, error);
+    shl_bytes_put(&c->others, &file, sizeof file);
+    return c->others.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
 static shl_status read_files(shl_catalog *c, const shl_description *d, unit *firsts,
@@ -112,7 +120,7 @@ static shl_status read_files(shl_catalog *c, const shl_description *d, unit *fir
     for (size_t s = 0; s < d->variable_count; s++)
         if (!firsts[s].path)
             return refuse_missing(d, s, first, error);
-    return SHL_OK;
+    return shl_catalog_check_others(c, d, error);
 }
 
 shl_status shl_catalog_read(shl_catalog *c, const shl_description *d, shl_error *error) {
@@ -137,6 +145,10 @@ void shl_catalog_free(shl_catalog *c) {
         shl_chunk_cache_free(c->variables[s].cache);
     }
     free(c->variables);
+    for (size_t i = 0; i < c->owned.size / sizeof(void *); i++)
+        free(((void **)c->owned.data)[i]);
+    shl_bytes_free(&c->owned);
+    shl_bytes_free(&c->others);
     shl_bytes_free(&c->listing);
     shl_bytes_free(&c->records);
     shl_bytes_free(&c->files);

@@ -3,12 +3,14 @@
  * A unit is a file, or one of its groups: what holds one array of each variable. The records are,
  * for each file, an shl_file_head; for each unit, its group; and for each variable that the file
  * may have, an shl_record followed by what that announces. All is padded to 8 bytes, so that the
- * catalog can point into it. */
+ * catalog can point into it. A meaning stands behind the first record that has it, and others refer
+ * back to that. */
 #pragma once
 
 #include "dataset/chunked/array.h"
 #include "dataset/chunked/cache.h"
 #include "dataset/hdf5/listing.h"
+#include "dataset/meaning.h"
 #include "source/source.h"
 
 typedef struct shl_stamp {
@@ -27,7 +29,27 @@ typedef struct shl_record {
     shl_stamp holder;  /* if a link led to another file: that one's, and its path follows */
     uint64_t memory_size, chunks_size;
     uint64_t longest, holds_picture, hash;
+    uint64_t
+        meanings_size; /* of new ones. Unless that is SHL_NO_MEANINGS, all their distances follow */
 } shl_record;
+
+#define SHL_NO_MEANINGS UINT64_MAX
+
+/* The order of a record's meanings. */
+enum {
+    SHL_OF_VALUES,
+    SHL_OF_TIME,
+    SHL_OF_AXES /* each as it is stored */
+};
+
+/* How an array is turned to agree with others. Its axes are numbered as fields see them. */
+typedef struct shl_view {
+    shl_form form;
+    int stored[SHL_MAX_RANK];
+    const int64_t *orders[SHL_MAX_RANK];     /* the stored index at each place, or NULL */
+    const shl_meaning *models[SHL_MAX_RANK]; /* whose coordinates those give */
+    const shl_recoding *recoding;
+} shl_view;
 
 typedef struct shl_listed {
     const char *path;
@@ -40,6 +62,8 @@ typedef struct shl_found {
     size_t file, holder; /* that it was found in, and that has its bytes */
     const char *group;
     const shl_record *record;
+    const uint64_t *distances; /* back from here to each meaning, or 0; or NULL */
+    shl_view *view;            /* or NULL */
 } shl_found;
 
 typedef struct shl_variable {
@@ -54,6 +78,8 @@ typedef struct shl_catalog {
     shl_bytes files; /* shl_listed: those of the listing, then those that links led to */
     size_t listed, variable_count;
     shl_variable *variables;
+    shl_bytes others; /* the numbers of the files that have no variable */
+    shl_bytes owned;  /* pointers to what views are made of */
 } shl_catalog;
 
 static inline shl_listed *shl_catalog_file(const shl_catalog *catalog, size_t file) {
@@ -68,6 +94,17 @@ static inline size_t shl_found_count(const shl_variable *variable) {
 static inline shl_found *shl_found_in(const shl_variable *variable, size_t unit) {
     return (shl_found *)variable->found.data +
            (variable->found.size > sizeof(shl_found) ? unit : 0);
+}
+
+/* As fields see it. */
+static inline const shl_form *shl_found_form(const shl_found *found) {
+    return found->view ? &found->view->form : found->array.form;
+}
+
+static inline const shl_meaning *shl_found_meaning(const shl_found *found, int which) {
+    if (!found->distances || !found->distances[which])
+        return NULL;
+    return (const shl_meaning *)((const uint8_t *)found->distances - found->distances[which]);
 }
 
 static inline bool shl_may_hold(const shl_listed *file, const shl_description *d, size_t variable) {
@@ -85,6 +122,11 @@ shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *d
 /* Once all `records` are there. Fails if a variable is missing from files where it should be. */
 shl_status shl_catalog_read(shl_catalog *catalog, const shl_description *description,
                             shl_error *error);
+
+/* Part of that. Refuses files without any variable, unless their names say that they have others.
+ */
+shl_status shl_catalog_check_others(const shl_catalog *catalog, const shl_description *description,
+                                    shl_error *error);
 
 void shl_catalog_free(shl_catalog *catalog);
 

@@ -191,6 +191,13 @@ static shl_status read_all(shl_description *d, const char *text, shl_error *erro
     json_t *fields = shl_key(&top, "fields");
     d->sample_axes = (int)shl_key_integer(&top, "sample_axes", 1, 0, SHL_MAX_SAMPLE_AXES);
     d->groups = shl_key_text(&top, "groups");
+    d->except_groups = shl_key(&top, "except_groups");
+    bool are_patterns = !d->except_groups || (d->groups && json_is_array(d->except_groups));
+    for (size_t i = 0; i < json_array_size(d->except_groups); i++)
+        are_patterns &= json_is_string(json_array_get(d->except_groups, i));
+    if (!are_patterns)
+        shl_key_refuse(&top, "except_groups", "a list of patterns, beside \"groups\"");
+    d->aligns = shl_key_flag(&top, "align", true);
     SHL_TRY(read_times(d, &top, error));
     SHL_TRY(read_grid(d, &top, error));
     SHL_TRY(shl_keys_finish(&top, error));
@@ -214,6 +221,7 @@ void shl_description_free(shl_description *d) {
 shl_status shl_description_hash(const shl_description *d, uint64_t *hash, shl_error *error) {
     json_t *copy = json_deep_copy(d->json), *field;
     const char *name;
+    json_object_del(copy, "align");
     json_object_foreach(json_object_get(copy, "fields"), name, field) {
         json_object_del(field, "files");
         json_object_del(field, "direct");

@@ -53,6 +53,8 @@ typedef struct shl_description {
     json_t *json;
     int sample_axes;
     const char *groups;
+    const json_t *except_groups; /* a list of patterns, or NULL */
+    bool aligns;
 
     /* Times are whole numbers, negative from the end, or real fractions. NULL is the default. */
     int64_t stride, gap;

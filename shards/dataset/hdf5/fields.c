@@ -5,23 +5,31 @@
 
 #include "array/field.h"
 #include "base/hash.h"
-#include "dataset/hdf5/files.h"
+#include "dataset/hdf5/align.h"
 #include "dataset/hdf5/normalise.h"
 
 static bool is_float(shl_dtype dtype) {
     return dtype >= SHL_F16 && dtype <= SHL_F64;
 }
 
-/* Arithmetic turns integers into f32. A real type for complex numbers gives their two parts. */
+static bool has_arithmetic(const shl_field_spec *spec) {
+    return spec->unpacks || spec->takes_log1p || spec->normalise;
+}
+
+/* Arithmetic turns integers into f32. */
+shl_dtype shl_delivered_dtype(const shl_field_spec *spec, const shl_form *form) {
+    if (spec->dtype >= 0)
+        return (shl_dtype)spec->dtype;
+    return has_arithmetic(spec) && !is_float(form->dtype) ? SHL_F32 : shl_form_dtype(form);
+}
+
+/* A real type for complex numbers gives their two parts. */
 static shl_status choose_types(shl_file_field *field, const shl_form *form, shl_dtype *dtype,
                                shl_error *error) {
     const shl_field_spec *spec = field->chooser.spec;
-    bool computes = spec->unpacks || spec->takes_log1p || spec->normalise;
-    *dtype = spec->dtype >= 0                     ? (shl_dtype)spec->dtype
-             : computes && !is_float(form->dtype) ? SHL_F32
-                                                  : shl_form_dtype(form);
+    *dtype = shl_delivered_dtype(spec, form);
     bool is_complex = *dtype >= SHL_C64;
-    if (is_complex && (!form->is_complex || computes))
+    if (is_complex && (!form->is_complex || has_arithmetic(spec)))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "a complex field takes complex numbers as they are; a real \"dtype\" gives "
                         "their parts");
@@ -40,7 +48,7 @@ static shl_status choose_types(shl_file_field *field, const shl_form *form, shl_
 }
 
 static shl_form form_to_choose_from(const shl_found *found) {
-    const shl_form *form = found->array.form;
+    const shl_form *form = shl_found_form(found);
     return form->varies ? shl_form_of_list(form, found->record->longest) : *form;
 }
 
@@ -54,8 +62,12 @@ static void describe_form(const shl_form *form, shl_error *error) {
 
 static bool agrees(const shl_file_field *field, const shl_form *form, const shl_form *first) {
     const shl_field_spec *spec = field->chooser.spec;
-    bool same = shl_form_dtype(form) == shl_form_dtype(first) && form->rank == first->rank &&
-                form->varies == first->varies;
+    bool converts = !form->varies && !form->is_text && !first->is_text &&
+                    form->is_complex == first->is_complex &&
+                    (spec->unpacks || (!form->is_packed && !first->is_packed)) &&
+                    shl_delivered_dtype(spec, form) == shl_delivered_dtype(spec, first);
+    bool same = (converts || shl_form_dtype(form) == shl_form_dtype(first)) &&
+                form->rank == first->rank && form->varies == first->varies;
     for (int axis = spec->sample_axes; same && axis < form->rank; axis++)
         same = form->dims[axis] == first->dims[axis] ||
                (axis != field->choice.channel_axis &&
@@ -66,7 +78,7 @@ static bool agrees(const shl_file_field *field, const shl_form *form, const shl_
 
 static shl_status check_packing(const shl_field_spec *spec, const shl_form *form,
                                 shl_error *error) {
-    if (spec->unpacks && *form->odd_attribute)
+    if (spec->unpacks && form->oddity == SHL_ODD_UNUSABLE)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "cannot unpack it: its %s is no number, or has too many",
                         form->odd_attribute);
@@ -78,12 +90,12 @@ static shl_status check_units(shl_files *f, shl_file_field *field, shl_column *c
                               shl_error *error) {
     size_t number = field->chooser.spec->variable;
     const shl_variable *variable = &f->catalog.variables[number];
-    const shl_form *first = shl_found_in(variable, 0)->array.form, *last = NULL;
+    const shl_form *first = shl_found_form(shl_found_in(variable, 0)), *last = NULL;
     for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
         const shl_found *found = shl_found_in(variable, unit);
-        if (unit > 0 && found->array.form == last && !last->varies)
+        if (unit > 0 && shl_found_form(found) == last && !last->varies)
             continue;
-        last = found->array.form;
+        last = shl_found_form(found);
         SHL_TRY(SHL_WITHIN(check_packing(field->chooser.spec, last, error), error,
                            "%s: ", shl_files_name(f, number, unit).text));
         if (!agrees(field, last, first)) {
@@ -94,6 +106,9 @@ static shl_status check_units(shl_files *f, shl_file_field *field, shl_column *c
             if (last->rank == first->rank && last->dtype == first->dtype)
                 shl_error_append(error, "; \"fit\" lets lengths differ, and \"ragged\" that of the "
                                         "first axis delivered");
+            else if (last->rank == first->rank && !last->varies && !first->varies)
+                shl_error_append(error, "; %sa \"dtype\" lets types differ",
+                                 last->is_packed || first->is_packed ? "\"unpack\" with " : "");
             return SHL_ERR_DATA;
         }
         shl_form form = form_to_choose_from(found);
@@ -176,7 +191,6 @@ static void note_routes(shl_files *f, size_t index) {
     const shl_field_spec *spec = &f->description.fields[index];
     const shl_variable *variable = &f->catalog.variables[spec->variable];
     shl_column_traits *traits = &f->dataset.traits[index];
-    bool warned = spec->says_unpack;
     traits->library_reason = "";
     traits->is_divisible = f->dataset.columns[index].field.kind == SHL_FIELD_TENSOR;
     for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
@@ -186,12 +200,47 @@ static void note_routes(shl_files *f, size_t index) {
             traits->needs_caller = !shl_hdf5_is_thread_safe();
         }
         traits->is_divisible &= form->route == SHL_ROUTE_DIRECT && !form->varies;
-        if (form->is_packed && !warned)
-            shl_dataset_warn(&f->dataset,
-                             "%s has a scale or an offset, but arrives as it is stored; set "
-                             "\"unpack\" to true, or to false to keep it so",
-                             shl_files_name(f, spec->variable, unit).text);
-        warned |= form->is_packed;
+    }
+}
+
+/* False if there is nothing to say. */
+static bool warn_of_packing(shl_files *f, const shl_field_spec *spec, size_t unit) {
+    const shl_form *form = shl_found_in(&f->catalog.variables[spec->variable], unit)->array.form;
+    bool is_odd = form->oddity == SHL_ODD_TEXT || form->oddity == SHL_ODD_AMBIGUOUS;
+    const char *has = form->is_packed ? "has a scale or an offset"
+                      : form->is_short && !form->is_text
+                          ? "is shorter than its unlimited dimension, so it ends in fill values"
+                      : form->marks_missing || is_odd ? "marks missing values"
+                                                      : NULL;
+    if (spec->unpacks && is_odd)
+        shl_dataset_warn(&f->dataset, "%s: its %s %s, so it marks no value as missing",
+                         shl_files_name(f, spec->variable, unit).text, form->odd_attribute,
+                         form->oddity == SHL_ODD_TEXT
+                             ? "is text"
+                             : "holds floats, which may be in packed or in unpacked units");
+    else if (has && !spec->says_unpack)
+        shl_dataset_warn(
+            &f->dataset,
+            "%s %s, but arrives as it is stored; set \"unpack\" to true, or to false to keep it so",
+            shl_files_name(f, spec->variable, unit).text, has);
+    else
+        return false;
+    return true;
+}
+
+/* What joined datasets compare. An axis of which a part is taken has nothing to say. */
+static void note_meanings(shl_files *f, size_t index) {
+    const shl_file_field *field = &f->fields[index];
+    const shl_field_spec *spec = field->chooser.spec;
+    const shl_found *first = shl_found_in(&f->catalog.variables[spec->variable], 0);
+    shl_column_traits *traits = &f->dataset.traits[index];
+    traits->meaning = spec->normalise ? NULL : shl_found_meaning(first, SHL_OF_VALUES);
+    for (int i = 0; i < SHL_MIN(field->choice.ndim, SHL_MAX_DIMS); i++) {
+        int axis = field->choice.stored[i];
+        const shl_indices *indices = &field->choice.axes[axis].indices;
+        if (axis >= spec->sample_axes && !indices->list && indices->step == 1 &&
+            indices->count == shl_found_form(first)->dims[axis])
+            traits->axes[i] = shl_found_axis(first, axis);
     }
 }
 
@@ -207,6 +256,10 @@ static shl_status make_field(shl_files *f, size_t index, shl_error *error) {
     SHL_TRY(SHL_WITHIN(fit_to_first(f, index, error), error,
                        "%s: field %s: ", shl_files_name(f, spec->variable, 0).text, spec->name));
     note_routes(f, index);
+    note_meanings(f, index);
+    for (size_t unit = 0; unit < shl_found_count(&f->catalog.variables[spec->variable]); unit++)
+        if (warn_of_packing(f, spec, unit))
+            break;
     return check_units(f, &f->fields[index], column, error);
 }
 

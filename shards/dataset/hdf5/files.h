@@ -1,6 +1,6 @@
-/* A dataset of users' own HDF5 files. open.c has them listed and scanned into a catalog, samples.c
- * numbers their samples, fields.c fits the description to them, caches.c shares out the chunk
- * cache, and load.c reads. */
+/* A dataset of users' own HDF5 files. open.c has them listed and scanned into a catalog, align.h
+ * makes them agree, samples.c numbers their samples, fields.c fits the description to them,
+ * caches.c shares out the chunk cache, and load.c reads. */
 #pragma once
 
 #include "dataset/dataset.h"
@@ -47,8 +47,13 @@ typedef struct shl_whereabouts {
 shl_status shl_files_share(const shl_files *files, const shl_files_options *options,
                            shl_status status, shl_bytes *bytes, shl_error *error);
 
+/* In this order. */
+shl_status shl_files_choose_lead(shl_files *files, shl_error *error);
+shl_status shl_files_align(shl_files *files, shl_error *error);
 shl_status shl_files_number_samples(shl_files *files, shl_error *error);
 shl_whereabouts shl_files_find(const shl_files *files, uint64_t id);
+
+shl_dtype shl_delivered_dtype(const shl_field_spec *spec, const shl_form *form);
 
 /* Fills in the dataset's columns, and extends its fingerprint. */
 shl_status shl_files_make_fields(shl_files *files, int slab, shl_error *error);

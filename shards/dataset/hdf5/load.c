@@ -75,16 +75,21 @@ typedef struct job {
     size_t size;
 } job;
 
+/* A list has no view of its own: that of its array has led to it. */
 static shl_status gather(job *j, const int64_t *indices, shl_error *error) {
-    const shl_form *form = j->read.array->form;
+    const shl_view *view = j->found->array.form->varies ? NULL : j->found->view;
+    const shl_form *form = view ? &view->form : j->read.array->form;
     shl_choice own;
     const shl_choice *choice = j->field->changes ? &own : &j->field->choice;
     if (j->field->changes)
         SHL_TRY(shl_choose(&j->field->chooser, form, &own, error));
     SHL_TRY(shl_load_check_room(j->load, j->size = choice->size, error));
-    memcpy(j->read.axes, choice->axes, (size_t)form->rank * sizeof *choice->axes);
-    for (int axis = 0; axis < j->field->chooser.spec->sample_axes; axis++)
-        j->read.axes[axis].indices.first += indices[axis];
+    for (int axis = 0; axis < form->rank; axis++) {
+        shl_axis_read *read = &j->read.axes[view ? view->stored[axis] : axis];
+        *read = choice->axes[axis];
+        read->indices.first += axis < j->field->chooser.spec->sample_axes ? indices[axis] : 0;
+        read->indices.order = view ? view->orders[axis] : NULL;
+    }
     return shl_array_gather(&j->reader->arrays, &j->read, error);
 }
 
@@ -110,7 +115,8 @@ static shl_status gather_list(job *j, shl_error *error) {
     shl_hyperslab element;
     for (int axis = 0; axis < form->rank; axis++) {
         back[axis] = -shl_index_at(&j->field->choice.axes[axis].indices, 0);
-        element.start[axis] = j->where.indices[axis] - back[axis];
+        element.start[j->found->view ? j->found->view->stored[axis] : axis] =
+            j->where.indices[axis] - back[axis];
         element.step[axis] = element.count[axis] = 1;
     }
     shl_reference reference = {0};
@@ -123,7 +129,7 @@ static shl_status gather_list(job *j, shl_error *error) {
         SHL_TRY(follow_reference(j, &element, &reference, &values.address, error));
     }
     if (reference.count > j->found->record->longest)
-        return SHL_FAIL(error, SHL_ERR_DATA, "it has changed since it was opened");
+        return SHL_FAIL(error, SHL_ERR_DATA, "its length is damaged");
     shl_form list = shl_form_of_list(form, reference.count);
     list.route = form->route == SHL_ROUTE_LIBRARY ? SHL_ROUTE_MEMORY : SHL_ROUTE_DIRECT;
     shl_array array = {&list, j->reader->list.data, &values};
@@ -147,7 +153,9 @@ static shl_status read_field(shl_files *f, job *j, shl_error *error) {
     shl_array_read *read = &j->read;
     read->array = &j->found->array;
     read->conversion = j->field->conversion;
+    read->conversion.from = form->dtype;
     read->conversion.swaps = form->swaps;
+    read->conversion.recoding = j->found->view ? j->found->view->recoding : NULL;
     read->conversion.packing = spec->unpacks ? &form->packing : NULL;
     read->padding = &j->field->padding;
     read->to = j->load->buffer;

@@ -73,7 +73,7 @@ static shl_status from_dataset(void *context, shl_session *session, hid_t file, 
     shl_numbers *n = ((wanted_dataset *)context)->numbers;
     const char *name = ((wanted_dataset *)context)->name;
     hid_t dataset;
-    shl_status status = shl_h5_open_dataset(file, name, &dataset, error);
+    shl_status status = shl_h5_open_dataset(session, file, name, &dataset, error);
     if (status != SHL_OK)
         return SHL_FAIL(error, SHL_ERR_DATA, "it has no dataset %s that opens", name);
     hid_t space = H5Dget_space(dataset);

@@ -110,12 +110,26 @@ static shl_status sum_up(shl_files *f, shl_error *error) {
     return SHL_OK;
 }
 
+static void warn_of_other_files(shl_files *f) {
+    const shl_catalog *c = &f->catalog;
+    if (c->others.size)
+        shl_dataset_warn(
+            &f->dataset,
+            "passed over %zu of %zu files, such as %s, which hold none of the datasets "
+            "that were asked for; a pattern can leave them out",
+            c->others.size / sizeof(size_t), c->listed,
+            shl_catalog_file(c, *(const size_t *)c->others.data)->path);
+}
+
 static shl_status build(shl_files *f, const shl_files_options *o, shl_error *error) {
     shl_dataset *dataset = &f->dataset;
     SHL_TRY(shl_catalog_read(&f->catalog, &f->description, error));
-    SHL_TRY(shl_files_number_samples(f, error));
+    warn_of_other_files(f);
+    SHL_TRY(shl_files_choose_lead(f, error));
     SHL_TRY(shl_dataset_add_columns(dataset, f->description.field_count, error));
-    SHL_TRY(sum_up(f, error));
+    SHL_TRY(sum_up(f, error)); /* first, so that aligning leaves the fingerprint alone */
+    SHL_TRY(shl_files_align(f, error));
+    SHL_TRY(shl_files_number_samples(f, error));
     dataset->info.slabs = o->slab < 0 ? 1 : (int32_t)f->description.slabs;
     dataset->info.slab = o->slab < 0 ? 0 : o->slab % dataset->info.slabs;
     SHL_TRY(shl_files_make_fields(f, o->slab < 0 ? -1 : dataset->info.slab, error));
@@ -131,10 +145,12 @@ static shl_status verify(shl_dataset *dataset, uint64_t share, shl_error *error)
     shl_reader *reader;
     shl_bytes value = {0};
     shl_status status = shl_reader_open(dataset, &reader, error);
+    shl_reader_confirm_later(reader);
     for (uint64_t id = shl_share_start(info->samples, share, info->shards);
          status == SHL_OK && id < shl_share_start(info->samples, share + 1, info->shards); id++)
         for (size_t column = 0; status == SHL_OK && column < info->field_count; column++)
             status = shl_reader_load_whole(reader, id, column, &value, error);
+    status = shl_reader_confirm(reader, status, error);
     shl_bytes_free(&value);
     shl_reader_close(reader);
     return status;

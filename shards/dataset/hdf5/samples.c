@@ -10,7 +10,7 @@
 #include "dataset/hdf5/files.h"
 
 static const shl_form *lead_form(const shl_files *f, size_t unit) {
-    return shl_found_in(f->lead, unit)->array.form;
+    return shl_found_form(shl_found_in(f->lead, unit));
 }
 
 static bool starts_file(const shl_files *f, size_t unit) {
@@ -45,7 +45,7 @@ static shl_status check_lengths(const shl_files *f, const shl_field_spec *spec, 
                         f->description.variables[spec->variable].path, count,
                         f->description.variables[lead].path, f->unit_count);
     for (size_t unit = 0; unit < count; unit++) {
-        const shl_form *form = shl_found_in(variable, unit)->array.form;
+        const shl_form *form = shl_found_form(shl_found_in(variable, unit));
         const char *group = shl_found_in(variable, unit)->group,
                    *leads = shl_found_in(f->lead, unit)->group;
         if (count == f->unit_count && *group && *leads && strcmp(group, leads) != 0)
@@ -67,7 +67,7 @@ static shl_status check_lengths(const shl_files *f, const shl_field_spec *spec, 
     return SHL_OK;
 }
 
-static shl_status choose_lead(shl_files *f, shl_error *error) {
+shl_status shl_files_choose_lead(shl_files *f, shl_error *error) {
     const shl_description *d = &f->description;
     for (const shl_field_spec *spec = d->fields; spec < d->fields + d->field_count; spec++) {
         const shl_variable *variable = &f->catalog.variables[spec->variable];
@@ -79,9 +79,6 @@ static shl_status choose_lead(shl_files *f, shl_error *error) {
     }
     for (size_t variable = 0; variable < d->variable_count; variable++)
         SHL_TRY(spread_over_groups(f, variable, error));
-    for (const shl_field_spec *spec = d->fields; spec < d->fields + d->field_count; spec++)
-        if (spec->index == SHL_INDEX_NONE)
-            SHL_TRY(check_lengths(f, spec, error));
     return SHL_OK;
 }
 
@@ -150,12 +147,15 @@ static uint64_t place_windows(shl_files *f) {
 }
 
 shl_status shl_files_number_samples(shl_files *f, shl_error *error) {
-    SHL_TRY(choose_lead(f, error));
+    const shl_description *d = &f->description;
+    for (const shl_field_spec *spec = d->fields; spec < d->fields + d->field_count; spec++)
+        if (spec->index == SHL_INDEX_NONE)
+            SHL_TRY(check_lengths(f, spec, error));
     f->units = calloc(f->unit_count + 1, sizeof *f->units);
     if (!f->units)
         return SHL_FAIL_MEMORY(error);
     uint64_t samples = f->dataset.info.samples = place_windows(f);
-    interval window = measure_window(&f->description);
+    interval window = measure_window(d);
     if (samples == 0 || samples > INT64_MAX)
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "%s: there are no samples, or too many: it has %" PRId64

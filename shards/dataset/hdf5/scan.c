@@ -1,4 +1,5 @@
 /* Writes the records of files. */
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -7,12 +8,19 @@
 #include "base/hash.h"
 #include "base/size.h"
 #include "dataset/hdf5/catalog.h"
+#include "dataset/hdf5/library/dimensions.h"
 #include "dataset/hdf5/library/links.h"
 #include "dataset/hdf5/library/locate.h"
+#include "dataset/hdf5/library/meanings.h"
 
 typedef struct last_array {
     uint64_t form, kind; /* hashes: of all its form, and of what decides how it is read */
 } last_array;
+
+/* A meaning that was written lately, by a hash of its scale or of its bytes. */
+typedef struct recent {
+    uint64_t key, place; /* in the records, or 0 for none */
+} recent;
 
 typedef struct scanner {
     const shl_description *description;
@@ -21,7 +29,8 @@ typedef struct scanner {
     shl_session session;
     shl_located located;
     last_array *lasts; /* per variable */
-    shl_bytes groups;
+    shl_bytes groups, meaning;
+    recent recents[512];
 
     const shl_listed *listed;
 } scanner;
@@ -65,6 +74,57 @@ static shl_status locate(scanner *s, size_t variable, shl_opened *o, const shl_i
     return shl_located_check(&s->located, o, input, error);
 }
 
+/* Returns the place of the meaning that has just been read. */
+static uint64_t keep_meaning(scanner *s) {
+    if (s->meaning.size == 0 || s->meaning.failed)
+        return 0;
+    uint64_t key = shl_hash(s->meaning.data, s->meaning.size);
+    recent *r = &s->recents[key % SHL_COUNT(s->recents)];
+    if (r->key != key) {
+        *r = (recent){key, s->records->size};
+        put(s->records, s->meaning.data, s->meaning.size);
+    }
+    return r->place;
+}
+
+/* A file's variables share their scales, which are read once. */
+static uint64_t keep_axis(scanner *s, shl_opened *o, int axis) {
+    uint64_t key = o->scales[axis] ? shl_h5_scale_key(&s->session, o->dataset, o->scales[axis]) : 0;
+    key += key ? (uint64_t)o->form.dims[axis] : 0;
+    recent *r = &s->recents[key % SHL_COUNT(s->recents)];
+    if (key && r->key == key)
+        return r->place;
+    shl_read_meaning_of_axis(o, axis, &s->meaning);
+    uint64_t place = keep_meaning(s);
+    if (key)
+        *r = (recent){key, place};
+    return place;
+}
+
+/* Behind the record at that place. */
+static shl_status record_meanings(scanner *s, shl_opened *o, size_t record, shl_error *error) {
+    uint64_t places[SHL_OF_AXES + SHL_MAX_RANK], start = s->records->size, any = 0;
+    size_t count = SHL_OF_AXES + (size_t)o->form.file_rank;
+    s->session.failure.status = SHL_OK;
+    shl_read_meaning_of_values(o, &s->meaning);
+    places[SHL_OF_VALUES] = keep_meaning(s);
+    shl_read_meaning_of_time(o, &s->meaning);
+    places[SHL_OF_TIME] = keep_meaning(s);
+    for (int axis = 0; axis < o->form.file_rank; axis++)
+        places[SHL_OF_AXES + axis] = keep_axis(s, o, axis);
+    if (s->meaning.failed || s->session.texts.failed || s->records->failed)
+        return SHL_FAIL_MEMORY(error);
+    if (s->session.failure.status == SHL_ERR_IO)
+        return shl_error_copy(error, &s->session.failure);
+    for (size_t i = 0; i < count; i++)
+        any |= places[i] = places[i] ? s->records->size - places[i] : 0;
+    if (any) {
+        ((shl_record *)(s->records->data + record))->meanings_size = s->records->size - start;
+        put(s->records, places, count * sizeof *places);
+    }
+    return SHL_OK;
+}
+
 static shl_status record_array(scanner *s, size_t variable, shl_opened *o, shl_error *error) {
     shl_path holder;
     SHL_TRY(shl_h5_file_name(o->dataset, holder.text, sizeof holder.text, error));
@@ -81,23 +141,26 @@ static shl_status record_array(scanner *s, size_t variable, shl_opened *o, shl_e
                          l->chunks.size,
                          l->longest,
                          l->holds_picture,
-                         l->hash};
+                         l->hash,
+                         SHL_NO_MEANINGS};
     s->lasts[variable].form = form;
+    size_t place = s->records->size;
     put(s->records, &record, sizeof record);
     put(s->records, &o->form, record.has_form ? sizeof o->form : 0);
     put(s->records, holder.text, is_linked ? strlen(holder.text) + 1 : 0);
     put(s->records, l->memory.data, l->memory.size);
     put(s->records, l->chunks.data, l->chunks.size);
-    return SHL_OK;
+    return s->description->aligns ? record_meanings(s, o, place, error) : SHL_OK;
 }
 
 static shl_status scan_variable(scanner *s, size_t variable, hid_t place, const char *group,
                                 shl_error *error) {
     const shl_variable_spec *spec = &s->description->variables[variable];
     shl_opened opened;
-    shl_status status =
-        shl_opened_init(&opened, &s->session, place,
-                        &(shl_wanted){spec->path, spec->member, spec->avoids_direct}, error);
+    shl_status status = shl_opened_init(
+        &opened, &s->session, place,
+        &(shl_wanted){spec->path, spec->member, spec->avoids_direct, !s->description->aligns},
+        error);
     if (status == SHL_END)
         put(s->records, &(shl_record){0}, sizeof(shl_record));
     else if (status == SHL_OK)
@@ -123,6 +186,15 @@ static shl_status scan_unit(scanner *s, hid_t file, const char *group, shl_error
     return status;
 }
 
+static bool is_excepted(const shl_description *d, const char *group) {
+    for (size_t i = 0; *group && i < json_array_size(d->except_groups); i++) {
+        const char *pattern = json_string_value(json_array_get(d->except_groups, i));
+        if (fnmatch(pattern + strspn(pattern, "/"), group + 1, FNM_PATHNAME) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A field's own files have groups only if its path lies within one. */
 static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
     const shl_description *d = s->description;
@@ -130,13 +202,19 @@ static shl_status scan_units(scanner *s, hid_t file, shl_error *error) {
     bool has_groups = d->groups && (owner == SHL_ANY_VARIABLE || *d->variables[owner].path != '/');
     SHL_TRY(SHL_WITHIN(shl_h5_match_groups(file, has_groups ? d->groups : "", &s->groups, error),
                        error, "%s: ", s->listed->path));
-    for (shl_cursor in = {s->groups.data, s->groups.size}; in.left; count++)
-        shl_cursor_text(&in);
+    for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
+        count += !is_excepted(d, shl_cursor_text(&in));
+    if (count == 0)
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s: \"except_groups\" leaves no group",
+                        s->listed->path);
     shl_input input;
     SHL_TRY(shl_session_input(&s->session, file, &input, error));
     put(s->records, &(shl_file_head){stamp_of(input.source), count}, sizeof(shl_file_head));
-    for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
-        SHL_TRY(scan_unit(s, file, shl_cursor_text(&in), error));
+    for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;) {
+        const char *group = shl_cursor_text(&in);
+        if (!is_excepted(d, group))
+            SHL_TRY(scan_unit(s, file, group, error));
+    }
     return s->records->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
@@ -172,6 +250,7 @@ shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *d
     SHL_H5_QUIETLY(status = scan_all(&s, catalog, begin, end, error));
     shl_located_free(&s.located);
     shl_bytes_free(&s.groups);
+    shl_bytes_free(&s.meaning);
     free(s.lasts);
     return status;
 }

@@ -40,6 +40,7 @@ static shl_status open_envelopes(shl_value all, int world, shl_bytes *joined, sh
 /* Ranks may spell it differently, and name their own copies of other files. */
 static shl_status hash_for_records(const shl_description *d, uint64_t *hash, shl_error *error) {
     SHL_TRY(shl_description_hash(d, hash, error));
+    *hash += d->aligns;
     for (size_t i = 0; i < d->field_count; i++) {
         const shl_field_spec *field = &d->fields[i];
         *hash = shl_hash_more(*hash + field->variable, field->name, strlen(field->name));

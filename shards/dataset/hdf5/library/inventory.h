@@ -7,13 +7,17 @@
 typedef struct shl_inventory_item {
     const char *path;
     const char *layout;
+    char member[128]; /* of a compound, whose own item has a problem and comes first */
     shl_form form;
-    shl_error problem; /* why it cannot be read as it is, unless SHL_OK */
+    bool is_dimension;                 /* or its coordinate */
+    uint64_t dimensions[SHL_MAX_RANK]; /* hashes of their names, or 0 */
+    shl_error problem;                 /* why it cannot be read as it is, unless SHL_OK */
 } shl_inventory_item;
 
 /* All zero is empty. */
 typedef struct shl_inventory {
     shl_bytes items, paths;
+    shl_bytes groups; /* their terminated paths */
     bool is_matlab;
 } shl_inventory;
 

@@ -73,15 +73,16 @@ shl_status shl_h5_match_groups(hid_t file, const char *pattern, shl_bytes *group
     return groups->size ? SHL_OK : SHL_FAIL(error, SHL_ERR_DATA, "no group matches %s", pattern);
 }
 
-static herr_t note_leaf(hid_t place, const char *name, const H5L_info_t *link, void *context) {
+static herr_t note_link(hid_t place, const char *name, const H5L_info_t *link, void *context) {
     H5I_type_t kind = kind_of(place, name);
-    if (kind == H5I_DATASET || kind == H5I_BADID)
-        add(context, name);
+    if (kind != H5I_DATATYPE)
+        add((walk *)context + (kind == H5I_GROUP), name);
     return 0;
 }
 
-shl_status shl_h5_list_leaves(hid_t file, shl_bytes *paths, shl_error *error) {
-    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_leaf, &(walk){"", NULL, paths}) < 0)
+shl_status shl_h5_list_links(hid_t file, shl_bytes *leaves, shl_bytes *groups, shl_error *error) {
+    walk lists[] = {{"", NULL, leaves}, {"", NULL, groups}};
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_link, lists) < 0)
         return SHL_FAIL_H5(error, "list its datasets");
-    return paths->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+    return leaves->failed || groups->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }

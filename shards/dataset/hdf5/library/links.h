@@ -9,5 +9,6 @@
 shl_status shl_h5_match_groups(hid_t file, const char *pattern, shl_bytes *groups,
                                shl_error *error);
 
-/* Appends the terminated paths of all links below the root that lead to no group. */
-shl_status shl_h5_list_leaves(hid_t file, shl_bytes *paths, shl_error *error);
+/* Appends the terminated paths of all links below the root: those that lead to a group to `groups`,
+ * and the others to `leaves`. */
+shl_status shl_h5_list_links(hid_t file, shl_bytes *leaves, shl_bytes *groups, shl_error *error);

@@ -80,7 +80,10 @@ static shl_status find_chunks(shl_opened *o, shl_chunk *chunks, uint64_t count, 
         *c = (shl_chunk){SHL_UNALLOCATED};
         o->session->seen_size = 0;
         uint32_t skipped = 0;
-        if (found < stored && ask_for_chunk(o->dataset, offset, &skipped) >= 0 &&
+        bool is_within = true;
+        for (int axis = 0; axis < form->file_rank; axis++)
+            is_within &= offset[axis] < (hsize_t)o->extent[axis];
+        if (found < stored && is_within && ask_for_chunk(o->dataset, offset, &skipped) >= 0 &&
             o->session->seen_size) {
             *c = (shl_chunk){o->session->seen_address,
                              (uint32_t)SHL_MIN(o->session->seen_size, UINT32_MAX), skipped};
@@ -163,9 +166,30 @@ static shl_status find_longest_in(shl_located *l, shl_opened *o, const shl_input
     SHL_TRY(shl_references_read(&l->reader, &(shl_array_read){&array, .input = *input}, slab,
                                 references, error));
     for (size_t i = 0; i < count; i++)
-        *longest = SHL_MAX(*longest, references[i].count);
+        if (references[i].count <= input->source->identity.size)
+            *longest = SHL_MAX(*longest, references[i].count);
     l->hash = shl_hash_more(l->hash, references, l->ours.size);
     return SHL_OK;
+}
+
+/* Damage is left to the samples that have it, so that they can be skipped. */
+static shl_status find_longest(shl_located *l, shl_opened *o, const shl_input *input,
+                               shl_hyperslab slab, shl_error *error) {
+    uint64_t longest = 0;
+    shl_status status = find_longest_in(l, o, input, &slab, &longest, error);
+    l->longest = SHL_MAX(l->longest, longest);
+    if (status != SHL_ERR_DATA)
+        return status;
+    int64_t grain = o->form.route == SHL_ROUTE_DIRECT ? o->form.chunk[0] : 1;
+    int64_t end = slab.start[0] + slab.count[0];
+    int64_t middle = SHL_MAX((slab.start[0] + end) / 2 / grain, slab.start[0] / grain + 1) * grain;
+    if (o->form.file_rank == 0 || middle >= end)
+        return SHL_OK;
+    slab.count[0] = middle - slab.start[0];
+    SHL_TRY(find_longest(l, o, input, slab, error));
+    slab.start[0] = middle;
+    slab.count[0] = end - middle;
+    return find_longest(l, o, input, slab, error);
 }
 
 static shl_status measure_lists(shl_located *l, shl_opened *o, const shl_input *input,
@@ -176,15 +200,14 @@ static shl_status measure_lists(shl_located *l, shl_opened *o, const shl_input *
     int64_t rows = form->file_rank ? form->dims[0] : 1,
             step = is_direct ? LISTS_AT_A_TIME : LISTS_BY_LIBRARY;
     for (slab.start[0] = 0; slab.start[0] < rows; slab.start[0] += step) {
-        uint64_t longest = 0;
         slab.count[0] = SHL_MIN(step, rows - slab.start[0]);
-        SHL_TRY(find_longest_in(l, o, input, &slab, &longest, error));
-        l->longest = SHL_MAX(l->longest, longest);
+        SHL_TRY(find_longest(l, o, input, slab, error));
     }
-    if (is_direct && l->longest > input->source->identity.size)
-        return SHL_FAIL(error, SHL_ERR_DATA, "an element claims to be longer than the file");
-    SHL_TRY(is_direct ? read_list(l, form, input, &first, &l->ours, error)
-                      : shl_opened_read_lists(o, &first, &l->ours, &(uint64_t){0}, error));
+    shl_status status = SHL_ERR_DATA;
+    for (; status == SHL_ERR_DATA && first.start[0] < rows; first.start[0] += first.start[0] + 1)
+        status = is_direct ? read_list(l, form, input, &first, &l->ours, error)
+                           : shl_opened_read_lists(o, &first, &l->ours, &(uint64_t){0}, error);
+    SHL_TRY(status);
     l->holds_picture =
         form->dtype == SHL_U8 &&
         shl_picture_format_of((shl_value){l->ours.data, l->ours.size}) != SHL_FORMAT_OTHER;
@@ -215,7 +238,10 @@ shl_status shl_locate(shl_located *l, shl_opened *o, const shl_input *input, shl
         return sample_bytes(l, form, input, error);
     bool is_kept = form->route == SHL_ROUTE_MEMORY;
     shl_bytes *values = is_kept ? &l->memory : &l->ours;
-    SHL_TRY(read_by_library(o, is_kept ? all : corner(form, true, 64), values, error));
+    shl_status status = read_by_library(o, is_kept ? all : corner(form, true, 64), values, error);
+    if (status == SHL_ERR_DATA && !is_kept) /* the samples there will tell */
+        return SHL_OK;
+    SHL_TRY(status);
     l->hash = shl_hash(values->data, values->size);
     return SHL_OK;
 }

@@ -8,14 +8,18 @@
 typedef struct shl_wanted {
     const char *path, *member;
     bool avoids_direct;
+    bool is_as_stored; /* also if that is less than its unlimited dimension */
 } shl_wanted;
 
 typedef struct shl_opened {
     shl_session *session;
     hid_t dataset, type, memory_type, creation;
     H5D_layout_t layout;
-    size_t dense_size; /* of an element that H5Dread gives */
+    size_t dense_size;   /* of an element that H5Dread gives */
+    bool is_placeholder; /* if it has failed for that */
     shl_form form;
+    int64_t extent[SHL_MAX_RANK];    /* that is stored */
+    hobj_ref_t scales[SHL_MAX_RANK]; /* of its axes, or 0 */
 } shl_opened;
 
 /* SHL_END if there is no such dataset. Close it also if this fails. */
@@ -40,3 +44,6 @@ shl_status shl_h5_file_name(hid_t object, char *name, size_t capacity, shl_error
 
 /* Part of shl_opened_init. */
 void shl_opened_read_packing(shl_opened *opened);
+
+/* What netCDF gives where nothing was written, or NaN for a type that it lacks. */
+double shl_default_fill(shl_dtype dtype);

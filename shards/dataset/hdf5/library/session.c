@@ -11,8 +11,13 @@ enum {
 };
 
 shl_status shl_session_open(shl_session *s, shl_descriptors *descriptors, shl_error *error) {
-    *s = (shl_session){H5FDregister(shl_driver_class()), H5Pcreate(H5P_FILE_ACCESS), descriptors};
-    if (s->driver < 0 || s->access < 0 || H5Pset_driver(s->access, s->driver, &s) < 0 ||
+    *s = (shl_session){H5FDregister(shl_driver_class()), H5Pcreate(H5P_FILE_ACCESS),
+                       H5Pcreate(H5P_DATASET_ACCESS), descriptors};
+    /* An open end stops where any source does; external files lie beside theirs. */
+    H5Pset_virtual_view(s->dataset_access, H5D_VDS_FIRST_MISSING);
+    H5Pset_efile_prefix(s->dataset_access, "${ORIGIN}");
+    if (s->driver < 0 || s->access < 0 || s->dataset_access < 0 ||
+        H5Pset_driver(s->access, s->driver, &s) < 0 ||
         H5Pset_cache(s->access, 0, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 0.75) < 0)
         return SHL_FAIL(error, SHL_ERR_MEMORY, "HDF5 cannot start: %s", shl_h5_last_cause().text);
     return SHL_OK;
@@ -21,9 +26,12 @@ shl_status shl_session_open(shl_session *s, shl_descriptors *descriptors, shl_er
 void shl_session_close(shl_session *s) {
     if (s->access > 0)
         H5Pclose(s->access);
+    if (s->dataset_access > 0)
+        H5Pclose(s->dataset_access);
     if (s->driver > 0)
         H5FDunregister(s->driver);
     shl_io_free(&s->io);
+    shl_bytes_free(&s->texts);
 }
 
 static shl_status explain(shl_session *s, const char *path, const char *cause, shl_error *error) {
@@ -53,6 +61,8 @@ shl_status shl_session_open_file(shl_session *s, const char *path, hid_t *file, 
     if (*file < 0 && s->failure.status == SHL_ERR_MEMORY)
         return SHL_FAIL_MEMORY(error);
     *s->unopened = '\0';
+    if (*file < 0 && s->failure.status == SHL_ERR_IO)
+        return shl_error_copy(error, &s->failure);
     return *file >= 0 ? SHL_OK : explain(s, path, shl_h5_last_cause().text, error);
 }
 
@@ -105,14 +115,10 @@ static bool is_missing(hid_t place, const char *name) {
     return false;
 }
 
-shl_status shl_h5_open_dataset(hid_t place, const char *name, hid_t *dataset, shl_error *error) {
-    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_virtual_view(access,
-                        H5D_VDS_FIRST_MISSING); /* an open end stops where any source does */
-    H5Pset_efile_prefix(access, "${ORIGIN}");   /* rather than the working directory */
-    *dataset = H5Dopen2(place, name, access);
+shl_status shl_h5_open_dataset(const shl_session *s, hid_t place, const char *name, hid_t *dataset,
+                               shl_error *error) {
+    *dataset = H5Dopen2(place, name, s->dataset_access);
     shl_status status = *dataset >= 0 ? SHL_OK : SHL_FAIL_H5(error, "open it");
-    H5Pclose(access);
     if (status != SHL_OK && is_missing(place, name))
         return SHL_FAIL(error, SHL_END, "there is no such dataset");
     return status;

@@ -15,6 +15,7 @@
 /* It must stay where it was opened. */
 typedef struct shl_session {
     hid_t driver, access;
+    hid_t dataset_access; /* HDF5 refuses to open a dataset a second time with another */
     shl_descriptors *descriptors;
     shl_io io;
 
@@ -26,6 +27,11 @@ typedef struct shl_session {
     /* HDF5 gives fill values for a virtual source that it cannot open, and does not tell. */
     char unopened[NAME_MAX + 1];
     shl_error failure; /* of the last read that failed, or of an open that lacked memory */
+
+    shl_bytes texts; /* scratch for attributes; it has failed if memory for any has run out */
+    struct shl_known_length {
+        uint64_t key, length;
+    } lengths[16]; /* of unlimited dimensions, since finding one opens all its variables */
 } shl_session;
 
 /* Close it also if this fails, and after its files. */
@@ -47,8 +53,13 @@ shl_status shl_session_visit(const char *path, shl_file_visitor *visit, void *co
 shl_status shl_session_input(shl_session *session, hid_t object, shl_input *input,
                              shl_error *error);
 
+/* netCDF stores a variable that is named like a dimension, but is not its coordinate, under this.
+ */
+#define SHL_NON_COORDINATE "_nc4_non_coord_"
+
 /* SHL_END if nothing has that name. */
-shl_status shl_h5_open_dataset(hid_t place, const char *name, hid_t *dataset, shl_error *error);
+shl_status shl_h5_open_dataset(const shl_session *session, hid_t place, const char *name,
+                               hid_t *dataset, shl_error *error);
 
 /* The driver's class, for sessions. Its information is a pointer to one, and a file's handle is
  * its source. */

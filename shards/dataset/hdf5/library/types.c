@@ -222,3 +222,18 @@ shl_status shl_h5_read_type(hid_t type, const char *member, shl_form *form, hid_
     }
     return SHL_OK;
 }
+
+void shl_h5_list_members(hid_t type, const char *member, shl_bytes *names) {
+    hid_t inner = H5Tcopy(type);
+    bool exists = find_member(&inner, *member ? member : NULL, &(member_path){0}, &(shl_form){0},
+                              NULL) == SHL_OK;
+    for (int i = 0; exists && H5Tget_class(inner) == H5T_COMPOUND && i < H5Tget_nmembers(inner);
+         i++) {
+        char *name = H5Tget_member_name(inner, (unsigned)i);
+        shl_bytes_put(names, member, strlen(member));
+        shl_bytes_put(names, ".", *member ? 1 : 0);
+        shl_bytes_put_text(names, name ? name : "?");
+        H5free_memory(name);
+    }
+    H5Tclose(inner);
+}

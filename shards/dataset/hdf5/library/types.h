@@ -12,3 +12,6 @@ shl_status shl_h5_read_type(hid_t type, const char *member, shl_form *form, hid_
 
 /* Chooses the library's route, unless an earlier reason has. */
 void shl_form_needs_library(shl_form *form, const char *format, ...) SHL_PRINTF(2);
+
+/* Appends the terminated names of the members within `member`, or for "" within the type. */
+void shl_h5_list_members(hid_t type, const char *member, shl_bytes *names);

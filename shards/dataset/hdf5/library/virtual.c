@@ -120,7 +120,7 @@ static shl_status check_source(shl_session *session, const char *path, const cha
                                hid_t creation, size_t mapping, int depth, shl_error *error) {
     hid_t file, source = -1;
     SHL_TRY(shl_session_open_file(session, path, &file, error));
-    shl_status status = shl_h5_open_dataset(file, name, &source, error);
+    shl_status status = shl_h5_open_dataset(session, file, name, &source, error);
     if (status == SHL_OK && !covers(source, creation, mapping))
         status = SHL_FAIL(error, SHL_ERR_DATA, "it is smaller than the part that is mapped");
     if (status == SHL_OK)
