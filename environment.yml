@@ -20,4 +20,6 @@ dependencies:
   - blosc
   - libpng
   - libwebp-base
+  - libtiff
+  - giflib
   - libarchive

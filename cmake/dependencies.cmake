@@ -23,14 +23,18 @@ if(HDF5_IS_PARALLEL) # its header includes MPI's
 endif()
 
 # Each only adds a format, whose absence is named when a file needs it.
-set(SHARDLINE_FORMATS "deflate;zstd;lz4;blosc;png;webp;archive"
+set(SHARDLINE_FORMATS "deflate;zstd;lz4;blosc;png;webp;tiff;gif;archive"
     CACHE STRING "Libraries of formats to use if found")
 add_library(shl_codecs INTERFACE)
 foreach(codec ${SHARDLINE_FORMATS})
   string(TOUPPER ${codec} name)
-  find_path(${name}_INCLUDE_DIR NAMES ${codec}.h lib${codec}.h ${codec}/decode.h)
+  find_path(${name}_INCLUDE_DIR NAMES ${codec}.h lib${codec}.h ${codec}/decode.h ${codec}_lib.h)
   find_library(${name}_LIBRARY ${codec})
-  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+  set(is_recent ON)
+  if(codec STREQUAL tiff AND TIFF_INCLUDE_DIR) # before 4.5, a file had no error handler of its own
+    file(STRINGS ${TIFF_INCLUDE_DIR}/tiffio.h is_recent REGEX TIFFOpenOptionsAlloc)
+  endif()
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY AND is_recent)
     list(APPEND SHARDLINE_FOUND_CODECS ${codec})
     target_include_directories(shl_codecs SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
     target_compile_definitions(shl_codecs INTERFACE SHL_HAS_${name})

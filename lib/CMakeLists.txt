@@ -14,14 +14,15 @@ shardline_module(shl_array
   USES shl_base shl_codecs)
 
 shardline_module(shl_image
-  SOURCES image/bitmap.c image/container.c image/decoder.c image/excerpt.c image/filter.c
-          image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c image/mask.c
-          image/options.c image/orientation.c image/recipe.c image/renderer.c image/resizer.c
+  SOURCES image/bitmap.c image/bmp.c image/container.c image/decoder.c image/excerpt.c
+          image/filter.c image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c image/mask.c
+          image/options.c image/orientation.c image/pnm.c image/recipe.c image/renderer.c
+          image/resizer.c
           image/augment/draws.c image/augment/operations.c image/scalar.c image/storage.c
           image/tiles/bands.c image/tiles/code_lengths.c image/tiles/cut.c image/tiles/decoder.c
           image/tiles/entropy.c image/tiles/header.c image/tiles/scalar.c image/tiles/transcode.c
   USES shl_array JPEG::JPEG)
-foreach(format png webp)
+foreach(format gif png tiff webp)
   if(format IN_LIST SHARDLINE_FOUND_CODECS)
     target_sources(shl_image PRIVATE image/${format}.c)
   endif()

@@ -7,11 +7,15 @@ typedef enum shl_picture_format {
     SHL_FORMAT_OTHER,
     SHL_FORMAT_JPEG,
     SHL_FORMAT_PNG,
-    SHL_FORMAT_WEBP
+    SHL_FORMAT_WEBP,
+    SHL_FORMAT_GIF,
+    SHL_FORMAT_BMP,
+    SHL_FORMAT_PNM,
+    SHL_FORMAT_TIFF
 } shl_picture_format;
 
 enum {
-    SHL_SIGNATURE_BYTES = 12
+    SHL_SIGNATURE_BYTES = 32
 };
 
 /* By the first bytes. */
@@ -22,5 +26,8 @@ typedef struct shl_container {
     shl_orientation orientation;
 } shl_container;
 
-/* Refuses other formats, and a file that is cut short, even where a crop would not notice. */
+/* Whether a PNG ends in its last chunk. Without that, only all its pixels show that it is whole. */
+bool shl_png_is_closed(shl_value file);
+
+/* Refuses other formats, and a file that is cut short where its decoder would not notice. */
 shl_status shl_container_read(shl_container *container, shl_value file, shl_error *error);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/error.h"
+
 /* The mask's value under the centre of an output pixel, or -1. */
 static int32_t nearest(shl_axis axis, int output, int picture_side, int mask_side) {
     double centre = (axis.origin + (output + 0.5) * axis.step) * mask_side / picture_side;
@@ -33,4 +35,28 @@ void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_dimensions 
         else
             copy_row(to, mask, row, columns, output.width, mask->value_size);
     }
+}
+
+/* Colours are greys if their three channels agree, and 16 bits are 8 if the upper ones are 0. */
+shl_status shl_mask_decode(shl_mask *mask, shl_bitmap *bitmap, shl_value file, shl_error *error) {
+    shl_container container;
+    SHL_TRY(shl_container_read(&container, file, error));
+    if (container.format != SHL_FORMAT_PNG || shl_orientation_turns(container.orientation))
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "a mask's file must be an upright PNG");
+    bitmap->keeps_values = true;
+    SHL_TRY(shl_bitmap_decode(bitmap, file, INT32_MAX, error));
+    uint8_t *values = bitmap->pixels.data;
+    size_t size = (size_t)bitmap->channels,
+           count = (size_t)bitmap->dims.width * (size_t)bitmap->dims.height;
+    for (size_t i = 0; size > 1 && i < count; i++) {
+        uint8_t value = values[i * size + size - 1];
+        for (size_t k = 0; k < size; k++)
+            if (values[i * size + k] != (size % 2 || k % 2 ? value : 0))
+                return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                                "this mask has colours, or values above 255; store it as an array");
+        values[i] = value;
+    }
+    mask->values = values;
+    mask->dims = bitmap->dims;
+    return SHL_OK;
 }

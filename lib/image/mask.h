@@ -1,6 +1,7 @@
 /* Makes a mask follow its picture's crop and flips, by taking the nearest value. */
 #pragma once
 
+#include "image/bitmap.h"
 #include "image/recipe.h"
 #include "image/strip.h"
 
@@ -15,3 +16,6 @@ typedef struct shl_mask {
 /* `columns` is scratch, for as many as the output is wide. */
 void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_dimensions output,
                      int32_t *columns, uint8_t *to);
+
+/* Points the mask to a PNG's greys or palette indices, which `bitmap` holds. */
+shl_status shl_mask_decode(shl_mask *mask, shl_bitmap *bitmap, shl_value file, shl_error *error);

@@ -12,7 +12,7 @@ typedef struct reading {
     png_structp png;
     png_infop info;
     shl_value rest;
-    bool lacks_memory;
+    bool is_closed, lacks_memory;
     shl_error *error;
 } reading;
 
@@ -39,32 +39,47 @@ static void read_bytes(png_structp png, png_bytep to, size_t size) {
     *rest = (shl_value){(const uint8_t *)rest->data + size, rest->size - size};
 }
 
-/* Returns the number of passes. Gamma and profiles are not applied, as in Pillow. */
-static int read_header(reading *r) {
+static void read_header(reading *r) {
     png_set_read_fn(r->png, &r->rest, read_bytes);
     png_set_user_limits(r->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     /* That leaves compressed texts and profiles, of any size, unopened. */
     png_set_keep_unknown_chunks(r->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(r->png, r->info);
+}
+
+/* Gamma and profiles are not applied, as in Pillow. Returns the bytes of a pixel. */
+static int ask_for_colours(reading *r, shl_bitmap *bitmap) {
+    int type = png_get_color_type(r->png, r->info);
+    bitmap->is_flat = type == PNG_COLOR_TYPE_GRAY || type == PNG_COLOR_TYPE_PALETTE;
+    bitmap->is_deep = !(type & PNG_COLOR_MASK_COLOR) && png_get_bit_depth(r->png, r->info) == 16;
     png_set_expand(r->png);
     png_set_strip_16(r->png);
-    png_set_strip_alpha(r->png);
-    return png_set_interlace_handling(r->png);
+    return type & PNG_COLOR_MASK_COLOR ? 3 : 1;
+}
+
+static int ask_for_values(reading *r) {
+    int type = png_get_color_type(r->png, r->info);
+    png_set_packing(r->png);
+    return (type & PNG_COLOR_MASK_COLOR && type != PNG_COLOR_TYPE_PALETTE ? 3 : 1) *
+           (png_get_bit_depth(r->png, r->info) == 16 ? 2 : 1);
 }
 
 static shl_status read_picture(reading *r, shl_bitmap *bitmap, int rows) {
-    int passes = read_header(r);
-    int channels = png_get_color_type(r->png, r->info) & PNG_COLOR_MASK_COLOR ? 3 : 1;
+    read_header(r);
+    int channels = bitmap->keeps_values ? ask_for_values(r) : ask_for_colours(r, bitmap);
+    png_set_strip_alpha(r->png);
+    int passes = png_set_interlace_handling(r->png);
     SHL_TRY(shl_bitmap_prepare(bitmap, png_get_image_width(r->png, r->info),
                                png_get_image_height(r->png, r->info), channels, rows, r->error));
     if (rows == 0)
         return SHL_OK;
+    rows = bitmap->is_deep || !r->is_closed ? INT32_MAX : rows;
     png_read_update_info(r->png, r->info);
     size_t stride = (size_t)bitmap->dims.width * (size_t)channels;
     for (int pass = 1; pass <= passes; pass++)
         for (int y = 0; y < SHL_MIN(pass < passes ? INT32_MAX : rows, bitmap->dims.height); y++)
             png_read_row(r->png, bitmap->pixels.data + (size_t)y * stride, NULL);
-    if (rows >= bitmap->dims.height)
+    if (rows >= bitmap->dims.height && r->is_closed)
         png_read_end(r->png, NULL);
     return SHL_OK;
 }
@@ -76,7 +91,7 @@ static shl_status try_reading(reading *r, shl_bitmap *bitmap, int rows) {
 }
 
 shl_status shl_png_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error) {
-    reading r = {.rest = file, .error = error};
+    reading r = {.rest = file, .is_closed = shl_png_is_closed(file), .error = error};
     r.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, on_error, on_warning, &r, allocate,
                                      NULL);
     r.info = png_create_info_struct(r.png);

@@ -72,6 +72,7 @@ static shl_status check(shl_stored_picture *picture, shl_error *error) {
     shl_bitmap bitmap = {0};
     shl_status status = shl_bitmap_decode(&bitmap, file, INT32_MAX, error);
     picture->dims = bitmap.dims;
+    picture->is_dim = bitmap.is_dim;
     shl_bytes_free(&bitmap.pixels);
     return status;
 }
@@ -79,7 +80,7 @@ static shl_status check(shl_stored_picture *picture, shl_error *error) {
 shl_status shl_store_picture(shl_stored_picture *picture, shl_picture_encoding encoding,
                              shl_value source, shl_error *error) {
     picture->value = source;
-    picture->is_untiled_jpeg = false;
+    picture->is_untiled_jpeg = picture->is_dim = false;
     shl_container container;
     SHL_TRY(shl_container_read(&container, source, error));
     bool lossy = encoding.max_side || encoding.quality;

@@ -20,6 +20,7 @@ typedef struct shl_stored_picture {
     shl_value value; /* the bytes to store: the source's own, or one of those below */
     shl_dimensions dims;
     bool is_untiled_jpeg;
+    bool is_dim; /* as an shl_bitmap */
     shl_bytes encoded, tiled;
 } shl_stored_picture;
 

@@ -197,7 +197,7 @@ SHL_API const char *shl_dtype_name(shl_dtype dtype);
 typedef enum shl_field_kind {
     SHL_FIELD_TENSOR = 0, /* one type and shape for all samples, in C order */
     SHL_FIELD_BYTES = 1,  /* any number of bytes */
-    SHL_FIELD_IMAGE = 2,  /* a JPEG, PNG or WebP file's bytes, which a loader can decode */
+    SHL_FIELD_IMAGE = 2,  /* a picture file's bytes, which a loader can decode */
     SHL_FIELD_RAGGED = 3  /* a tensor whose first axis has any length; its shape[0] is 0 */
 } shl_field_kind;
 
@@ -562,13 +562,14 @@ typedef struct shl_loader_options {
     const shl_image_options *image;     /* default NULL: pictures arrive as their stored bytes */
     const char *const *fields;          /* names to deliver, in this order; default NULL: all */
     size_t field_count;
-    /* Which of them the image options apply to: SHL_FIELD_IMAGE, or u8 tensors of shape (height,
-     * width, 1, 3 or 4). Default NULL: all of the first kind, or else of the second.
-     */
+    /* Which of them the image options apply to: SHL_FIELD_IMAGE, u8 tensors of shape (height,
+     * width, 1, 3 or 4), or other bytes that start with a picture file. Default NULL: all of the
+     * first kind, or else of the second. */
     const char *const *picture_fields;
     size_t picture_field_count;
-    /* Which follow the first picture's crop and flips, by their nearest value: integer tensors of
-     * shape (height, width) at any resolution, or bytes, one for each of the picture's pixels. */
+    /* Which follow the first picture's crop and flips, by their nearest value: PNG files or integer
+     * tensors of shape (height, width), at any resolution; or bytes, one for each of the picture's
+     * pixels. */
     const char *const *mask_fields;
     size_t mask_field_count;
     int64_t mask_fill; /* where a crop reaches outside; default 255 */
@@ -657,6 +658,7 @@ typedef struct shl_batch {
     uint64_t gpu_decoded;       /* pictures that the GPU decoded */
     const shl_traffic *traffic; /* host */
     int32_t lent;               /* batches that were out once this one was, of prefetch + 1 */
+    const char *warning; /* host; a line that the user should see, or NULL. Each comes once */
 } shl_batch;
 
 typedef struct shl_loader_info {

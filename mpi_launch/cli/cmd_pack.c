@@ -151,6 +151,11 @@ static shl_status pack_all(packing *p, shl_group *group, shl_error *error) {
     SHL_TRY(shl_group_commit(group, p->pack.writer, error));
     SHL_TRY(shl_group_sum(group, &p->pack.source_bytes, 1, "report", error));
     SHL_TRY(shl_group_sum(group, &p->pack.untiled, 1, "report", error));
+    SHL_TRY(shl_group_sum(group, &p->pack.dim, 1, "report", error));
+    if (p->pack.dim)
+        cli_warn("%s in 16-bit grey will come out nearly black, since only the upper 8 bits count; "
+                 "scale them to the full range, or store them as arrays",
+                 cli_count(p->pack.dim, "picture").text);
     shl_status status = group->info.rank == 0 ? report(p, shl_now() - start, error) : SHL_OK;
     return shl_group_agree(group, status, "report", error);
 }

@@ -196,6 +196,8 @@ static shl_status draw_first_batch(preview *p, shl_error *error) {
     if (size)
         SHL_TRY(shl_loader_set_size(p->loader, size, size, error));
     SHL_TRY(shl_loader_next(p->loader, NULL, &p->batch, error));
+    if (p->batch->warning)
+        cli_warn("%s", p->batch->warning);
     shl_status status = draw(p, error);
     shl_batch_release(p->batch, NULL, NULL);
     return status;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -28,7 +29,9 @@ typedef struct run {
     shl_loader *loader;
     shl_dump *dump;
     shl_bytes skip_reasons; /* of this epoch */
-    shl_state reached;      /* and confirmed by all ranks, as the last epoch was left */
+    shl_bytes unsaid,
+        said;          /* warnings of batches: this rank's, and those that rank 0 has printed */
+    shl_state reached; /* and confirmed by all ranks, as the last epoch was left */
     uint64_t epochs_done;
     double start;
     double epoch_start; /* each epoch starts as the last ends, since prefetching never pauses */
@@ -81,6 +84,26 @@ static shl_status open_all(run *r, shl_error *error) {
     return run_report_start(&r->report, o, r->group, r->dataset, r->loader, error);
 }
 
+static void warn_once(run *r, const char *text) {
+    for (shl_cursor in = {r->said.data, r->said.size}; in.left;)
+        if (strcmp(shl_cursor_text(&in), text) == 0)
+            return;
+    shl_bytes_put_text(&r->said, text);
+    cli_warn("%s", text);
+}
+
+/* Rank 0 prints its own at once, and those that only others have met at the epoch's end. */
+static shl_status share_warnings(run *r, shl_error *error) {
+    shl_bytes all = {0};
+    shl_status status = shl_group_join(r->group, (shl_value){r->unsaid.data, r->unsaid.size}, &all,
+                                       "report", error);
+    for (shl_cursor in = {all.data, all.size}; status == SHL_OK && in.left;)
+        warn_once(r, shl_cursor_text(&in));
+    shl_bytes_free(&all);
+    r->unsaid.size = 0;
+    return status;
+}
+
 static shl_status take_step(run *r, run_measures *measures, uint64_t *global_samples,
                             shl_error *error) {
     const shl_batch *batch;
@@ -95,6 +118,10 @@ static shl_status take_step(run *r, run_measures *measures, uint64_t *global_sam
     measures->gpu_decoded += batch->gpu_decoded;
     if (batch->skipped)
         shl_bytes_put_text(&r->skip_reasons, batch->skip_reason);
+    if (batch->warning) {
+        warn_once(r, batch->warning);
+        shl_bytes_put_text(&r->unsaid, batch->warning);
+    }
     measures->stored_bytes += batch->stored_bytes;
     shl_traffic_add(&measures->traffic, batch->traffic);
     *global_samples += batch->global_count;
@@ -147,6 +174,7 @@ static shl_status run_epoch(run *r, shl_error *error) {
     measures.statistics = shl_group_take_own_statistics(r->group, r->loader);
     r->epoch_start += measures.seconds;
     SHL_TRY(job_print_lines(r->group, "skipped ", &r->skip_reasons, &(uint64_t){0}, error));
+    SHL_TRY(share_warnings(r, error));
     return run_report_epoch(&r->report, epoch, is_complete, &measures, error);
 }
 
@@ -209,6 +237,8 @@ int cmd_run(char **arguments) {
     run_report_free(&r.report);
     run_trace_free(&r.trace);
     shl_bytes_free(&r.skip_reasons);
+    shl_bytes_free(&r.unsaid);
+    shl_bytes_free(&r.said);
     free((void *)r.report.arguments);
     return status == CLI_DONE && r.state.signal ? CLI_STOPPED : status;
 }

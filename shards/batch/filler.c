@@ -104,8 +104,8 @@ static void fill_part(shl_filler *f, shl_batch_data *d, uint64_t index, uint64_t
     const shl_plan *plan = f->plan;
     unsigned parts = d->progress && part != WHOLE ? plan->split.parts : 0;
     shl_draw draw = {d->batch.epoch, {d->batch.position + index, id}, .choices = f->choices};
-    shl_row row = {&draw,   &d->buffer, index,     part,       parts,
-                   d->slot, f->worker,  f->reader, plan->cache};
+    shl_row row = {&draw,   &d->buffer, index,     part,        parts,
+                   d->slot, f->worker,  f->reader, plan->cache, &outcome->warning};
     shl_error error;
     uint64_t before = f->reader->bytes_read;
     bool is_sample = id != SHL_NO_SAMPLE;

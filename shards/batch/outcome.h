@@ -15,13 +15,14 @@ typedef struct shl_outcome {
     uint64_t stored_bytes;
     uint64_t count, checksum; /* of the positions that workers really took */
     shl_row_error failure, skip;
+    shl_error warning; /* of any row, unless SHL_OK */
 } shl_outcome;
 
 /* Leaves the messages alone: this happens for every claim. */
 static inline void shl_outcome_clear(shl_outcome *outcome) {
     outcome->stored_bytes = outcome->count = outcome->checksum = 0;
     outcome->failure.row = outcome->skip.row = 0;
-    outcome->failure.error.status = outcome->skip.error.status = SHL_OK;
+    outcome->failure.error.status = outcome->skip.error.status = outcome->warning.status = SHL_OK;
 }
 
 static inline bool shl_outcome_failed(const shl_outcome *outcome) {
@@ -39,4 +40,6 @@ static inline void shl_outcome_add(shl_outcome *sum, const shl_outcome *part) {
     sum->checksum += part->checksum;
     shl_row_error_note(&sum->failure, part->failure.row, &part->failure.error);
     shl_row_error_note(&sum->skip, part->skip.row, &part->skip.error);
+    if (part->warning.status != SHL_OK)
+        sum->warning = part->warning;
 }

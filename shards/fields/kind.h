@@ -63,6 +63,7 @@ typedef struct shl_row {
     int slot, worker;
     shl_reader *reader;
     shl_sample_cache *cache; /* or NULL */
+    shl_error *warning;      /* its batch's. The same words are passed on only once */
 } shl_row;
 
 /* What an output has to serve. */
@@ -111,6 +112,7 @@ typedef struct shl_stored_value {
     shl_bytes scratch[2]; /* for others to take their place */
     shl_dimensions dims;  /* the column keeps the greatest */
     bool is_slow;         /* it could not be given the form that is fast to read */
+    bool is_dim;          /* a picture of 16 bits that will come out nearly black */
 } shl_stored_value;
 
 /* Any function but `fill` may be NULL. Those that take a const output run on many threads at once.

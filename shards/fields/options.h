@@ -9,6 +9,7 @@ typedef struct shl_field_options {
     double gpu_share;
     int32_t gpu_max_side;
     int64_t mask_fill;
+    bool may_be_mask; /* it is one of several pictures, which nobody has named as such */
 
     /* Each element of an invalid row, unless that is zeros. */
     _Alignas(8) uint8_t blank[8];

@@ -1,7 +1,9 @@
 /* The consuming side: lending batches in order. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
+#include "base/hash.h"
 #include "device/nvtx.h"
 #include "loader/loader.h"
 
@@ -27,7 +29,20 @@ static int count_ready(const shl_queue *queue) {
     return count;
 }
 
+/* NULL if it has been given before. */
+static const char *take_warning(shl_loader_progress *p, const shl_error *warning) {
+    uint64_t hash =
+        warning->status == SHL_OK ? 0 : shl_hash(warning->message, strlen(warning->message));
+    for (size_t i = 0; hash && i < SHL_COUNT(p->warnings) && p->warnings[i] != hash; i++)
+        if (!p->warnings[i]) {
+            p->warnings[i] = hash;
+            return warning->message;
+        }
+    return NULL;
+}
+
 static void count_as_received(shl_loader_progress *p, shl_slot *slot) {
+    slot->data.batch.warning = take_warning(p, &slot->data.outcome.warning);
     slot->data.batch.step = p->steps++;
     p->at.position += slot->positions;
     p->tally.steps++;

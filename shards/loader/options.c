@@ -116,11 +116,16 @@ static shl_status choose_pictures(shl_outputs *outputs, const shl_dataset *datas
                 output->kind = &shl_image_kind;
     if (!first_picture(outputs))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "%s: an image recipe was given, but no field to deliver holds pictures",
+                        "%s: an image recipe was given, but no field to deliver holds pictures; "
+                        "--pictures (Python: pictures=) names those that hold files as plain bytes",
                         dataset->name);
+    size_t pictures = 0;
     for (shl_output *output = outputs->list; output < end; output++)
-        if (output->kind == &shl_mask_kind)
-            output->leader = first_picture(outputs);
+        pictures += output->kind == &shl_image_kind;
+    for (shl_output *output = outputs->list; output < end; output++) {
+        output->leader = output->kind == &shl_mask_kind ? first_picture(outputs) : NULL;
+        output->options.may_be_mask = pictures > 1 && !o->picture_fields;
+    }
     return SHL_OK;
 }
 
@@ -206,7 +211,7 @@ static shl_status report_decoder(const shl_outputs *outputs, shl_loader_info *in
                                  shl_error *error) {
     static const char no_jpeg[] = "no JPEG field goes through an image recipe";
     for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
-        if (o->kind == &shl_image_kind && o->stored->field.kind == SHL_FIELD_IMAGE) {
+        if (o->kind == &shl_image_kind && !shl_picture_in(&o->stored->field).channels) {
             const shl_image_decoding *decoding = shl_image_get_decoding(o);
             info->gpu_share = decoding->gpu_share;
             info->decoder = decoding->name;

@@ -19,8 +19,9 @@ typedef struct shl_loader_progress {
     bool is_restored; /* and has not moved since */
     uint64_t steps;
     shl_tally tally;
-    uint64_t skipped; /* rows, in this epoch */
-    double bad_share; /* that may be */
+    uint64_t skipped;     /* rows, in this epoch */
+    uint64_t warnings[8]; /* hashes of those that batches have given */
+    double bad_share;     /* that may be */
     shl_lookahead lookahead;
     shl_error failure;
 } shl_loader_progress;

@@ -163,8 +163,10 @@ static shl_status consume(void *context, uint64_t number, shl_error *error) {
     if (pack->on_sample)
         pack->on_sample(pack->context);
     if (c->failure.status == SHL_OK) {
-        for (size_t f = 0; f < j->how->field_count; f++)
+        for (size_t f = 0; f < j->how->field_count; f++) {
             pack->untiled += c->prepared.values[f].of_kind.is_slow;
+            pack->dim += c->prepared.values[f].of_kind.is_dim;
+        }
         pack->source_bytes += c->source_bytes;
         return shl_writer_append_prepared(pack->writer, &c->prepared, error);
     }

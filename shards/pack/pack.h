@@ -16,7 +16,7 @@ typedef struct shl_pack {
     void *context;
 
     /* Results, which add up over calls. */
-    uint64_t source_bytes, untiled;
+    uint64_t source_bytes, untiled, dim;
     shl_bytes skipped; /* for each sample left out: its name and a message, terminated */
 } shl_pack;
 

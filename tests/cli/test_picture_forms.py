@@ -1,4 +1,4 @@
-"""PNG, WebP, unusual JPEGs and EXIF's orientations, against Pillow."""
+"""Every format, unusual JPEGs and EXIF's orientations, against Pillow."""
 
 import io
 import struct
@@ -57,6 +57,30 @@ def exif_of(orientation):
     return exif.tobytes()
 
 
+def bmp(bits, coding, pixels, before=b"", height=HEIGHT):
+    """Pillow writes neither bit fields nor run lengths. `before` is the masks or the palette."""
+    head = struct.pack("<I2i2HI20x", 40, WIDTH, height, 1, bits, coding) + before
+    return b"BM" + struct.pack("<I4xI", 0, 14 + len(head)) + head + pixels
+
+
+def padded(values):
+    rows = values.view("u1").reshape(HEIGHT, -1)
+    return np.pad(rows, [(0, 0), (0, -rows.shape[1] % 4)]).tobytes()
+
+
+def runs(bits):
+    """In each row a run, plain indices, and another run."""
+    plain = bytes(range(6 * bits // 8))
+    plain += bytes(len(plain) % 2)
+    rows = (bytes([30, y, 0, 6]) + plain + bytes([WIDTH - 36, 9, 0, 0]) for y in range(HEIGHT))
+    return b"".join(rows) + b"\0\1"
+
+
+def pnm(kind, most, values):
+    head = f"P{kind}\n# a comment\n{WIDTH} {HEIGHT}\n{most}\n".encode()
+    return head + (values.tobytes() if kind > 4 else " ".join(map(str, values.flat)).encode())
+
+
 RGBA = np.asarray(scene("RGBA"))
 DEEP = (RGBA.astype("u2") * 256 + 200).astype(">u2")
 FORMS = {
@@ -73,6 +97,34 @@ FORMS = {
         f"lossless webp {mode}": saved(scene(mode), "WEBP", lossless=True)
         for mode in ("RGB", "RGBA")
     },
+    "png without its last chunk": saved(scene("RGB"), "PNG")[:-12],
+    "png with half of it": saved(scene("RGB"), "PNG")[:-4],
+    **{f"bmp {mode}": saved(scene(mode), "BMP") for mode in ("1", "L", "P", "RGB", "RGBA")},
+    "bmp from the top": bmp(24, 0, padded(RGBA[..., :3].copy()), height=-HEIGHT),
+    "bmp 555": bmp(16, 0, padded(DEEP[..., 0].copy())),
+    "bmp 565": bmp(16, 3, padded(DEEP[..., 0].copy()), struct.pack("<3I", 0xF800, 0x7E0, 0x1F)),
+    "bmp of 4 bits": bmp(4, 0, padded(RGBA[:, :42, 0].copy()), RGBA.tobytes()[:64]),
+    **{f"bmp in runs of {n}": bmp(n, 3 - n // 4, runs(n), RGBA.tobytes()[: 4 << n]) for n in (4, 8)},
+    **{f"pnm {mode}": saved(scene(mode), "PPM") for mode in ("1", "L", "RGB")},
+    "pbm as text": pnm(1, "", RGBA[..., 0] % 2),
+    "pgm as text": pnm(2, 255, RGBA[..., 0]),
+    "ppm as text": pnm(3, 63, RGBA[..., :3] // 4),
+    "ppm of 16 bits": pnm(6, 65535, DEEP[..., :3]),
+    **{f"gif {mode}": saved(scene(mode), "GIF", interlace=mode == "P") for mode in ("1", "L", "P")},
+    "gif with a clear colour": saved(scene("P"), "GIF", transparency=3),
+    "animated gif": saved(scene("P"), "GIF", save_all=True, append_images=[scene("L")]),
+    **{
+        f"tiff {mode}": saved(scene(mode), "TIFF")
+        for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "CMYK")
+    },
+    **{
+        f"tiff in {name}": saved(scene("RGB"), "TIFF", compression=name)
+        for name in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg")
+    },
+    "tiff as a fax": saved(scene("1"), "TIFF", compression="group4"),
+    "tiff of 16 bits by 1": saved(Image.fromarray(DEEP[..., 0].astype("u2")), "TIFF"),
+    "tiff of two pages": saved(scene("RGB"), "TIFF", save_all=True, append_images=[scene("L")]),
+    "tiff upside down": saved(scene("RGB"), "TIFF", tiffinfo={0x112: 3}, compression="tiff_lzw"),
     **{f"jpeg {mode}": saved(scene(mode), "JPEG") for mode in ("L", "RGB", "CMYK")},
     "jpeg 4:4:4": saved(scene("RGB"), "JPEG", subsampling=0),
     "jpeg 4:2:2": saved(scene("RGB"), "JPEG", subsampling=1),
@@ -89,7 +141,7 @@ FORMS = {
 
 
 def expected(form):
-    if form == "png of 16 bits by 1":  # which Pillow clips to white
+    if form.endswith("of 16 bits by 1"):  # which Pillow clips to white
         return RGBA[..., [0, 0, 0]]
     return np.asarray(Image.open(io.BytesIO(FORMS[form])).convert("RGB"))
 
@@ -108,6 +160,55 @@ def test_every_form_gives_pillows_pixels_whatever_its_name(tmp_path, options):
     assert len(rows["id"]) == len(FORMS)
     for name, pixels in zip(rows["name"], rows["fields/image"], strict=True):
         assert np.array_equal(pixels, expected(name.removesuffix(".JPEG"))), name
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dtype", ["u1", "S"])
+def test_files_in_rows_of_one_size(tmp_path, dtype):
+    rows = np.array([*FORMS.values()])
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = rows if dtype == "S" else rows.view("u1").reshape(len(rows), -1)
+    assert "--pictures" in shardline("run", "a.h5", "--field", "x=/x", *WHOLE, status=2).stderr
+    job = ["--field", "x=/x", "--pictures", "x", "--shuffle", "none", *WHOLE]
+    got = dump("a.h5", tmp_path / "dump", *job)["fields/x"]
+    for pixels, form in zip(got, FORMS, strict=True):
+        assert np.array_equal(pixels, expected(form)), form
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM"])
+@pytest.mark.parametrize("most", [4095, 40000])
+def test_deep_grey_that_comes_out_black_gets_a_warning(tmp_path, kind, most):
+    (tmp_path / "source").mkdir()
+    values = np.linspace(0, most, WIDTH * HEIGHT).reshape(HEIGHT, WIDTH).astype("u2")
+    data = pnm(5, 65535, values.astype(">u2")) if kind == "PPM" else saved(Image.fromarray(values), kind)
+    (tmp_path / f"source/a.{kind}").write_bytes(data)
+    assert ("16-bit" in shardline("pack", "source", "d").stderr) == (most == 4095)
+    job = ["--image", "train", "--scale", "0.01,0.02", "--epochs", 20]
+    assert shardline("run", "d", *job).stderr.count("16-bit") == (most == 4095)
+
+
+def test_png_masks_follow_the_crop_once_they_are_named(tmp_path):
+    labels = RGBA[..., 0] // 16
+    in_palette = Image.fromarray(labels, "P")
+    in_palette.putpalette(RGBA.tobytes()[:48])
+    masks = [saved(in_palette, "PNG"), png(labels[..., None]), png(labels[..., None].astype(">u2"))]
+    masks += [png(np.dstack([labels] * 3), interlaced=True)]
+    (tmp_path / "a.jpg").write_bytes(FORMS["jpeg RGB"])
+    np.save("labels.npy", labels)
+    for i, data in enumerate([*masks, FORMS["png RGB"]]):
+        (tmp_path / f"{i}.png").write_bytes(data)
+    lines = "".join(f"a.jpg,{i}.png,labels.npy\n" for i in range(5))
+    (tmp_path / "list.csv").write_text("path,mask,array\n" + lines)
+    shardline("pack", "list.csv", "d", "--no-shuffle")
+    job = ["--image", "train", "--size", 32]
+    assert shardline("run", "d", *job).stderr.count("field mask has PNGs like masks") == 1
+    assert "like masks" not in shardline("run", "d", *job, "--pictures", "image,mask").stderr
+    job += ["--masks", "mask,array"]
+    refusal = shardline("run", "d", *job, status=1).stderr
+    assert "sample 4 (a.jpg): field mask: this mask has colours" in refusal
+    rows = dump("d", tmp_path / "dump", *job, "--on-bad", "skip")
+    assert len(rows["id"]) == 4
+    assert np.array_equal(rows["fields/mask"], rows["fields/array"])
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +270,7 @@ def test_turned_pictures_at_reduced_size(tmp_path, size):
 
 
 def test_a_cut_picture_is_masked_whatever_the_crop(tmp_path):
-    whole = [saved(scene("RGB"), kind) for kind in ("PNG", "JPEG", "WEBP")]
+    whole = [saved(scene("RGB"), kind) for kind in ("PNG", "JPEG", "WEBP", "BMP", "PPM", "GIF", "TIFF")]
     files = [*whole, *(data[:-20] for data in whole), b""]
     with h5py.File(tmp_path / "a.h5", "w") as file:
         column = file.create_dataset("x", (len(files),), h5py.vlen_dtype("u1"))
@@ -189,8 +290,8 @@ def test_a_cut_picture_is_masked_whatever_the_crop(tmp_path):
     ]
     assert "field x: " in shardline("run", tmp_path / "a.h5", *job, status=1).stderr
     rows = dump(tmp_path / "a.h5", tmp_path / "dump", *job, "--on-bad", "skip", "--bad-share", 1)
-    assert sorted(rows["id"]) == sorted(9 * [0, 1, 2])
-    assert (rows["step"] // 4 == rows["epoch"]).all()
+    assert sorted(rows["id"]) == sorted(9 * [*range(7)])
+    assert (rows["step"] // 8 == rows["epoch"]).all()
 
 
 def test_damaged_and_animated_pictures_are_named(tmp_path):
@@ -199,8 +300,9 @@ def test_damaged_and_animated_pictures_are_named(tmp_path):
     files = {
         "bad PNG": flipped,
         "animated WebP": saved(scene("RGB"), "WEBP", save_all=True, append_images=[scene("L")]),
-        "is a BMP": saved(scene("RGB"), "BMP"),
-        "is a TIFF": saved(scene("RGB"), "TIFF"),
+        "TIFF is no picture": saved(scene("F"), "TIFF"),
+        "bad PNG: it is cut short": FORMS["png RGB"][:-13],
+        "bad BMP": FORMS["bmp in runs of 8"][:-9],
         "is a web page": b"<html>404</html>",
     }
     for i, (cause, data) in enumerate(files.items()):

@@ -1,4 +1,4 @@
-/* Markers, tiles, PNG and WebP: any bytes as a picture, and what the writer makes of them. */
+/* Every format, and tiles: any bytes as a picture, and what the writer makes of them. */
 #include "fuzz.h"
 #include "image/excerpt.h"
 #include "image/storage.h"

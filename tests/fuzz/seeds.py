@@ -39,6 +39,8 @@ def picture(folder):
         tiled = np.split(file["fields/image"][:], file["offsets/image"][1:-1].astype(int))
     others = [save(mode, "PNG", 5) for mode in ("P", "LA", "RGBA", "1")]
     others += [save("RGB", "WEBP", 8), save("RGBA", "WEBP", lossless=True)]
+    others += [save(mode, kind, 4) for kind in ("BMP", "PPM", "GIF") for mode in ("1", "L", "RGB")]
+    others += [save("RGB", "TIFF", 4), save("P", "TIFF", 2, compression="tiff_lzw")]
     return [*jpegs, *map(bytes, tiled), *others]
 
 

@@ -160,6 +160,7 @@ module shardline_types
         integer(c_int64_t) :: gpu_decoded
         type(c_ptr) :: traffic
         integer(c_int32_t) :: lent
+        type(c_ptr) :: warning
     end type
 
     type, bind(c) :: shl_statistics

@@ -136,11 +136,12 @@ static PyObject *take(PyObject *module, PyObject *arguments) {
     lease *l = lease_make(batch, stream);
     if (!l)
         return PyErr_NoMemory();
-    PyObject *result = Py_BuildValue(
-        "i(KKKKKyiK)N", SHL_OK, (unsigned long long)batch->epoch, (unsigned long long)batch->step,
-        (unsigned long long)batch->count, (unsigned long long)batch->global_count,
-        (unsigned long long)batch->skipped, batch->skip_reason, batch->lent,
-        (unsigned long long)(uintptr_t)batch, wrap_all(*(PyObject **)PyModule_GetState(module), l));
+    PyObject *result =
+        Py_BuildValue("i(KKKKKyiKy)N", SHL_OK, (unsigned long long)batch->epoch,
+                      (unsigned long long)batch->step, (unsigned long long)batch->count,
+                      (unsigned long long)batch->global_count, (unsigned long long)batch->skipped,
+                      batch->skip_reason, batch->lent, (unsigned long long)(uintptr_t)batch,
+                      batch->warning, wrap_all(*(PyObject **)PyModule_GetState(module), l));
     lease_drop(l);
     return result;
 }

@@ -57,6 +57,10 @@ bool shl_filter_can_undo(const shl_filter_use *use) {
     return f && (f->codec == OWN || (f->codec >= 0 && shl_codec_exists((shl_codec)f->codec)));
 }
 
+bool shl_filter_may_be_misread(const shl_filter_use *use) {
+    return use->id == BITSHUFFLE && use->parameters[4] > 2;
+}
+
 const char *shl_filter_name(int id) {
     return find(id) ? find(id)->name : NULL;
 }

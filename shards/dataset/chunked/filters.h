@@ -6,6 +6,9 @@
 /* Whether this build undoes the filter with that id. */
 bool shl_filter_can_undo(const shl_filter_use *use);
 
+/* Whether an older plugin gives wrong values for it, and no error. */
+bool shl_filter_may_be_misread(const shl_filter_use *use);
+
 /* A short name, or NULL. */
 const char *shl_filter_name(int id);
 

@@ -9,11 +9,12 @@ static bool stores(const shl_field *field) {
 }
 
 static shl_status accept(const shl_field *field, shl_error *error) {
-    if (stores(field) || shl_picture_in(field).channels)
+    bool is_bytes = field->kind == SHL_FIELD_BYTES || (field->dtype == SHL_U8 && field->ndim == 1);
+    if (stores(field) || is_bytes || shl_picture_in(field).channels)
         return SHL_OK;
     return SHL_FAIL(
         error, SHL_ERR_ARGUMENT,
-        "the picture %s must be a picture file, or u8 of shape (height, width, 1, 3 or 4)",
+        "the picture %s must be a picture file's bytes, or u8 of shape (height, width, 1, 3 or 4)",
         field->name);
 }
 
@@ -22,8 +23,11 @@ static shl_status prepare(const shl_field *field, const shl_writer_options *o, s
     shl_picture_encoding encoding = {o->tiles != 0, o->max_side, o->quality};
     shl_stored_picture picture = {.encoded = v->scratch[0], .tiled = v->scratch[1]};
     shl_status status = shl_store_picture(&picture, encoding, v->value, error);
-    *v = (shl_stored_value){
-        picture.value, {picture.encoded, picture.tiled}, picture.dims, picture.is_untiled_jpeg};
+    *v = (shl_stored_value){picture.value,
+                            {picture.encoded, picture.tiled},
+                            picture.dims,
+                            picture.is_untiled_jpeg,
+                            picture.is_dim};
     return status;
 }
 
@@ -32,7 +36,11 @@ static shl_status open_image(shl_output *output, shl_error *error) {
     const shl_column *column = output->stored;
     shl_picture raw = shl_picture_in(&column->field);
     s->options = output->options.image;
-    s->limits = (shl_picture_limits){raw.channels ? raw.dims : column->largest, column->max_size};
+    shl_dimensions unknown = {UINT16_MAX, UINT16_MAX}; /* room that is never used costs nothing */
+    s->limits = (shl_picture_limits){raw.channels             ? raw.dims
+                                     : stores(&column->field) ? column->largest
+                                                              : unknown,
+                                     column->max_size};
     output->is_random = shl_image_is_random(&s->options);
     output->needs_partner = shl_mixes(&s->options);
     output->scratch_size = column->max_size;
@@ -98,6 +106,21 @@ static void tell_view(const shl_output *output, const shl_row *row, const shl_vi
     row->buffer->host[s->flips + row->index] = view->flips;
 }
 
+static void warn(const shl_output *output, const shl_row *row, shl_bitmap *decoded) {
+    if (decoded->is_dim)
+        shl_error_set(
+            row->warning, SHL_ERR_DATA,
+            "field %s has 16-bit grey pictures that come out nearly black, since only their "
+            "upper 8 bits count; scale them to the full range, or store them as arrays",
+            output->row.name);
+    else if (decoded->is_flat && output->options.may_be_mask)
+        shl_error_set(row->warning, SHL_ERR_DATA,
+                      "field %s has PNGs like masks, but arrives as a picture; name it in --masks "
+                      "(Python: masks=), or all pictures in --pictures (pictures=)",
+                      output->row.name);
+    decoded->is_dim = decoded->is_flat = false;
+}
+
 static shl_status fill(const shl_output *output, const shl_row *row, shl_error *error) {
     const shl_image_state *s = output->state;
     shl_image_choice *choice = shl_choice_of(output, row->draw);
@@ -106,6 +129,7 @@ static shl_status fill(const shl_output *output, const shl_row *row, shl_error *
     SHL_TRY((output->is_made_on_device ? shl_offload_row : shl_image_render)(output, row, choice,
                                                                              error));
     tell_view(output, row, &choice->view);
+    warn(output, row, &shl_renderer_decoder(s->workers[row->worker].renderer)->bitmap);
     return SHL_OK;
 }
 

@@ -5,20 +5,24 @@
 #include "image/augment/draws.h"
 #include "image/mask.h"
 
-/* Each worker has a stretch of both. */
+/* Each worker has its own of each. */
 typedef struct mask_state {
     uint8_t *stored;
     int32_t *columns;
+    shl_bitmap *bitmaps;
+    int workers;
 } mask_state;
 
 static shl_status accept(const shl_field *field, shl_error *error) {
     bool flat = field->ndim == 2 || (field->ndim == 3 && field->shape[2] == 1);
     bool whole = field->dtype <= SHL_I64 || field->dtype == SHL_BOOL;
-    if (field->kind == SHL_FIELD_BYTES || (field->kind == SHL_FIELD_TENSOR && flat && whole &&
-                                           SHL_MAX(field->shape[0], field->shape[1]) <= INT32_MAX))
+    if (field->kind == SHL_FIELD_BYTES || field->kind == SHL_FIELD_IMAGE ||
+        (field->kind == SHL_FIELD_TENSOR && flat && whole &&
+         SHL_MAX(field->shape[0], field->shape[1]) <= INT32_MAX))
         return SHL_OK;
     return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                    "the mask %s must be bytes, or integers of shape (height, width)", field->name);
+                    "the mask %s must be PNG files, bytes, or integers of shape (height, width)",
+                    field->name);
 }
 
 /* In an unsigned type, -1 stands for the greatest value. */
@@ -63,12 +67,18 @@ static shl_status start(shl_output *output, const shl_output_setup *setup, shl_e
     mask_state *s = output->state;
     s->stored = calloc((size_t)setup->workers, output->scratch_size);
     s->columns = calloc((size_t)setup->workers * most_columns(output), sizeof *s->columns);
-    return s->stored && s->columns ? SHL_OK : SHL_FAIL_MEMORY(error);
+    s->bitmaps = calloc((size_t)setup->workers, sizeof *s->bitmaps);
+    s->workers = s->bitmaps ? setup->workers : 0;
+    return s->stored && s->columns && s->bitmaps ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 
 static void close_mask(shl_output *output) {
-    free(((mask_state *)output->state)->stored);
-    free(((mask_state *)output->state)->columns);
+    mask_state *s = output->state;
+    for (int i = 0; i < s->workers; i++)
+        shl_bytes_free(&s->bitmaps[i].pixels);
+    free(s->bitmaps);
+    free(s->stored);
+    free(s->columns);
 }
 
 static shl_status fill(const shl_output *output, const shl_row *row, shl_error *error) {
@@ -84,6 +94,10 @@ static shl_status fill(const shl_output *output, const shl_row *row, shl_error *
     shl_mask mask = {stored, view->source, shl_dtype_size(field->dtype), output->options.mask_fill};
     if (field->kind == SHL_FIELD_TENSOR) {
         mask.dims = (shl_dimensions){(int)field->shape[1], (int)field->shape[0]};
+    } else if (field->kind == SHL_FIELD_IMAGE) {
+        shl_status status =
+            shl_mask_decode(&mask, &s->bitmaps[row->worker], (shl_value){stored, size}, error);
+        SHL_TRY(shl_row_blame(output, row, id, status, error));
     } else if (size != (size_t)mask.dims.width * (size_t)mask.dims.height) {
         shl_error_set(error, SHL_ERR_DATA, "%zu bytes are no mask for a picture of %d x %d", size,
                       mask.dims.width, mask.dims.height);

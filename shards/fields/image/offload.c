@@ -37,7 +37,7 @@ static shl_status choose_decoder(shl_output *output, const shl_output_setup *set
     shl_image_decoding *decoding = &((shl_image_state *)output->state)->offload.decoding;
     double share = o->decode == SHL_DECODE_AUTO ? o->gpu_share : o->decode == SHL_DECODE_GPU;
     decoding->name = "cpu";
-    if (share == 0 || output->stored->field.kind != SHL_FIELD_IMAGE)
+    if (share == 0 || shl_picture_in(&output->stored->field).channels)
         return SHL_OK;
     shl_status status = open_decoder(output, setup, &decoding->reason);
     decoding->gpu_share = status == SHL_OK ? share : 0;

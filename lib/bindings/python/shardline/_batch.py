@@ -80,9 +80,7 @@ class Batch:
     skipped: int
 
     def __init__(self, facts: Any, arrays: tuple[Any, ...], layout: Layout, copies: bool) -> None:
-        self.epoch, self.step, self.count, self.global_count, self.skipped, self._reason, _, _ = (
-            facts
-        )
+        self.epoch, self.step, self.count, self.global_count, self.skipped, self._reason = facts[:6]
         self._layout, self._copies = layout, copies
         importers = layout.importers
         if copies:

@@ -257,6 +257,8 @@ class Loader:
                 self._layout = self._layout or Layout(facts[7], framework, gpu is not None)
                 batch = [Batch(facts, arrays, self._layout, facts[6] > self._most_lent)]
                 del arrays  # only the caller may keep the slot
+                if facts[8]:
+                    warnings.warn(os.fsdecode(facts[8]), stacklevel=2)
                 yield batch.pop()
             elif status == END:
                 break

@@ -96,7 +96,8 @@ shl_batch = _struct(
     "shl_batch",
     """u64 epoch step position rows count global_count stored_bytes;
     pointer ids valid device_ids device_valid; i32 device device_index; size field_count;
-    pointers fields; u64 skipped; text skip_reason; u64 gpu_decoded; pointer traffic; i32 lent""",
+    pointers fields; u64 skipped; text skip_reason; u64 gpu_decoded; pointer traffic; i32 lent;
+    text warning""",
 )
 shl_loader_info = _struct(
     "shl_loader_info",

@@ -20,7 +20,9 @@ _Bytes = bytes | bytearray | memoryview
 
 def _is_picture(value: _Bytes | str) -> bool:
     is_webp = value[:4] == b"RIFF" and value[8:12] == b"WEBP"
-    return is_webp or value[:3] == b"\xff\xd8\xff" or value[:4] == b"\x89PNG"
+    is_bmp = value[:2] == b"BM" and value[15:18] == bytes(3)
+    starts = (b"\xff\xd8\xff", b"\x89PNG", b"GIF87a", b"GIF89a")
+    return is_webp or is_bmp or bytes(value[:6]).startswith(starts)
 
 
 def _infer(name: str, value: Any, is_ragged: bool) -> Field:
@@ -50,7 +52,7 @@ def _convert(name: str, field: Field, value: Any) -> NDArray[Any]:
 class Writer:
     """Writes a folder of shards. In a `with`, it commits unless there is an exception.
 
-    Without `fields`, they are those of the first sample: a JPEG, PNG or WebP file's bytes are a
+    Without `fields`, they are those of the first sample: a picture file's bytes are a
     picture, other bytes and texts are bytes, and the rest are arrays, of one shape unless named in
     `ragged`.
     With `ranks`, which needs `fields`, each appends its own samples to one dataset.

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/size.h"
+#include "dataset/chunked/filters.h"
 #include "dataset/chunked/heap.h"
 #include "image/container.h"
 
@@ -208,9 +209,10 @@ static shl_status measure_lists(shl_located *l, shl_opened *o, const shl_input *
         status = is_direct ? read_list(l, form, input, &first, &l->ours, error)
                            : shl_opened_read_lists(o, &first, &l->ours, &(uint64_t){0}, error);
     SHL_TRY(status);
+    /* A TIFF may hold any array, and a text may start like a PPM. */
+    shl_picture_format format = shl_picture_format_of((shl_value){l->ours.data, l->ours.size});
     l->holds_picture =
-        form->dtype == SHL_U8 &&
-        shl_picture_format_of((shl_value){l->ours.data, l->ours.size}) != SHL_FORMAT_OTHER;
+        form->dtype == SHL_U8 && format != SHL_FORMAT_OTHER && format < SHL_FORMAT_PNM;
     l->hash = shl_hash_more(l->hash, l->ours.data, l->ours.size);
     return SHL_OK;
 }
@@ -265,6 +267,9 @@ static shl_status read_both_ways(shl_located *l, shl_opened *o, const shl_input 
 
 shl_status shl_located_check(shl_located *l, shl_opened *o, const shl_input *input,
                              shl_error *error) {
+    for (int i = 0; i < o->form.filter_count; i++)
+        if (shl_filter_may_be_misread(&o->form.filters[i]))
+            return SHL_OK;
     for (int is_last = 0; is_last < 2 && l->chunks.size > 0; is_last++) {
         shl_status status = read_both_ways(l, o, input, is_last, error);
         if (status == SHL_END)
