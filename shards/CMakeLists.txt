@@ -40,10 +40,12 @@ shardline_module(shl_write FOLDER write
   USES shl_packed shl_fields shl_hdf5_library)
 
 shardline_module(shl_pack
-  SOURCES pack/archive.c pack/arrays.c pack/choices.c pack/classes.c pack/folders.c pack/members.c
-          pack/names.c pack/pack.c pack/sample_list.c pack/source.c pack/values.c pack/webdataset.c
-          pack/list/columns.c pack/list/header.c pack/list/list.c pack/list/table.c
-          pack/list/text.c
+  SOURCES pack/archive.c pack/array_fields.c pack/array_file.c pack/arrays.c pack/choices.c
+          pack/class_names.c pack/classes.c pack/folders.c pack/keys.c pack/labels.c pack/members.c
+          pack/names.c pack/pack.c pack/parts.c pack/rows.c pack/sample_list.c pack/shuffle.c
+          pack/source.c pack/stamps.c pack/values.c pack/webdataset.c
+          pack/list/columns.c pack/list/header.c pack/list/list.c pack/list/paths.c
+          pack/list/table.c pack/list/text.c
   USES shl_write shl_sampler)
 find_library(ICONV_LIBRARY iconv) # where there is one, as in conda, its header hides the C library's
 if(ICONV_LIBRARY)
@@ -51,7 +53,7 @@ if(ICONV_LIBRARY)
 endif()
 if(archive IN_LIST SHARDLINE_FOUND_CODECS AND ZLIB_FOUND)
   get_filename_component(folder ${ARCHIVE_LIBRARY} DIRECTORY)
-  target_sources(shl_pack PRIVATE pack/libarchive.c pack/unpack.c)
+  target_sources(shl_pack PRIVATE pack/libarchive.c pack/unpack.c pack/unzip.c)
   target_link_libraries(shl_pack PUBLIC ZLIB::ZLIB ${CMAKE_DL_LIBS})
   set_source_files_properties(pack/libarchive.c PROPERTIES
                               COMPILE_DEFINITIONS SHL_ARCHIVE_FOLDER="${folder}")

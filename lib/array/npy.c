@@ -1,6 +1,7 @@
 /* The header is a Python dictionary with three keys. */
 #include "array/npy.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,46 +34,135 @@ static bool read_type(shl_npy *npy, const char *text) {
     return false;
 }
 
-static bool read_shape(shl_npy *npy, const char *text) {
-    npy->count = 1;
+/* Adds the axes of a tuple, and returns what follows it; or NULL. */
+static const char *read_shape(shl_npy *npy, const char *text) {
     if (*text++ != '(')
-        return false;
+        return NULL;
     for (char *end; *text != ')'; text = end + strspn(end, "L, ")) {
         long long length = strtoll(text, &end, 10);
         if (end == text || length < 0 || npy->ndim == (int)SHL_COUNT(npy->shape))
-            return false;
+            return NULL;
         npy->shape[npy->ndim++] = length;
         npy->count = shl_mul_saturated(npy->count, (size_t)length);
     }
-    return true;
+    return text + 1;
 }
 
-shl_status shl_npy_parse(shl_npy *npy, const uint8_t *data, size_t size, uint64_t file_size,
-                         shl_error *error) {
+static shl_status refuse_shape(shl_error *error) {
+    return SHL_FAIL(error, SHL_ERR_DATA,
+                    "its shape is malformed, or above the limit of %d axes; merge some",
+                    SHL_MAX_DIMS + 1);
+}
+
+typedef struct header {
+    char text[LONGEST_HEADER + 1];
+    bool is_utf8;
+} header;
+
+/* All but the type. */
+static shl_status read_header(header *h, shl_npy *npy, const uint8_t *data, size_t size,
+                              shl_error *error) {
     if (size < 12 || memcmp(data, "\x93NUMPY", 6) != 0)
         return SHL_FAIL(error, SHL_ERR_DATA, "not a .npy file");
     size_t width = data[6] == 1 ? 2 : 4, length = 0;
     memcpy(&length, data + 8, width);
-    *npy = (shl_npy){.offset = 8 + width + length};
+    *npy = (shl_npy){.count = 1, .offset = 8 + width + length};
     if (length > LONGEST_HEADER || npy->offset > size)
         return SHL_FAIL(error, SHL_ERR_DATA, "its header is cut short, or longer than %d bytes",
                         LONGEST_HEADER);
-    char header[LONGEST_HEADER + 1] = "";
-    memcpy(header, data + 8 + width, length);
-    if (!read_type(npy, value_of(header, "descr")))
-        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
-                        "it holds objects, text, records or long doubles, which no field can hold");
-    if (!read_shape(npy, value_of(header, "shape")))
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "its shape is malformed, or above the limit of %d axes; merge some",
-                        (int)SHL_COUNT(npy->shape));
-    const char *order = value_of(header, "fortran_order");
+    *(char *)mempcpy(h->text, data + 8 + width, length) = '\0';
+    h->is_utf8 = data[6] >= 3;
+    const char *rest = strrchr(h->text, ']'); /* members may be named as the keys are */
+    rest = rest && strstr(rest, "fortran_order") ? rest : h->text;
+    if (!read_shape(npy, value_of(rest, "shape")))
+        return refuse_shape(error);
+    const char *order = value_of(rest, "fortran_order");
     npy->is_fortran = strncmp(order, "True", 4) == 0;
     if (!npy->is_fortran && strncmp(order, "False", 5) != 0)
         return SHL_FAIL(error, SHL_ERR_DATA, "its header is malformed");
-    if (shl_mul_saturated(npy->count, shl_dtype_size(npy->dtype)) > file_size - npy->offset)
-        return SHL_FAIL(error, SHL_ERR_DATA, "it is cut short");
     return SHL_OK;
+}
+
+static shl_status check_size(const shl_npy *npy, size_t item_size, uint64_t file_size,
+                             shl_error *error) {
+    return shl_mul_saturated(npy->count, item_size) > file_size - npy->offset
+               ? SHL_FAIL(error, SHL_ERR_DATA, "it is cut short")
+               : SHL_OK;
+}
+
+shl_status shl_npy_parse(shl_npy *npy, const uint8_t *data, size_t size, uint64_t file_size,
+                         shl_error *error) {
+    header h;
+    SHL_TRY(read_header(&h, npy, data, size, error));
+    const char *type = value_of(h.text, "descr");
+    if (!read_type(npy, type))
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        *type == '[' ? "it holds records, and not one array" : SHL_NPY_NO_NUMBERS);
+    return check_size(npy, shl_dtype_size(npy->dtype), file_size, error);
+}
+
+/* Returns what follows its quotes, or NULL. Headers before version 3 are in Latin-1. */
+static const char *read_name(shl_npy_member *m, const char *text, bool is_utf8) {
+    const char *end = *text == '\'' || *text == '"' ? strchr(text + 1, *text) : NULL;
+    char *to = m->name;
+    for (const char *c = text + 1; end && c < end && to + 2 < m->name + sizeof m->name; c++)
+        if (is_utf8 || (unsigned char)*c < 0x80)
+            *to++ = *c;
+        else
+            to += snprintf(to, 3, "%c%c", 0xc0 | (unsigned char)*c >> 6, *c & 0xbf);
+    return end ? end + 1 + strspn(end + 1, ", ") : NULL;
+}
+
+/* One such as ('name', '<f4', (3,)). Moves `*text` behind it, and `*record_size` on. */
+static shl_status read_member(shl_npy_member *m, const char **text, bool is_utf8,
+                              size_t *record_size, shl_error *error) {
+    const char *type = read_name(m, *text + 1, is_utf8);
+    const char *end = type && *type == '\'' && type[1] && type[2] ? strchr(type + 1, '\'') : NULL;
+    if (!end || type[2] == 'O')
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "its records hold objects, titles or further records; flatten them");
+    m->holds_numbers = read_type(&m->npy, type + 1);
+    size_t size = shl_mul_saturated(strtoull(type + 3, NULL, 10), type[2] == 'U' ? 4 : 1);
+    int outer = m->npy.ndim;
+    end += 1 + strspn(end + 1, ", ");
+    if (!(end = *end == '(' ? read_shape(&m->npy, end) : end) || *end != ')')
+        return refuse_shape(error);
+    m->npy.member_ndim = m->npy.ndim - outer;
+    for (int d = outer; d < m->npy.ndim; d++)
+        size = shl_mul_saturated(size, (size_t)m->npy.shape[d]);
+    m->npy.offset_in_record = *record_size;
+    *record_size = shl_add_saturated(*record_size, size);
+    *text = end + 1 + strspn(end + 1, ", ");
+    return SHL_OK;
+}
+
+shl_status shl_npy_list(shl_bytes *members, const uint8_t *data, size_t size, uint64_t file_size,
+                        shl_error *error) {
+    header h;
+    shl_npy_member whole = {0};
+    SHL_TRY(read_header(&h, &whole.npy, data, size, error));
+    const char *text = value_of(h.text, "descr");
+    size_t first = members->size, item_size = 0;
+    if (*text != '[') {
+        whole.holds_numbers = read_type(&whole.npy, text);
+        item_size = whole.holds_numbers ? shl_dtype_size(whole.npy.dtype) : 0;
+        shl_bytes_put(members, &whole, sizeof whole);
+    } else {
+        for (text++; *text == '(';) {
+            shl_npy_member member = whole;
+            SHL_TRY(read_member(&member, &text, h.is_utf8, &item_size, error));
+            shl_bytes_put(members, &member, *member.name ? sizeof member : 0); /* or padding */
+        }
+        if (*text != ']')
+            return SHL_FAIL(error, SHL_ERR_DATA, "its header is malformed");
+        for (size_t at = first; at < members->size; at += sizeof whole) {
+            shl_npy *npy = &((shl_npy_member *)(members->data + at))->npy;
+            npy->record_size = item_size;
+            npy->offset += npy->offset_in_record;
+        }
+    }
+    return members->failed ? SHL_FAIL_MEMORY(error)
+                           : check_size(&whole.npy, item_size, file_size, error);
 }
 
 /* Values move as whole numbers of their size, and complex ones as two. */
@@ -87,9 +177,12 @@ void shl_npy_copy(const shl_npy *npy, const uint8_t *from, uint8_t *to) {
     ptrdiff_t stride = size;
     for (int d = npy->ndim - 1; d >= 0; stride *= npy->shape[d--])
         box.axes[d] = (shl_box_axis){(size_t)npy->shape[d], stride, stride};
-    stride = size;
-    for (int d = 0; npy->is_fortran && d < npy->ndim; stride *= npy->shape[d++])
+    stride = npy->record_size ? (ptrdiff_t)npy->record_size : size;
+    for (int i = 0, outer = npy->ndim - npy->member_ndim; i < outer; i++) {
+        int d = npy->is_fortran ? i : outer - 1 - i;
         box.axes[d].from = stride;
+        stride *= npy->shape[d];
+    }
     shl_dtype whole = wholes[size / parts];
     shl_convert(&box, &(shl_conversion){whole, npy->is_big_endian && whole != SHL_U8, .to = whole});
 }

@@ -9,6 +9,7 @@
 #include "base/thread.h"
 #include "cli/data.h"
 #include "cli/job.h"
+#include "cli/pack_plan.h"
 #include "cli/pack_skipped.h"
 #include "cli/pack_source.h"
 #include "cli/progress.h"
@@ -16,7 +17,6 @@
 #include "write/writer.h"
 
 enum {
-    ROUND = 4096, /* ranks meet after this many samples each, so that a failure soon stops all */
     FIELDS_SHOWN = 6
 };
 
@@ -26,8 +26,10 @@ typedef struct packing {
     bool overwrite, no_tiles;
     data_options data;
     pack_source source;
-    shl_claim claim; /* rank 0's, until its writer has it */
+    shl_claim claim; /* rank 0's */
     shl_pack pack;
+    shl_bytes ranges;       /* of positions that this rank packs */
+    shl_pack_totals totals; /* on rank 0 */
     pack_skipped skipped;
     uint64_t done; /* over all ranks, as rank 0 estimates it */
     int world;
@@ -43,8 +45,9 @@ static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
         {"--no-tiles", p->no_tiles}, {"--compression", p->compression},
         {"--max-side", p->max_side}, {"--quality", p->quality}};
     SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), purpose, error));
-    shl_status status =
-        group->info.rank == 0 ? shl_staging_claim(&p->claim, p->out, p->overwrite, error) : SHL_OK;
+    shl_status status = group->info.rank == 0
+                            ? shl_staging_claim(&p->claim, p->out, p->overwrite, true, error)
+                            : SHL_OK;
     SHL_TRY(shl_group_agree(group, status, purpose, error));
     if (p->data.description)
         return data_open(&p->data, group, &p->pack.dataset, error);
@@ -79,16 +82,13 @@ static shl_status open_writer(packing *p, shl_group *group, shl_error *error) {
     options.classes = (const char *const *)classes.data;
     options.class_count = classes.size / sizeof(const char *);
     options.shard_size = p->shard_size ? p->shard_size : options.shard_size;
-    options.rank = group->info.rank;
-    options.world = group->info.world;
     options.tiles = !p->no_tiles;
     options.max_side = (int32_t)p->max_side;
     options.quality = (int32_t)p->quality;
     options.compression = (int32_t)p->compression;
-    shl_status status =
-        classes.failed || fields.failed
-            ? SHL_FAIL_MEMORY(error)
-            : shl_writer_open_claimed(p->out, &options, &p->claim, &p->pack.writer, error);
+    shl_status status = classes.failed || fields.failed
+                            ? SHL_FAIL_MEMORY(error)
+                            : shl_writer_open_unclaimed(p->out, &options, &p->pack.writer, error);
     shl_bytes_free(&classes);
     shl_bytes_free(&fields);
     return shl_group_agree(group, status, "open the writer", error);
@@ -100,21 +100,34 @@ static void count_sample(void *context) {
     progress_show(&p->bar, p->done);
 }
 
+/* Ranks meet after each round, so that a failure soon stops all. */
 static shl_status pack_share(packing *p, shl_group *group, shl_error *error) {
-    uint64_t count = shl_pack_count(&p->pack);
-    uint64_t rank = (uint64_t)group->info.rank, world = (uint64_t)group->info.world;
-    uint64_t next = shl_share_start(count, rank, world),
-             end = shl_share_start(count, rank + 1, world);
+    static const char purpose[] = "pack their samples";
+    p->pack.key = group->info.rank == 0 ? shl_pack_key(&p->pack, &p->source.found.stamps) : 0;
+    SHL_TRY(shl_group_sum(group, &p->pack.key, 1, purpose, error));
+    uint64_t left;
+    SHL_TRY(pack_plan(&p->pack, &p->claim, group, &p->ranges, &left, error));
     p->world = group->info.world;
-    p->bar = progress_start("packing", "samples", count);
-    for (uint64_t round = 0; round < shl_divide_up(count, world * ROUND); round++) {
-        uint64_t stop = SHL_MIN(next + ROUND, end);
-        shl_status status = shl_pack_range(&p->pack, next, stop, error);
+    p->bar = progress_start("packing", "samples", left);
+    shl_range *ranges = (shl_range *)p->ranges.data;
+    size_t next = 0, count = p->ranges.size / sizeof *ranges;
+    for (uint64_t busy = 1; busy;) {
+        shl_status status = next < count ? shl_pack_some(&p->pack, &ranges[next], error) : SHL_OK;
         progress_clear(&p->bar);
-        SHL_TRY(shl_group_agree(group, status, "pack their samples", error));
+        SHL_TRY(shl_group_agree(group, status, purpose, error));
         SHL_TRY(pack_skipped_gather(&p->skipped, group, &p->pack.skipped, error));
-        next = stop;
+        next += next < count && ranges[next].begin == ranges[next].end;
+        busy = next < count;
+        SHL_TRY(shl_group_sum(group, &busy, 1, purpose, error));
     }
+    return SHL_OK;
+}
+
+static shl_status commit(packing *p, shl_error *error) {
+    SHL_TRY(shl_pack_source_confirm(&p->source.found, error));
+    SHL_TRY(shl_parts_publish(&p->claim, p->out, p->pack.key, shl_pack_count(&p->pack), &p->totals,
+                              error));
+    shl_staging_release(&p->claim, p->out);
     return SHL_OK;
 }
 
@@ -131,9 +144,9 @@ static shl_status report(const packing *p, double seconds, shl_error *error) {
         printf("%s%s%s", i ? ", " : " (", i < FIELDS_SHOWN ? info->fields[i]->name : "...",
                i + 1 == info->field_count || i == FIELDS_SHOWN ? ")" : "");
     printf(" in %s, %s from %s, in %.1f s", cli_count(info->shards, "shard").text,
-           cli_bytes(info->bytes).text, cli_bytes(p->pack.source_bytes).text, seconds);
-    if (p->pack.untiled && !p->no_tiles)
-        printf("; %" PRIu64 " could not be tiled", p->pack.untiled);
+           cli_bytes(info->bytes).text, cli_bytes(p->totals.source_bytes).text, seconds);
+    if (p->totals.untiled && !p->no_tiles)
+        printf("; %" PRIu64 " could not be tiled", p->totals.untiled);
     if (p->skipped.count)
         printf("; %" PRIu64 " skipped, and listed in " SHL_SKIPPED_NAME, p->skipped.count);
     putchar('\n');
@@ -148,14 +161,12 @@ static shl_status pack_all(packing *p, shl_group *group, shl_error *error) {
     SHL_TRY(open_writer(p, group, error));
     SHL_TRY(pack_share(p, group, error));
     SHL_TRY(pack_skipped_write(&p->skipped, group, p->out, error));
-    SHL_TRY(shl_group_commit(group, p->pack.writer, error));
-    SHL_TRY(shl_group_sum(group, &p->pack.source_bytes, 1, "report", error));
-    SHL_TRY(shl_group_sum(group, &p->pack.untiled, 1, "report", error));
-    SHL_TRY(shl_group_sum(group, &p->pack.dim, 1, "report", error));
-    if (p->pack.dim)
+    SHL_TRY(shl_group_agree(group, group->info.rank == 0 ? commit(p, error) : SHL_OK,
+                            "commit the dataset", error));
+    if (p->totals.dim)
         cli_warn("%s in 16-bit grey will come out nearly black, since only the upper 8 bits count; "
                  "scale them to the full range, or store them as arrays",
-                 cli_count(p->pack.dim, "picture").text);
+                 cli_count(p->totals.dim, "picture").text);
     shl_status status = group->info.rank == 0 ? report(p, shl_now() - start, error) : SHL_OK;
     return shl_group_agree(group, status, "report", error);
 }
@@ -163,9 +174,12 @@ static shl_status pack_all(packing *p, shl_group *group, shl_error *error) {
 static shl_status pack(shl_group *group, void *context, shl_error *error) {
     packing *p = context;
     shl_status status = pack_all(p, group, error);
-    shl_writer_close(p->pack.writer); /* before a failing rank's exit can end this one */
-    shl_staging_release(&p->claim, p->out);
-    shl_bytes_free(&p->pack.skipped);
+    p->claim.keeps_parts |=
+        status == SHL_ERR_TIMEOUT || status == SHL_ERR_COMM; /* a rank was killed */
+    shl_staging_release(&p->claim, p->out); /* before a failing rank's exit can end this one */
+    shl_writer_close(p->pack.writer);
+    shl_pack_free(&p->pack);
+    shl_bytes_free(&p->ranges);
     shl_bytes_free(&p->skipped.csv);
     shl_pack_source_free(&p->source.found);
     shl_dataset_close(p->pack.dataset);
@@ -205,22 +219,23 @@ int cmd_pack(char **arguments) {
     arg_option *of_source = mempcpy(options, general, sizeof general);
     pack_source_table(&p.source, of_source);
     data_table(&p.data, of_source + PACK_SOURCE_OPTIONS);
-    arg_command command = {"pack", "SOURCE... OUT",
-                           "Packs pictures or arrays into HDF5 shards, by default with their "
-                           "pixels kept exactly. SOURCE is\n"
-                           "a folder, with or without a folder per class; tar or zip archives of "
-                           "one; WebDataset tars; a list\n"
-                           "in CSV, TSV or lines of `path label`; .npy or .npz files; or with a "
-                           "description, HDF5 files.\n"
-                           "Under mpirun or srun, the ranks share the work.",
-                           "shardline pack photos photos.shards", options};
+    arg_command command = {
+        "pack", "SOURCE... OUT",
+        "Packs pictures or arrays into HDF5 shards, by default with their "
+        "pixels kept exactly. SOURCE is\n"
+        "a folder, with or without a folder per class; tar or zip archives of "
+        "one; WebDataset tars; a list\n"
+        "in CSV, TSV or lines of `path label`; .npy or .npz files; or with a "
+        "description, HDF5 files.\n"
+        "Under mpirun or srun, the ranks share the work. After a kill, the same command goes on.",
+        "shardline pack photos photos.shards", options};
     size_t sources = args_parse(&command, arguments) - 1;
     data_describe(&p.data, &command, arguments, sources);
     for (int i = 0; p.data.description && i < PACK_SOURCE_OPTIONS; i++)
         if (of_source[i].given)
             args_refuse(&command, "--%s is not for HDF5 files", of_source[i].name);
     pack_source_apply(&p.source, (shl_words){(const char *const *)arguments, sources});
-    p.out = arguments[sources];
+    p.out = p.pack.folder = arguments[sources];
     p.pack.skip_bad = skip_bad;
     return job_run(timeout, SHL_BARRIER_MPI, pack, &p);
 }

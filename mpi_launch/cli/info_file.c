@@ -75,13 +75,8 @@ static void print_item(const shl_inventory_item *item) {
            form->route == SHL_ROUTE_LIBRARY ? "through HDF5: " : "directly", form->reason);
 }
 
+/* Scripts take the last line for a command. */
 static void print_advice(const json_t *commands, const json_t *left_out) {
-    for (size_t i = 0; i < json_array_size(commands); i++)
-        printf("%s  %s\n",
-               i == 0   ? "\nTry:\n"
-               : i == 1 ? "\nAnd for its other samples:\n"
-                        : "",
-               json_string_value(json_array_get(commands, i)));
     size_t count = json_array_size(left_out);
     for (size_t i = 0; i < SHL_MIN(count, SHOWN_LEFT_OUT); i++) {
         const json_t *entry = json_array_get(left_out, i);
@@ -91,6 +86,12 @@ static void print_advice(const json_t *commands, const json_t *left_out) {
     }
     if (count > SHOWN_LEFT_OUT)
         printf("  and %zu more, which --json lists\n", count - SHOWN_LEFT_OUT);
+    for (size_t i = 0; i < json_array_size(commands); i++)
+        printf("%s  %s\n",
+               i == 0   ? "\nTry:\n"
+               : i == 1 ? "\nAnd for its other samples:\n"
+                        : "",
+               json_string_value(json_array_get(commands, i)));
 }
 
 static shl_status report(const data_options *data, const shl_bytes *listing, const char *path,

@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "pack/archive.h"
+#include "pack/class_names.h"
 
 static const char purpose[] = "list the samples";
 
@@ -13,15 +14,29 @@ void pack_source_table(pack_source *s, arg_option *table) {
     const arg_option options[] = {
         {"format", SHL_PACK_FORMATS, ARG_CHOICE, &s->format, "of SOURCE (default auto)"},
         {"classes-from", "DATA", ARG_TEXT, &s->classes_from,
-         "number the classes as that dataset does"},
+         "number the classes as these shards, class folders or lines do"},
         {"within", "FOLDER", ARG_TEXT, &s->choices.within, "take only this folder of the archives"},
         {"keep", "A,NEW=B", ARG_LIST, &s->keep,
          "take only these columns, arrays or extensions, and rename some"},
-        {"ragged", "A,B", ARG_LIST, &s->ragged, "fields of .npy files whose first axis varies"},
+        {"ragged", "A,B", ARG_LIST, &s->ragged,
+         "fields of .npy or .npz files whose first axis varies"},
+        {"endings", "A,B", ARG_LIST, &s->endings, "folder: only such files are samples"},
+        {"key-end", SHL_KEY_ENDS, ARG_CHOICE, &s->key_end, "WebDataset: default auto"},
         {"root", "DIR", ARG_TEXT, &list->root, "list: where its paths start (default: its folder)"},
-        {"path-column", "NAME", ARG_TEXT, &list->path_column, "list: the header of the paths"},
+        {"path-column", "NAME", ARG_TEXT, &list->path_column,
+         "list: the header of the paths, or such as column2"},
         {"suffix", "TEXT", ARG_TEXT, &list->suffix, "list: what its paths lack, such as .jpg"},
-        {"label-column", "NAME", ARG_TEXT, &list->label_column, "list: the header of the labels"},
+        {"label-column", "NAME", ARG_TEXT, &list->label_column,
+         "list: the header of the labels, or FIRST:LAST"},
+        {"label-separator", "none|comma|semicolon|tab|bar|space|plus|slash", ARG_CHOICE,
+         &s->label_separator, "list: between a sample's several labels"},
+        {"multi-hot", NULL, ARG_FLAG, &list->is_multi_hot,
+         "list: the label is a 0 or 1 for each class"},
+        {"folder-labels", NULL, ARG_FLAG, &list->labels_are_folders,
+         "list: the label is the path's folder"},
+        {"missing", "VALUE", ARG_TEXT, &list->missing, "list: what empty cells and NA stand for"},
+        {"short-header", NULL, ARG_FLAG, &list->has_short_header,
+         "list: its header lacks the first column"},
         {"named-labels", NULL, ARG_FLAG, &list->labels_are_names,
          "list: they are names, even if they look like numbers"},
         {"encoding", "NAME", ARG_TEXT, &list->encoding,
@@ -40,6 +55,9 @@ void pack_source_apply(pack_source *s, shl_words paths) {
     c->format = (shl_pack_format)s->format;
     c->keep = (shl_words){s->keep.items, s->keep.count};
     c->ragged = (shl_words){s->ragged.items, s->ragged.count};
+    c->endings = (shl_words){s->endings.items, s->endings.count};
+    c->key_end = (shl_key_end)s->key_end;
+    c->list.label_separator = "\0,;\t| +/"[s->label_separator];
     c->list.delimiter = "\0,;\t| "[s->delimiter];
     c->list.decimal = "\0.,"[s->decimal];
 }
@@ -93,17 +111,17 @@ static shl_status spread_sample_list(shl_sample_list *sample_list, shl_group *gr
     return SHL_OK;
 }
 
-static shl_status survey(pack_source *s, shl_dataset **like, shl_error *error) {
+static shl_status survey(pack_source *s, shl_class_names *classes, shl_error *error) {
     if (s->classes_from)
-        SHL_TRY(shl_dataset_open(s->classes_from, like, error));
-    s->choices.labels_like = shl_dataset_get_info(*like);
+        SHL_TRY(shl_class_names_read(classes, s->classes_from, s->choices.list.encoding, error));
+    s->choices.classes = s->classes_from ? &classes->words : NULL;
     return shl_pack_source_survey(&s->found, &s->choices, error);
 }
 
 static shl_status find_sample_list(pack_source *s, shl_group *group, int threads,
-                                   shl_dataset **like, shl_bytes *listing, shl_error *error) {
+                                   shl_class_names *classes, shl_bytes *listing, shl_error *error) {
     bool leads = group->info.rank == 0;
-    SHL_TRY(shl_group_agree(group, leads ? survey(s, like, error) : SHL_OK, purpose, error));
+    SHL_TRY(shl_group_agree(group, leads ? survey(s, classes, error) : SHL_OK, purpose, error));
     SHL_TRY(list_archives(s, group, threads, listing, error));
     shl_status status = leads
                             ? shl_pack_source_read(&s->found, &s->choices,
@@ -115,11 +133,11 @@ static shl_status find_sample_list(pack_source *s, shl_group *group, int threads
 shl_status pack_source_share(pack_source *s, shl_group *group, const char *scratch, int threads,
                              shl_error *error) {
     s->choices.scratch = scratch;
-    shl_dataset *like = NULL;
+    shl_class_names classes = {0};
     shl_bytes listing = {0};
-    shl_status status = find_sample_list(s, group, threads, &like, &listing, error);
+    shl_status status = find_sample_list(s, group, threads, &classes, &listing, error);
     shl_bytes_free(&listing);
-    shl_dataset_close(like);
+    shl_class_names_free(&classes);
     SHL_TRY(status);
     for (shl_cursor in = {s->found.sample_list.notes.data, s->found.sample_list.notes.size};
          in.left;)

@@ -6,15 +6,15 @@
 #include "pack/source.h"
 
 enum {
-    PACK_SOURCE_OPTIONS = 13
+    PACK_SOURCE_OPTIONS = 20
 };
 
 typedef struct pack_source {
     shl_choices choices;
     shl_pack_source found;
     const char *classes_from;
-    arg_list keep, ragged;
-    int format, delimiter, decimal;
+    arg_list keep, ragged, endings;
+    int format, key_end, delimiter, decimal, label_separator;
 } pack_source;
 
 /* Writes PACK_SOURCE_OPTIONS entries. */

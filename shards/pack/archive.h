@@ -29,6 +29,9 @@ void shl_archive_entry_write(shl_bytes *listing, const shl_archive_entry *entry)
 /* False at the end. The texts point into the listing. */
 bool shl_archive_entry_read(shl_cursor *listing, shl_archive_entry *entry);
 
+/* For a zip in memory: replaces `contents` with its files, end to end, and writes their entries. */
+shl_status shl_zip_unpack(shl_value zip, shl_bytes *contents, shl_bytes *listing, shl_error *error);
+
 /* Writes the entries of one archive. Messages leave its name to the caller. */
 shl_status shl_archive_unpack(const char *path, const char *scratch, shl_bytes *listing,
                               shl_error *error);

@@ -17,6 +17,15 @@ typedef enum shl_pack_format {
     SHL_PACK_ARRAYS
 } shl_pack_format;
 
+#define SHL_KEY_ENDS "auto|first-dot|last-dot"
+
+/* Where a WebDataset's file name turns from its sample's key to its field's extension. */
+typedef enum shl_key_end {
+    SHL_KEY_END_AUTO,
+    SHL_KEY_END_FIRST_DOT,
+    SHL_KEY_END_LAST_DOT
+} shl_key_end;
+
 typedef struct shl_words {
     const char *const *items;
     size_t count;
@@ -26,19 +35,23 @@ typedef struct shl_words {
 typedef struct shl_list_choices {
     const char *root, *suffix, *encoding;
     const char *path_column, *label_column;
-    char delimiter, decimal;
-    bool labels_are_names;
+    const char *missing; /* stands for cells without a value */
+    size_t path_index;   /* columns before this one hold no paths, and between spaces one word */
+    char delimiter, decimal, label_separator;
+    bool labels_are_names, labels_are_folders, is_multi_hot, has_short_header;
 } shl_list_choices;
 
 typedef struct shl_choices {
     shl_words paths;
     shl_pack_format format;
+    shl_key_end key_end;
     const char *within; /* a folder in the archives */
     shl_words keep;     /* each is NAME or NEW=NAME */
     shl_words ragged;
+    shl_words endings; /* of a folder's samples */
     shl_list_choices list;
-    const shl_dataset_info *labels_like;
-    const char *scratch; /* the start of the paths of files that last until packing ends */
+    const shl_words *classes; /* in the order of their labels, or NULL */
+    const char *scratch;      /* the start of the paths of files that last until packing ends */
 } shl_choices;
 
 /* Whether `keep` lists a part of the source, and the name of its field in any case. */

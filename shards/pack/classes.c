@@ -31,13 +31,13 @@ static void add_entry(shl_classes *c, const char *name) {
     shl_bytes_put(&c->index, &e, sizeof e);
 }
 
-shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like,
-                              shl_sample_list *sample_list, shl_error *error) {
-    for (size_t i = 0; like && i < like->class_count; i++) {
-        add_entry(c, like->classes[i]);
-        shl_bytes_put_text(&sample_list->classes, like->classes[i]);
+shl_status shl_classes_number(shl_classes *c, const shl_words *given, shl_sample_list *sample_list,
+                              shl_error *error) {
+    for (size_t i = 0; given && i < given->count; i++) {
+        add_entry(c, given->items[i]);
+        shl_bytes_put_text(&sample_list->classes, given->items[i]);
     }
-    for (shl_cursor in = {c->names.data, c->names.size}; !like && !c->names.failed && in.left;)
+    for (shl_cursor in = {c->names.data, c->names.size}; !given && !c->names.failed && in.left;)
         add_entry(c, shl_cursor_text(&in));
     if (c->names.failed || c->index.failed)
         return SHL_FAIL_MEMORY(error);
@@ -45,7 +45,7 @@ shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like,
     size_t count = c->index.size / sizeof *entries, kept = 0;
     if (count > 0)
         qsort(entries, count, sizeof *entries, by_name);
-    if (like)
+    if (given)
         return SHL_OK;
     for (size_t i = 0; i < count; i++)
         if (kept == 0 || by_name(&entries[kept - 1], &entries[i]) != 0) {
@@ -54,6 +54,10 @@ shl_status shl_classes_number(shl_classes *c, const shl_dataset_info *like,
         }
     c->index.size = kept * sizeof *entries;
     return SHL_OK;
+}
+
+size_t shl_classes_count(const shl_classes *c) {
+    return c->index.size / sizeof(entry);
 }
 
 /* The hash of a name without its case and punctuation. A Latin letter with an accent counts as one
@@ -75,7 +79,7 @@ static uint64_t hash_outline(const char *name) {
 }
 
 void shl_classes_note_twins(const shl_classes *c, shl_sample_list *sample_list) {
-    size_t count = c->index.size / sizeof(entry);
+    size_t count = shl_classes_count(c);
     const entry *entries = (const entry *)c->index.data;
     uint64_t(*pairs)[2] = calloc(count + 1, sizeof *pairs); /* a hash, and whose it is */
     sample_list->notes.failed |= !pairs;
@@ -100,13 +104,14 @@ void shl_classes_note_twins(const shl_classes *c, shl_sample_list *sample_list) 
 
 shl_status shl_classes_find(const shl_classes *c, const char *name, size_t length, uint64_t *label,
                             shl_error *error) {
-    const entry *found = c->index.size
-                             ? bsearch(&(entry){name, length}, c->index.data,
-                                       c->index.size / sizeof(entry), sizeof(entry), by_name)
-                             : NULL;
-    if (!found)
-        return SHL_FAIL(error, SHL_ERR_DATA, "the dataset of --classes-from has no class %.*s",
-                        (int)SHL_MIN(length, 300), name);
+    const entry *all = (const entry *)c->index.data;
+    size_t count = shl_classes_count(c);
+    const entry *found =
+        count ? bsearch(&(entry){name, length}, all, count, sizeof(entry), by_name) : NULL;
+    if (!found || (found > all && by_name(found - 1, found) == 0) ||
+        (found + 1 < all + count && by_name(found + 1, found) == 0))
+        return SHL_FAIL(error, SHL_ERR_DATA, "the dataset of --classes-from has %s class %.*s",
+                        found ? "more than one" : "no", (int)SHL_MIN(length, 300), name);
     *label = found->label;
     return SHL_OK;
 }

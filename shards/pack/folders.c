@@ -1,5 +1,6 @@
 /* A file for each sample: in a folder for each class, or without labels. */
 #include <string.h>
+#include <strings.h>
 
 #include "image/container.h"
 #include "pack/classes.h"
@@ -12,6 +13,7 @@ typedef struct tree {
     const shl_choices *choices;
     shl_ending ending; /* of the samples' files */
     shl_bytes samples; /* shl_member pointers */
+    shl_bytes strays;  /* the same */
     size_t top;        /* bytes of their paths that lead to the classes */
     shl_classes classes;
 } tree;
@@ -28,48 +30,123 @@ static const char *path_at(const tree *t, size_t index) {
     return shl_member_name(t->members, sample_at(t, index));
 }
 
-/* A name without any ending leaves it to the first bytes. */
+/* What cannot be opened counts as `otherwise`. */
+static bool starts_like_picture(const tree *t, const shl_member *member, bool otherwise) {
+    uint8_t start[SHL_SIGNATURE_BYTES] = {0};
+    return shl_location_peek(t->members->sample_list, member->location, start,
+                             &(uint64_t){sizeof start}, NULL) != SHL_OK
+               ? otherwise
+               : shl_picture_format_of((shl_value){start, sizeof start}) != SHL_FORMAT_OTHER;
+}
+
+static bool is_chosen(const tree *t, const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = 0; i < t->choices->endings.count; i++) {
+        const char *ending = t->choices->endings.items[i] + (*t->choices->endings.items[i] == '.');
+        const char *dot = length > strlen(ending) ? name + length - strlen(ending) - 1 : "";
+        if (*dot == '.' && strcasecmp(dot + 1, ending) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A name without any ending leaves it to the first bytes, and to packing if there are none. */
 static bool is_sample(const tree *t, const shl_member *member) {
     const char *name = shl_base_name(shl_member_name(t->members, member));
+    if (t->choices->endings.count)
+        return is_chosen(t, name);
     if (t->ending != SHL_ENDING_PICTURE || strchr(name, '.') || member->kind != SHL_MEMBER_FILE)
         return shl_ending_of(name, NULL) == t->ending;
-    uint8_t start[SHL_SIGNATURE_BYTES] = {0};
-    /* What cannot be opened is left to packing, which names the cause. */
-    return shl_location_peek(t->members->sample_list, member->location, start,
-                             &(uint64_t){sizeof start}, NULL) != SHL_OK ||
-           shl_picture_format_of((shl_value){start, sizeof start}) != SHL_FORMAT_OTHER;
+    return starts_like_picture(t, member, true);
 }
 
 static shl_status find_samples(tree *t, shl_error *error) {
     shl_members *m = t->members;
-    size_t counts[SHL_ENDING_NPY + 1] = {0};
+    size_t counts[SHL_ENDING_NPZ + 1] = {0};
     for (size_t i = 0; i < shl_members_count(m); i++) {
-        shl_ending ending = shl_ending_of(shl_member_name(m, shl_members_begin(m) + i), NULL);
-        counts[ending <= SHL_ENDING_NPY ? ending : SHL_ENDING_OTHER]++;
+        const char *name = shl_member_name(m, shl_members_begin(m) + i);
+        shl_ending ending = shl_ending_of(name, NULL);
+        if (shl_ending_is_of_sample(ending) && (!t->choices->endings.count || is_chosen(t, name)))
+            counts[ending]++;
     }
-    t->ending =
-        counts[SHL_ENDING_NPY] > counts[SHL_ENDING_PICTURE] ? SHL_ENDING_NPY : SHL_ENDING_PICTURE;
+    t->ending = SHL_ENDING_PICTURE;
+    for (shl_ending e = SHL_ENDING_NPY; e <= SHL_ENDING_NPZ; e++)
+        t->ending = counts[e] > counts[t->ending] ? e : t->ending;
     for (size_t i = 0; i < shl_members_count(m); i++) {
         const shl_member *member = shl_members_begin(m) + i;
         if (member->kind == SHL_MEMBER_FOLDER)
             continue;
-        if (is_sample(t, member))
-            shl_bytes_put(&t->samples, (const void *)&member, sizeof(shl_member *));
-        else
+        bool is_taken = is_sample(t, member);
+        shl_bytes_put(is_taken ? &t->samples : &t->strays, (const void *)&member,
+                      sizeof(shl_member *));
+        if (!is_taken)
             shl_members_pass_over(m, shl_member_name(m, member));
     }
-    if (t->samples.failed)
+    if (t->samples.failed || t->strays.failed)
         return SHL_FAIL_MEMORY(error);
     if (count_of(t) == 0)
-        return SHL_FAIL(error, SHL_ERR_DATA, "%s: it holds no pictures or .npy files%s%s",
-                        *t->choices->paths.items, m->strays ? ", only such as " : "",
-                        m->examples.message);
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s: it holds no %s%s%s", *t->choices->paths.items,
+                        t->choices->endings.count ? "files of --endings"
+                                                  : "pictures, .npy or .npz files",
+                        m->strays ? ", only such as " : "", m->examples.message);
     return SHL_OK;
 }
 
-static bool is_known_class(const shl_dataset_info *like, const char *name, size_t length) {
-    for (size_t i = 0; like && i < like->class_count; i++)
-        if (strlen(like->classes[i]) == length && memcmp(like->classes[i], name, length) == 0)
+/* Whether a sample is named as this stray is, up to its last dot. It then lies next to it, but for
+ * other such strays. */
+static bool belongs_to_sample(const tree *t, const shl_member *stray) {
+    const shl_member *all = shl_members_begin(t->members);
+    const char *name = shl_member_name(t->members, stray), *dot = strrchr(shl_base_name(name), '.');
+    for (ptrdiff_t step = -1; dot && step <= 1; step += 2)
+        for (size_t i = (size_t)(stray - all + step); i < shl_members_count(t->members);
+             i += (size_t)step) {
+            const char *other = shl_member_name(t->members, &all[i]);
+            if (strncmp(other, name, (size_t)(dot + 1 - name)) != 0)
+                break;
+            if (shl_ending_of(other, NULL) == t->ending)
+                return true;
+        }
+    return false;
+}
+
+/* No sample or label may get lost among notes and thumbnails, unless the user has chosen. */
+static shl_status check_strays(const tree *t, bool has_labels, shl_error *error) {
+    const shl_member *const *strays = (const shl_member *const *)t->strays.data;
+    const char *example = NULL;
+    size_t paired = 0;
+    for (size_t i = 0; !t->choices->endings.count && i < t->strays.size / sizeof(shl_member *);
+         i++) {
+        const char *name = shl_member_name(t->members, strays[i]);
+        if (strncmp(name, path_at(t, 0), t->top) != 0 ||
+            (has_labels && !strchr(name + t->top, '/')))
+            continue;
+        bool is_paired = belongs_to_sample(t, strays[i]);
+        if (is_paired ? t->choices->format == SHL_PACK_AUTO && shl_may_be_data(name)
+                      : shl_may_be_data(name) || starts_like_picture(t, strays[i], false))
+            return SHL_FAIL(error, SHL_ERR_DATA,
+                            "%s: %s would be left out; name the samples' endings in --endings%s",
+                            *t->choices->paths.items, name,
+                            is_paired ? ", or give --format webdataset to make it a field" : "");
+        paired += is_paired;
+        example = is_paired ? name : example;
+    }
+    if (2 * paired <= count_of(t) || t->choices->format != SHL_PACK_AUTO)
+        return SHL_OK;
+    if (!has_labels)
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "%s: its samples have files of the same names, such as %s; --format "
+                        "webdataset makes fields of those, and --format flat leaves them out",
+                        *t->choices->paths.items, example);
+    shl_sample_list_note(t->members->sample_list,
+                         "left out files that are named as samples are, such as %s; --format "
+                         "webdataset makes fields of those, but no classes of folders",
+                         example);
+    return SHL_OK;
+}
+
+static bool is_known_class(const shl_words *given, const char *name, size_t length) {
+    for (size_t i = 0; given && i < given->count; i++)
+        if (strlen(given->items[i]) == length && memcmp(given->items[i], name, length) == 0)
             return true;
     return false;
 }
@@ -82,7 +159,7 @@ static size_t find_top(const tree *t) {
     while (t->members->archives && !t->choices->within) {
         size_t length = strcspn(first + top, "/");
         if (!first[top + length] || strncmp(first, last, top + length + 1) != 0 ||
-            is_known_class(t->choices->labels_like, first + top, length))
+            is_known_class(t->choices->classes, first + top, length))
             break;
         top += length + 1;
     }
@@ -106,7 +183,7 @@ static shl_status number_classes(tree *t, shl_error *error) {
             (member->kind == SHL_MEMBER_FOLDER || strchr(path + t->top, '/')))
             shl_classes_add(&t->classes, path + t->top, strcspn(path + t->top, "/"));
     }
-    SHL_TRY(shl_classes_number(&t->classes, t->choices->labels_like, m->sample_list, error));
+    SHL_TRY(shl_classes_number(&t->classes, t->choices->classes, m->sample_list, error));
     uint64_t label;
     if (shl_classes_find(&t->classes, "train", 5, &label, NULL) == SHL_OK &&
         (shl_classes_find(&t->classes, "val", 3, &label, NULL) == SHL_OK ||
@@ -133,10 +210,16 @@ static shl_status choose_labels(const tree *t, bool *has_labels, shl_error *erro
             "%s: %zu samples lie at the top, and %zu in folders; --format flat takes all "
             "without labels, and --format folders only the latter",
             *t->choices->paths.items, loose, count_of(t) - loose);
-    if (!*has_labels && (t->choices->format == SHL_PACK_FOLDERS || t->choices->labels_like))
+    if (!*has_labels && (t->choices->format == SHL_PACK_FOLDERS || t->choices->classes))
         return SHL_FAIL(error, SHL_ERR_DATA,
                         "%s: no samples lie in class folders, as in CLASS/picture.jpg",
                         *t->choices->paths.items);
+    if (*has_labels && loose && t->choices->format == SHL_PACK_AUTO)
+        shl_sample_list_note(
+            t->members->sample_list,
+            "left out what lies beside the class folders, %zu in all; --format flat "
+            "takes all samples without labels",
+            loose);
     return SHL_OK;
 }
 
@@ -195,8 +278,10 @@ static shl_status read_tree(tree *t, shl_error *error) {
     t->top = find_top(t);
     bool has_labels;
     SHL_TRY(choose_labels(t, &has_labels, error));
+    SHL_TRY(check_strays(t, has_labels, error));
     shl_sample_list *sample_list = t->members->sample_list;
-    SHL_TRY(shl_sample_list_add_field(sample_list, t->ending == SHL_ENDING_NPY ? "array" : "image",
+    SHL_TRY(shl_sample_list_add_field(sample_list,
+                                      t->ending == SHL_ENDING_PICTURE ? "image" : "array",
                                       shl_field_for_files(t->ending), error));
     if (has_labels) {
         SHL_TRY(number_classes(t, error));
@@ -210,6 +295,7 @@ shl_status shl_read_folders(shl_members *members, const shl_choices *choices, sh
     tree t = {members, choices};
     shl_status status = read_tree(&t, error);
     shl_bytes_free(&t.samples);
+    shl_bytes_free(&t.strays);
     shl_classes_free(&t.classes);
     return status;
 }

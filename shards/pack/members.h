@@ -29,7 +29,8 @@ typedef struct shl_members {
     shl_sample_list *sample_list;
     shl_bytes list; /* by archive, and then by shl_compare_paths */
     uint32_t archives;
-    uint64_t strays; /* files that were passed over */
+    bool keys_have_dots; /* as a WebDataset's; the list is then by archive and key */
+    uint64_t strays;     /* files that were passed over */
     shl_error examples;
     uint64_t replaced; /* by a later member of the same name */
     shl_text first_replaced;
@@ -64,7 +65,3 @@ void shl_members_pass_over(shl_members *members, const char *name);
 shl_status shl_read_folders(shl_members *members, const shl_choices *choices, shl_error *error);
 shl_status shl_read_webdataset(shl_members *members, const shl_choices *choices, shl_error *error);
 shl_status shl_read_arrays(shl_members *members, const shl_choices *choices, shl_error *error);
-
-/* SHL_PACK_WEBDATASET if most files pair up by their names, or else SHL_PACK_FOLDERS. Fails if
- * it could be either. */
-shl_status shl_members_judge(const shl_members *members, shl_pack_format *format, shl_error *error);

@@ -16,7 +16,8 @@ shl_ending shl_ending_of(const char *path, const char *end) {
         [SHL_ENDING_NPZ] = "npz",
         [SHL_ENDING_ARCHIVE] = "tar|zip|tgz|tbz2|txz|tar.gz|tar.bz2|tar.xz|tar.zst|tar.lz4",
         [SHL_ENDING_WORKBOOK] = "xls|xlsx|xlsm|ods|numbers",
-        [SHL_ENDING_HDF5] = "h5|hdf5|hdf|nc|nc4|mat"};
+        [SHL_ENDING_HDF5] = "h5|hdf5|hdf|nc|nc4|mat",
+        [SHL_ENDING_DATA] = "cls|pt|dcm|nii|nii.gz|fits|exr|hdr|pfm|tga|dng|cr2|nef|arw"};
     char tail[10] = "";
     size_t length = end ? (size_t)(end - path) : strlen(path),
            kept = SHL_MIN(length, sizeof tail - 1);
@@ -27,6 +28,11 @@ shl_ending shl_ending_of(const char *path, const char *end) {
             if (shl_find_choice(endings[e], dot + 1) >= 0)
                 return e;
     return SHL_ENDING_OTHER;
+}
+
+bool shl_may_be_data(const char *path) {
+    shl_ending ending = shl_ending_of(path, NULL);
+    return shl_ending_is_of_sample(ending) || ending >= SHL_ENDING_HDF5;
 }
 
 const char *shl_base_name(const char *path) {

@@ -10,11 +10,20 @@ typedef enum shl_ending {
     SHL_ENDING_NPZ,
     SHL_ENDING_ARCHIVE,
     SHL_ENDING_WORKBOOK,
-    SHL_ENDING_HDF5
+    SHL_ENDING_HDF5,
+    SHL_ENDING_DATA /* of other samples and labels, which only a WebDataset packs */
 } shl_ending;
 
 /* In any letter case. The path ends at `end`, or for NULL at its terminator. */
 shl_ending shl_ending_of(const char *path, const char *end);
+
+/* Whether such a file is a sample of a folder or a list. */
+static inline bool shl_ending_is_of_sample(shl_ending ending) {
+    return ending >= SHL_ENDING_PICTURE && ending <= SHL_ENDING_NPZ;
+}
+
+/* Whether it is named as samples and labels are, rather than as notes about them. */
+bool shl_may_be_data(const char *path);
 
 const char *shl_base_name(const char *path);
 

@@ -2,18 +2,19 @@
 #include "pack/pack.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "array/field.h"
 #include "base/pipeline.h"
-#include "base/random.h"
+#include "pack/shuffle.h"
+#include "pack/stamps.h"
 #include "pack/values.h"
-#include "sampler/permutation.h"
 #include "write/writer.h"
 
 enum {
+    ROUND = 4096, /* samples, unless more rows can be gathered at once */
+    FEWEST_GATHERED_BYTES = 16 << 20,
     CELLS_PER_THREAD = 8,
     BYTES_PER_THREAD = 64 << 20 /* beyond which it has only one cell */
 };
@@ -22,7 +23,7 @@ enum {
 typedef struct cell {
     shl_bytes *loaded; /* per field, then the name */
     shl_value *values;
-    uint64_t source_bytes;
+    uint64_t source_bytes, stamp;
     shl_prepared prepared;
     shl_error failure;
 } cell;
@@ -35,33 +36,11 @@ typedef struct reader {
 typedef struct job {
     shl_pack *pack;
     const shl_preparation *how;
-    uint64_t begin, window;
+    const uint64_t *indexes; /* in the source */
+    uint64_t window;
     cell *cells;
     reader *readers; /* per thread */
 } job;
-
-uint64_t shl_pack_count(const shl_pack *pack) {
-    return pack->dataset ? pack->dataset->info.samples : pack->sample_list->head.count;
-}
-
-static uint64_t permuted(uint64_t count, uint64_t key, uint64_t position) {
-    shl_permutation shuffle = shl_permutation_make(count, key);
-    return shl_permutation_at(&shuffle, position);
-}
-
-/* Where neighbours share compressed chunks, their runs are shuffled, and then the samples within
- * each window of runs. */
-static uint64_t source_at(const shl_pack *pack, uint64_t position) {
-    uint64_t count = shl_pack_count(pack), key = shl_epoch_key(pack->seed, SHL_FOR_PACKING, 0);
-    shl_locality near = pack->dataset ? pack->dataset->locality : (shl_locality){0};
-    if (pack->keeps_order || near.run <= 1)
-        return pack->keeps_order ? position : permuted(count, key, position);
-    uint64_t window = near.run * near.runs, first = position - position % window;
-    position = first + permuted(SHL_MIN(window, count - first), shl_random_at(key, first),
-                                position - first);
-    uint64_t runs = count / near.run, run = position / near.run;
-    return run < runs ? permuted(runs, key, run) * near.run + position % near.run : position;
-}
 
 /* Puts where a field's value lies before a message. */
 static void blame(const shl_sample_list *sample_list, uint64_t index, size_t field,
@@ -74,7 +53,7 @@ static void blame(const shl_sample_list *sample_list, uint64_t index, size_t fie
     }
     shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, index);
     shl_location l = *shl_sample_list_location(
-        sample, f->origin > SHL_FROM_TEXT ? f : shl_sample_list_field_at(sample_list, 0));
+        sample, shl_field_has_location(f) ? f : shl_sample_list_field_at(sample_list, 0));
     if (l.size != SHL_OWN_FILE)
         shl_error_prepend(error, "%.300s: ", name);
     if (l.size != SHL_OWN_FILE || *name)
@@ -85,17 +64,28 @@ static void blame(const shl_sample_list *sample_list, uint64_t index, size_t fie
                           sample->line);
 }
 
+/* As in x.npy[12]. It is written from the end, since snprintf would take as long as all the rest.
+ */
+static void put_row_number(shl_bytes *name, uint64_t index) {
+    char text[24], *at = text + sizeof text;
+    *--at = ']';
+    do
+        *--at = (char)('0' + index % 10);
+    while (index /= 10);
+    *--at = '[';
+    shl_bytes_put(name, at, (size_t)(text + sizeof text - at));
+}
+
 static shl_status name_sample(const shl_sample_list *sample_list, uint64_t index, shl_bytes *name,
                               shl_error *error) {
-    char row[32] = "";
     const shl_listed_sample *sample =
         sample_list->samples.size ? shl_sample_list_sample_at(sample_list, index) : NULL;
     const char *text =
         shl_sample_list_text(sample_list, sample ? sample->name : sample_list->head.source);
-    if (!sample)
-        snprintf(row, sizeof row, "[%" PRIu64 "]", index);
     shl_bytes_put(name, text, strlen(text));
-    shl_bytes_put_text(name, row);
+    if (!sample)
+        put_row_number(name, index);
+    shl_bytes_put_text(name, "");
     if (name->failed)
         return SHL_FAIL_MEMORY(error);
     if (sample && sample->fault)
@@ -104,19 +94,35 @@ static shl_status name_sample(const shl_sample_list *sample_list, uint64_t index
     return SHL_OK;
 }
 
-static shl_status prepare_listed(const job *j, uint64_t index, reader *r, cell *c,
+static shl_status read_listed(const job *j, uint64_t number, size_t field, reader *r, cell *c,
+                              shl_error *error) {
+    const shl_sample_list *sample_list = j->pack->sample_list;
+    shl_bytes *loaded = &c->loaded[field];
+    const uint8_t *row = shl_rows_at(&j->pack->rows, number, field);
+    if (row) {
+        c->values[field] =
+            shl_value_in_row(shl_sample_list_field_at(sample_list, field), row, loaded);
+        return c->values[field].data ? SHL_OK : SHL_FAIL_MEMORY(error);
+    }
+    SHL_TRY(
+        shl_value_read(&r->of_sample_list, sample_list, j->indexes[number], field, loaded, error));
+    c->values[field] = (shl_value){loaded->data, loaded->size};
+    return SHL_OK;
+}
+
+static shl_status prepare_listed(const job *j, uint64_t number, reader *r, cell *c,
                                  shl_error *error) {
     const shl_sample_list *sample_list = j->pack->sample_list;
     size_t fields = j->how->field_count, field = 0;
+    uint64_t index = j->indexes[number];
+    c->stamp = shl_stamp_of_sample(sample_list, index); /* first, so that a later change shows */
     shl_status status = name_sample(sample_list, index, &c->loaded[fields], error);
     if (status == SHL_ERR_MEMORY)
         return status;
     const char *name = (const char *)c->loaded[fields].data;
     for (size_t f = 0; status == SHL_OK && f < fields; f++) {
-        status =
-            shl_value_read(&r->of_sample_list, sample_list, index, field = f, &c->loaded[f], error);
-        c->values[f] = (shl_value){c->loaded[f].data, c->loaded[f].size};
-        c->source_bytes += c->loaded[f].size;
+        status = read_listed(j, number, field = f, r, c, error);
+        c->source_bytes += c->values[f].size;
         if (status != SHL_OK && f > 0)
             shl_error_prepend(error, "field %s: ", j->how->columns[f].field.name);
     }
@@ -128,9 +134,13 @@ static shl_status prepare_listed(const job *j, uint64_t index, reader *r, cell *
     return status;
 }
 
-static shl_status prepare_stored(const job *j, uint64_t id, reader *r, cell *c, shl_error *error) {
-    if (!r->of_dataset)
+static shl_status prepare_stored(const job *j, uint64_t number, reader *r, cell *c,
+                                 shl_error *error) {
+    if (!r->of_dataset) {
         SHL_TRY(shl_reader_open(j->pack->dataset, &r->of_dataset, error));
+        shl_reader_confirm_later(r->of_dataset);
+    }
+    uint64_t id = j->indexes[number];
     size_t fields = j->how->field_count;
     SHL_TRY(shl_reader_load_whole(r->of_dataset, id, fields, &c->loaded[fields], error));
     shl_bytes_put_text(&c->loaded[fields], "");
@@ -153,7 +163,46 @@ static void prepare(void *context, uint64_t number, int thread) {
     cell *c = &j->cells[number % j->window];
     c->source_bytes = c->loaded[j->how->field_count].size = 0;
     c->failure.status = (j->pack->dataset ? prepare_stored : prepare_listed)(
-        j, source_at(j->pack, j->begin + number), &j->readers[thread], c, &c->failure);
+        j, number, &j->readers[thread], c, &c->failure);
+}
+
+static shl_status end_part(shl_pack *pack, shl_error *error) {
+    SHL_TRY(shl_writer_end_part(pack->writer, pack->part.begin, error));
+    SHL_TRY(shl_part_write(pack->folder, &pack->part, &pack->skipped_in_part, error));
+    pack->part = (shl_part){pack->key, pack->part.end, pack->part.end};
+    pack->skipped_in_part.size = 0;
+    return SHL_OK;
+}
+
+static shl_status append(shl_pack *pack, const cell *c, shl_error *error) {
+    if (shl_writer_is_full(pack->writer, &c->prepared))
+        SHL_TRY(end_part(pack, error));
+    shl_pack_totals *totals = &pack->part.totals;
+    for (size_t f = 0; f + 1 < c->prepared.count; f++) {
+        totals->untiled += c->prepared.values[f].of_kind.is_slow;
+        totals->dim += c->prepared.values[f].of_kind.is_dim;
+    }
+    totals->source_bytes += c->source_bytes;
+    return shl_writer_append_prepared(pack->writer, &c->prepared, error);
+}
+
+static shl_status skip(shl_pack *pack, const shl_bytes *name, shl_error *failure,
+                       shl_error *error) {
+    /* Others are not the sample's fault: skipping them would lose all on a failing disk. */
+    if (failure->status != SHL_ERR_DATA && failure->status != SHL_ERR_UNSUPPORTED)
+        return shl_error_copy(error, failure);
+    if (!pack->skip_bad) {
+        shl_error_append(failure, "; --on-bad skip leaves such samples out");
+        return shl_error_copy(error, failure);
+    }
+    shl_bytes *const lists[] = {&pack->skipped, &pack->skipped_in_part};
+    for (size_t i = 0; i < SHL_COUNT(lists); i++) {
+        shl_bytes_put(lists[i], name->data,
+                      name->size ? strnlen((const char *)name->data, name->size) : 0);
+        shl_bytes_put_text(lists[i], "");
+        shl_bytes_put_text(lists[i], failure->message);
+    }
+    return pack->skipped.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
 static shl_status consume(void *context, uint64_t number, shl_error *error) {
@@ -162,34 +211,28 @@ static shl_status consume(void *context, uint64_t number, shl_error *error) {
     cell *c = &j->cells[number % j->window];
     if (pack->on_sample)
         pack->on_sample(pack->context);
-    if (c->failure.status == SHL_OK) {
-        for (size_t f = 0; f < j->how->field_count; f++) {
-            pack->untiled += c->prepared.values[f].of_kind.is_slow;
-            pack->dim += c->prepared.values[f].of_kind.is_dim;
-        }
-        pack->source_bytes += c->source_bytes;
-        return shl_writer_append_prepared(pack->writer, &c->prepared, error);
-    }
-    /* Others are not the sample's fault: skipping them would lose all on a failing disk. */
-    if (c->failure.status != SHL_ERR_DATA && c->failure.status != SHL_ERR_UNSUPPORTED)
-        return shl_error_copy(error, &c->failure);
-    if (!pack->skip_bad) {
-        shl_error_append(&c->failure, "; --on-bad skip leaves such samples out");
-        return shl_error_copy(error, &c->failure);
-    }
-    const shl_bytes *name = &c->loaded[j->how->field_count];
-    shl_bytes_put(&pack->skipped, name->data,
-                  name->size ? strnlen((const char *)name->data, name->size) : 0);
-    shl_bytes_put_text(&pack->skipped, "");
-    shl_bytes_put_text(&pack->skipped, c->failure.message);
-    return pack->skipped.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+    SHL_TRY(c->failure.status == SHL_OK
+                ? append(pack, c, error)
+                : skip(pack, &c->loaded[j->how->field_count], &c->failure, error));
+    pack->part.end++;
+    pack->part.stamp += c->stamp;
+    return SHL_OK;
+}
+
+/* Gathered rows leave less to do than handing them from thread to thread would take. */
+static int choose_threads(const shl_pack *pack, const shl_preparation *how) {
+    bool stays = pack->dataset ? shl_dataset_needs_caller(pack->dataset)
+                               : pack->rows.has_all && !how->options.compression;
+    return stays ? 0 : pack->threads;
 }
 
 static uint64_t choose_window(const shl_pack *pack, const shl_preparation *how) {
     uint64_t size = 1;
     for (size_t f = 0; f < how->field_count; f++)
         size += shl_field_size(&how->columns[f].field);
-    return (uint64_t)pack->threads * SHL_MIN(BYTES_PER_THREAD / size + 1, CELLS_PER_THREAD) + 1;
+    return (uint64_t)choose_threads(pack, how) *
+               SHL_MIN(BYTES_PER_THREAD / size + 1, CELLS_PER_THREAD) +
+           1;
 }
 
 static shl_status run(job *j, uint64_t count, shl_error *error) {
@@ -202,17 +245,22 @@ static shl_status run(job *j, uint64_t count, shl_error *error) {
     }
     if (!is_complete)
         return SHL_FAIL_MEMORY(error);
-    int threads = pack->dataset && shl_dataset_needs_caller(pack->dataset) ? 0 : pack->threads;
-    return shl_pipeline_run(&(shl_pipeline){count, threads, (int)j->window, j, prepare, consume},
-                            error);
+    shl_status status = shl_pipeline_run(
+        &(shl_pipeline){count, choose_threads(pack, j->how), (int)j->window, j, prepare, consume},
+        error);
+    for (int i = 0; i < pack->threads; i++)
+        status = shl_reader_confirm(j->readers[i].of_dataset, status, error);
+    return status;
 }
 
-shl_status shl_pack_range(shl_pack *pack, uint64_t begin, uint64_t end, shl_error *error) {
-    job j = {pack, shl_writer_preparation(pack->writer), begin};
+static shl_status pack_indexes(shl_pack *pack, const uint64_t *indexes, size_t count,
+                               shl_error *error) {
+    SHL_TRY(shl_rows_gather(&pack->rows, pack->sample_list, indexes, count, pack->threads, error));
+    job j = {pack, shl_writer_preparation(pack->writer), indexes};
     j.window = choose_window(pack, j.how);
     j.cells = calloc(j.window, sizeof *j.cells);
     j.readers = calloc((size_t)pack->threads, sizeof *j.readers);
-    shl_status status = run(&j, end - begin, error);
+    shl_status status = run(&j, count, error);
     for (cell *c = j.cells; c && c < j.cells + j.window; c++) {
         for (size_t f = 0; c->loaded && f <= j.how->field_count; f++)
             shl_bytes_free(&c->loaded[f]);
@@ -227,4 +275,34 @@ shl_status shl_pack_range(shl_pack *pack, uint64_t begin, uint64_t end, shl_erro
     free(j.readers);
     free(j.cells);
     return status;
+}
+
+/* The more rows are gathered at once, the more lie side by side. They may take half a shard. */
+static uint64_t choose_round(const shl_pack *pack) {
+    uint64_t bytes = shl_writer_preparation(pack->writer)->options.shard_size / 2;
+    return pack->rows.has_all ? shl_rows_fitting(&pack->rows, SHL_MAX(bytes, FEWEST_GATHERED_BYTES))
+                              : ROUND;
+}
+
+shl_status shl_pack_some(shl_pack *pack, shl_range *range, shl_error *error) {
+    if (!pack->dataset && !pack->rows.places.size)
+        SHL_TRY(shl_rows_lay_out(&pack->rows, pack->sample_list, error));
+    if (pack->part.begin == pack->part.end)
+        pack->part = (shl_part){pack->key, range->begin, range->begin};
+    size_t count = SHL_MIN(range->end - range->begin, choose_round(pack));
+    uint64_t *indexes = shl_bytes_resize(&pack->indexes, count * sizeof *indexes);
+    if (!indexes)
+        return SHL_FAIL_MEMORY(error);
+    shl_pack_shuffle shuffle = shl_pack_shuffle_make(pack);
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = shl_pack_shuffle_at(&shuffle, range->begin++);
+    SHL_TRY(pack_indexes(pack, indexes, count, error));
+    return range->begin == range->end ? end_part(pack, error) : SHL_OK;
+}
+
+void shl_pack_free(shl_pack *pack) {
+    shl_bytes_free(&pack->skipped);
+    shl_bytes_free(&pack->skipped_in_part);
+    shl_bytes_free(&pack->indexes);
+    shl_rows_free(&pack->rows);
 }

@@ -13,11 +13,12 @@ void shl_sample_list_free(shl_sample_list *r) {
     shl_bytes_free(&r->classes);
     shl_bytes_free(&r->samples);
     shl_bytes_free(&r->notes);
+    shl_bytes_free(&r->parts);
 }
 
 shl_status shl_sample_list_check(const shl_sample_list *r, shl_error *error) {
     if (r->texts.failed || r->fields.failed || r->classes.failed || r->samples.failed ||
-        r->notes.failed)
+        r->notes.failed || r->parts.failed)
         return SHL_FAIL_MEMORY(error);
     return SHL_OK;
 }
@@ -28,6 +29,23 @@ shl_text shl_sample_list_add_text(shl_sample_list *r, const char *text) {
     shl_text place = r->texts.size;
     shl_bytes_put_text(&r->texts, text);
     return place;
+}
+
+shl_text shl_sample_list_add_value(shl_sample_list *r, const void *data, size_t size) {
+    shl_text place = r->texts.size;
+    shl_bytes_put_u64(&r->texts, size);
+    shl_bytes_put(&r->texts, data, size);
+    return place;
+}
+
+shl_value shl_sample_list_held(const shl_sample_list *r, const shl_listed_sample *sample,
+                               const shl_listed_field *field) {
+    const uint64_t *word = &sample->words[field->word];
+    if (field->origin == SHL_FROM_NUMBER)
+        return (shl_value){word, sizeof *word};
+    shl_cursor in = {r->texts.data + *word, r->texts.size - *word};
+    size_t size = shl_cursor_u64(&in);
+    return (shl_value){in.data, size};
 }
 
 shl_text shl_sample_list_add_fault(shl_sample_list *r, const char *format, ...) {
@@ -54,7 +72,7 @@ shl_text shl_sample_list_add_file(shl_sample_list *r, const char *path, const ch
     return file;
 }
 
-shl_status shl_sample_list_add_field(shl_sample_list *r, const char *name, shl_listed_field field,
+shl_status shl_sample_list_put_field(shl_sample_list *r, const char *name, shl_listed_field field,
                                      shl_error *error) {
     SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, shl_sample_list_field_count(r) + 1, error));
     char fitting[256];
@@ -68,12 +86,16 @@ shl_status shl_sample_list_add_field(shl_sample_list *r, const char *name, shl_l
                             fitting);
     field.field.struct_size = sizeof field.field;
     field.name = shl_sample_list_add_text(r, fitting);
-    field.word = r->head.words;
-    if (field.origin != SHL_FROM_ROWS)
-        r->head.words +=
-            field.origin <= SHL_FROM_TEXT ? 1 : sizeof(shl_location) / sizeof(uint64_t);
     shl_bytes_put(&r->fields, &field, sizeof field);
     return shl_sample_list_check(r, error);
+}
+
+shl_status shl_sample_list_add_field(shl_sample_list *r, const char *name, shl_listed_field field,
+                                     shl_error *error) {
+    field.word = r->head.words;
+    r->head.words += shl_field_has_location(&field) ? sizeof(shl_location) / sizeof(uint64_t)
+                                                    : field.origin != SHL_FROM_ROWS;
+    return shl_sample_list_put_field(r, name, field, error);
 }
 
 shl_listed_sample *shl_sample_list_add_sample(shl_sample_list *r) {

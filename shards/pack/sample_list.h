@@ -1,6 +1,7 @@
 /* A source of any kind, as packing sees it: the fields, and where each sample's values lie. */
 #pragma once
 
+#include "array/npy.h"
 #include "base/file.h"
 #include "base/size.h"
 #include "pack/names.h"
@@ -18,25 +19,32 @@ typedef struct shl_location {
     uint64_t offset, size;
 } shl_location;
 
-/* Where a field's values come from. A sample has one word for each of the first two, and a location
- * for the next three. */
+/* Where a field's values come from. */
 typedef enum shl_origin {
-    SHL_FROM_NUMBER,
-    SHL_FROM_TEXT,
-    SHL_FROM_BYTES,
-    SHL_FROM_NPY,    /* a .npy file */
-    SHL_FROM_DIGITS, /* a file that spells a whole number */
-    SHL_FROM_ROWS    /* one array for all samples */
+    SHL_FROM_NUMBER,  /* the sample's word */
+    SHL_FROM_VALUE,   /* one among the texts, whose place is the sample's word */
+    SHL_FROM_INDEXES, /* the same, but it lists which of the field's bytes are 1 */
+    SHL_FROM_BYTES,   /* a file, at the sample's location */
+    SHL_FROM_ARRAYS,  /* a .npy or .npz file there */
+    SHL_FROM_DIGITS,  /* a file there that spells a whole number */
+    SHL_FROM_ROWS     /* one array for all samples */
 } shl_origin;
 
 typedef struct shl_listed_field {
     shl_field field; /* but for its name */
     shl_text name;
     shl_origin origin;
-    size_t word;      /* its first among a sample's */
-    shl_location row; /* SHL_FROM_ROWS: the first */
-    bool is_big_endian;
+    size_t word; /* its first among a sample's; the arrays of one file share theirs */
+
+    shl_text array;   /* SHL_FROM_ARRAYS: its name in the file */
+    size_t arrays;    /* and how many the file must have, unless some are left out anyway */
+    shl_location row; /* SHL_FROM_ROWS: the first, which the members of records share */
+    shl_npy in_row;   /* and the value within it */
 } shl_listed_field;
+
+static inline bool shl_field_has_location(const shl_listed_field *field) {
+    return field->origin >= SHL_FROM_BYTES && field->origin != SHL_FROM_ROWS;
+}
 
 typedef struct shl_listed_sample {
     shl_text name;
@@ -57,6 +65,7 @@ typedef struct shl_sample_list {
         shl_text source; /* the list's path; or for rows, what their names start with */
     } head;
     shl_bytes notes; /* terminated lines for the user */
+    shl_bytes parts; /* terminated names that --keep may choose from */
 } shl_sample_list;
 
 void shl_sample_list_free(shl_sample_list *sample_list);
@@ -64,6 +73,7 @@ shl_status shl_sample_list_check(const shl_sample_list *sample_list, shl_error *
 
 /* The text must not be one of the sample list's own. */
 shl_text shl_sample_list_add_text(shl_sample_list *sample_list, const char *text);
+shl_text shl_sample_list_add_value(shl_sample_list *sample_list, const void *data, size_t size);
 shl_text shl_sample_list_add_fault(shl_sample_list *sample_list, const char *format, ...)
     SHL_PRINTF(2);
 void shl_sample_list_note(shl_sample_list *sample_list, const char *format, ...) SHL_PRINTF(2);
@@ -76,13 +86,22 @@ shl_text shl_sample_list_add_file(shl_sample_list *sample_list, const char *path
 shl_status shl_sample_list_add_field(shl_sample_list *sample_list, const char *name,
                                      shl_listed_field field, shl_error *error);
 
-/* For values that are files with this ending. That of .npy files lacks its type and shape until all
+/* The same, with the words that `field` names. */
+shl_status shl_sample_list_put_field(shl_sample_list *sample_list, const char *name,
+                                     shl_listed_field field, shl_error *error);
+
+/* For values that are files with this ending. That of arrays stands in for their fields until all
  * samples are there. */
 static inline shl_listed_field shl_field_for_files(shl_ending ending) {
-    return (shl_listed_field){.field.kind =
-                                  ending == SHL_ENDING_PICTURE ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES,
-                              .origin = ending == SHL_ENDING_NPY ? SHL_FROM_NPY : SHL_FROM_BYTES};
+    return (shl_listed_field){
+        .field.kind = ending == SHL_ENDING_PICTURE ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES,
+        .origin = ending == SHL_ENDING_NPY || ending == SHL_ENDING_NPZ ? SHL_FROM_ARRAYS
+                                                                       : SHL_FROM_BYTES};
 }
+
+/* What the list itself holds of a field without a location. */
+shl_value shl_sample_list_held(const shl_sample_list *sample_list, const shl_listed_sample *sample,
+                               const shl_listed_field *field);
 
 /* Zeros, or NULL. */
 shl_listed_sample *shl_sample_list_add_sample(shl_sample_list *sample_list);

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "image/container.h"
+#include "pack/keys.h"
 #include "pack/list/list.h"
+#include "pack/stamps.h"
 #include "pack/values.h"
 
 typedef enum kind {
@@ -59,6 +61,13 @@ static shl_status find_kind(const char *path, kind *found, shl_error *error) {
     return SHL_OK;
 }
 
+static void add_shared_file(shl_pack_source *s, const char *path, bool is_archive) {
+    shl_bytes_put_u64(&s->stamps, shl_stamp_of_file(path));
+    shl_bytes_put_text(&s->stamps, path);
+    if (is_archive)
+        shl_bytes_put_text(&s->archives, path);
+}
+
 /* A folder with more archives than loose samples stands for its archives. */
 static shl_status survey_folder(shl_pack_source *s, const char *folder, shl_error *error) {
     shl_members *m = &s->members;
@@ -70,7 +79,7 @@ static shl_status survey_folder(shl_pack_source *s, const char *folder, shl_erro
                                 ? shl_ending_of(shl_member_name(m, member), NULL)
                                 : SHL_ENDING_OTHER;
         archives += ending == SHL_ENDING_ARCHIVE;
-        samples += ending == SHL_ENDING_PICTURE || ending == SHL_ENDING_NPY;
+        samples += shl_ending_is_of_sample(ending);
     }
     if (archives <= samples)
         return SHL_OK;
@@ -86,8 +95,7 @@ static shl_status survey_folder(shl_pack_source *s, const char *folder, shl_erro
                             "%s: archives such as %s lie in folders below it; name those to pack",
                             folder, name);
         else
-            shl_bytes_put_text(&s->archives,
-                               shl_location_name(m->sample_list, member->location).text);
+            add_shared_file(s, shl_location_name(m->sample_list, member->location).text, true);
     }
     m->list.size = 0;
     return SHL_OK;
@@ -111,8 +119,8 @@ static shl_status survey_path(shl_pack_source *s, const shl_choices *c, const ch
     s->format = format;
     if (c->format && (format ? c->format != format : c->format == SHL_PACK_LIST))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: it is not what --format says", path);
-    if (found == ARCHIVE || found == NPZ)
-        shl_bytes_put_text(&s->archives, path);
+    if (found != FOLDER && found != LIST)
+        add_shared_file(s, path, found != NPY);
     if (found == NPY) {
         shl_text name = shl_sample_list_add_text(&s->sample_list, path);
         shl_bytes_put(&s->members.list, &(shl_member){name, 0, {0, name, SHL_OWN_FILE}},
@@ -128,89 +136,55 @@ shl_status shl_pack_source_survey(shl_pack_source *s, const shl_choices *c, shl_
     s->format = c->format ? c->format : s->format;
     const shl_list_choices *l = &c->list;
     if (s->format != SHL_PACK_LIST &&
-        (l->root || l->suffix || l->encoding || l->path_column || l->label_column || l->delimiter ||
-         l->decimal || l->labels_are_names))
+        (l->root || l->suffix || (l->encoding && !c->classes) || l->path_column ||
+         l->label_column || l->missing || l->delimiter || l->decimal || l->label_separator ||
+         l->labels_are_names || l->labels_are_folders || l->is_multi_hot || l->has_short_header))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s is no list, but options for one were given",
                         *c->paths.items);
+    if (l->labels_are_folders && l->label_column)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "give --folder-labels or --label-column, not both");
+    if (c->endings.count && s->format >= SHL_PACK_WEBDATASET)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--endings needs a folder, or archives of one");
     if (c->within && !s->archives.size)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--within needs archives");
-    return s->archives.failed || s->members.list.failed
+    return s->archives.failed || s->stamps.failed || s->members.list.failed
                ? SHL_FAIL_MEMORY(error)
                : shl_sample_list_check(&s->sample_list, error);
 }
 
-/* The first sound file gives the type and shape. */
-static shl_status describe_npy(shl_sample_list *sample_list, shl_listed_field *f, bool is_ragged,
-                               shl_error *error) {
-    shl_error first = {SHL_ERR_DATA, "no sample has a file for it"};
-    for (uint64_t i = 0, tried = 0; i < sample_list->head.count; i++) {
-        shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, i);
-        shl_npy npy;
-        shl_error why;
-        if (sample->fault)
-            continue;
-        if (shl_location_read_npy(sample_list, *shl_sample_list_location(sample, f), &npy, &why) ==
-                SHL_OK &&
-            shl_field_of_npy(&f->field, &npy, 0, is_ragged, &why) == SHL_OK)
-            return SHL_OK;
-        shl_error_prepend(&why, "%s: ", shl_sample_list_text(sample_list, sample->name));
-        if (why.status == SHL_ERR_IO) /* another file must not decide in its place */
-            return shl_error_copy(error, &why);
-        first = tried++ ? first : why;
-    }
-    return shl_error_copy(error, &first);
-}
-
-static shl_status describe_arrays(shl_sample_list *sample_list, const shl_choices *c,
-                                  shl_error *error) {
-    size_t ragged = 0;
-    for (size_t i = 0; i < shl_sample_list_field_count(sample_list); i++) {
-        shl_listed_field *f = shl_sample_list_field_at(sample_list, i);
-        const char *name = shl_sample_list_text(sample_list, f->name);
-        if (f->origin != SHL_FROM_NPY)
-            continue;
-        ragged += shl_choices_is_ragged(c, name);
-        SHL_TRY(SHL_WITHIN(describe_npy(sample_list, f, shl_choices_is_ragged(c, name), error),
-                           error, "field %s: ", name));
-    }
-    if (ragged < c->ragged.count)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "--ragged takes fields that have a .npy file for each sample");
-    return SHL_OK;
-}
-
 static shl_status read_members(shl_pack_source *s, const shl_choices *c, shl_error *error) {
-    if (s->format == SHL_PACK_AUTO && s->members.archives)
+    if (s->format == SHL_PACK_AUTO && c->key_end)
+        s->format = SHL_PACK_WEBDATASET;
+    if (s->format == SHL_PACK_AUTO && s->members.archives && !c->endings.count)
         SHL_TRY(SHL_WITHIN(shl_members_judge(&s->members, &s->format, error), error,
                            "%s: ", *c->paths.items));
     if (s->format == SHL_PACK_ARRAYS)
         return shl_read_arrays(&s->members, c, error);
     if (s->format == SHL_PACK_WEBDATASET)
         return shl_read_webdataset(&s->members, c, error);
-    if (c->keep.count)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--keep needs a list, arrays or a WebDataset");
     return shl_read_folders(&s->members, c, error);
 }
 
-/* Where labels are numbers already, the other dataset only names them. */
-static shl_status name_labels(shl_sample_list *sample_list, const shl_dataset_info *like,
+/* Where labels are numbers already, given classes only name them. */
+static shl_status name_labels(shl_sample_list *sample_list, const shl_words *given,
                               shl_error *error) {
-    for (size_t i = 0; i < like->class_count; i++)
-        shl_bytes_put_text(&sample_list->classes, like->classes[i]);
+    for (size_t i = 0; i < given->count; i++)
+        shl_bytes_put_text(&sample_list->classes, given->items[i]);
     const shl_listed_field *f = shl_sample_list_field_count(sample_list) > 1
                                     ? shl_sample_list_field_at(sample_list, 1)
                                     : NULL;
     if (!f || f->origin != SHL_FROM_NUMBER ||
         strcmp(shl_sample_list_text(sample_list, f->name), "label") != 0)
         return SHL_OK;
-    for (uint64_t i = 0; like->class_count && i < sample_list->head.count; i++) {
+    for (uint64_t i = 0; given->count && i < sample_list->head.count; i++) {
         const shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, i);
-        if (!sample->fault && sample->words[f->word] >= like->class_count)
+        if (!sample->fault && sample->words[f->word] >= given->count)
             return SHL_FAIL(error, SHL_ERR_DATA,
                             "%s: line %" PRIu64
                             ": the classes of --classes-from are numbered from 0 to %zu",
                             shl_sample_list_text(sample_list, sample_list->head.source),
-                            sample->line, like->class_count - 1);
+                            sample->line, given->count - 1);
     }
     return SHL_OK;
 }
@@ -223,8 +197,8 @@ shl_status shl_pack_source_read(shl_pack_source *s, const shl_choices *c, shl_va
                                        : read_members(s, c, error));
     shl_bytes_free(&m->list);
     SHL_TRY(shl_sample_list_check(&s->sample_list, error));
-    if (c->labels_like && !s->sample_list.classes.size)
-        SHL_TRY(name_labels(&s->sample_list, c->labels_like, error));
+    if (c->classes && !s->sample_list.classes.size)
+        SHL_TRY(name_labels(&s->sample_list, c->classes, error));
     if (m->replaced)
         shl_sample_list_note(&s->sample_list,
                              "took only the last of members with the same name, as of %s; %" PRIu64
@@ -235,11 +209,25 @@ shl_status shl_pack_source_read(shl_pack_source *s, const shl_choices *c, shl_va
                              "passed over %" PRIu64 " hidden or stray file%s: %s%s", m->strays,
                              m->strays == 1 ? "" : "s", m->examples.message,
                              m->strays > SHL_STRAYS_SHOWN ? ", ..." : "");
-    SHL_TRY(describe_arrays(&s->sample_list, c, error));
-    return shl_sample_list_check(&s->sample_list, error);
+    SHL_TRY(shl_array_fields_describe(&s->sample_list, c, error));
+    SHL_TRY(shl_sample_list_check(&s->sample_list, error));
+    if (c->keep.count && !s->sample_list.parts.size)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--keep needs a list, arrays or a WebDataset");
+    return shl_choices_check_kept(c, &s->sample_list.parts, error);
+}
+
+shl_status shl_pack_source_confirm(const shl_pack_source *s, shl_error *error) {
+    for (shl_cursor in = {s->stamps.data, s->stamps.size}; in.left;) {
+        uint64_t stamp = shl_cursor_u64(&in);
+        const char *path = shl_cursor_text(&in);
+        if (shl_stamp_of_file(path) != stamp)
+            return SHL_FAIL(error, SHL_ERR_IO, "%s: it has changed while it was packed", path);
+    }
+    return SHL_OK;
 }
 
 void shl_pack_source_free(shl_pack_source *s) {
+    shl_bytes_free(&s->stamps);
     shl_sample_list_free(&s->sample_list);
     shl_bytes_free(&s->archives);
     shl_bytes_free(&s->members.list);

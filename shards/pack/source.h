@@ -8,6 +8,8 @@
 typedef struct shl_pack_source {
     shl_sample_list sample_list;
     shl_bytes archives; /* terminated paths */
+    shl_bytes
+        stamps; /* for each file that holds many samples: its stamp, and its terminated path */
     shl_members members;
     shl_pack_format format;
 } shl_pack_source;
@@ -18,5 +20,8 @@ shl_status shl_pack_source_survey(shl_pack_source *source, const shl_choices *ch
 /* `listing` is that of all the archives, in their order. */
 shl_status shl_pack_source_read(shl_pack_source *source, const shl_choices *choices,
                                 shl_value listing, shl_error *error);
+
+/* Fails if one of those files has changed since the survey. */
+shl_status shl_pack_source_confirm(const shl_pack_source *source, shl_error *error);
 
 void shl_pack_source_free(shl_pack_source *source);

@@ -2,12 +2,10 @@
 #include "pack/values.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "array/field.h"
 #include "base/limits.h"
 
 void shl_value_reader_free(shl_value_reader *r) {
@@ -15,6 +13,7 @@ void shl_value_reader_free(shl_value_reader *r) {
         if (r->files[i])
             close(r->fds[i]);
     shl_bytes_free(&r->scratch);
+    shl_array_file_free(&r->file);
 }
 
 static shl_status own_path(shl_path *path, const shl_sample_list *sample_list, shl_location l,
@@ -84,8 +83,8 @@ static shl_status read_range(int fd, shl_location l, shl_bytes *to, shl_error *e
     return shl_read_at(fd, to->data, l.size, l.offset, error);
 }
 
-static shl_status fetch(shl_value_reader *r, const shl_sample_list *sample_list, shl_location l,
-                        shl_bytes *to, shl_error *error) {
+shl_status shl_location_read(shl_value_reader *r, const shl_sample_list *sample_list,
+                             shl_location l, shl_bytes *to, shl_error *error) {
     int fd;
     bool is_own = l.size == SHL_OWN_FILE;
     SHL_TRY(is_own ? open_own(sample_list, &l, &fd, error)
@@ -108,59 +107,10 @@ shl_status shl_location_peek(const shl_sample_list *sample_list, shl_location l,
     return status;
 }
 
-shl_status shl_location_read_npy(const shl_sample_list *sample_list, shl_location l, shl_npy *npy,
-                                 shl_error *error) {
-    uint8_t head[SHL_NPY_HEAD_BYTES];
-    uint64_t size = sizeof head;
-    SHL_TRY(shl_location_peek(sample_list, l, head, &size, error));
-    return shl_npy_parse(npy, head, SHL_MIN(size, sizeof head), size, error);
-}
-
-shl_status shl_field_of_npy(shl_field *field, const shl_npy *npy, int first_axis, bool is_ragged,
-                            shl_error *error) {
-    *field = (shl_field){sizeof *field, NULL, is_ragged ? SHL_FIELD_RAGGED : SHL_FIELD_TENSOR,
-                         npy->dtype, npy->ndim - first_axis};
-    if (field->ndim > SHL_MAX_DIMS)
-        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "%d axes, above the limit of %d; merge some",
-                        field->ndim, SHL_MAX_DIMS);
-    if (is_ragged && field->ndim == 0)
-        return SHL_FAIL(error, SHL_ERR_DATA, "it is one number, which cannot be ragged");
-    for (int d = is_ragged; d < field->ndim; d++)
-        if ((field->shape[d] = npy->shape[first_axis + d]) == 0)
-            return SHL_FAIL(error, SHL_ERR_DATA, "it has an axis of length 0");
-    return shl_limit_check(SHL_LIMIT_VALUE_BYTES, shl_field_size(field), error);
-}
-
-static void append_shape(shl_error *error, const shl_field *field) {
-    shl_error_append(error, "%s (", shl_dtype_name(field->dtype));
-    for (int d = 0; d < field->ndim; d++)
-        if (field->shape[d])
-            shl_error_append(error, "%s%" PRId64, d ? ", " : "", field->shape[d]);
-        else
-            shl_error_append(error, "any");
-    shl_error_append(error, ")");
-}
-
-static shl_status take_npy(const shl_bytes *file, const shl_field *field, shl_bytes *value,
-                           shl_error *error) {
-    shl_npy npy;
-    shl_field own;
-    SHL_TRY(shl_npy_parse(&npy, file->data, file->size, file->size, error));
-    SHL_TRY(shl_field_of_npy(&own, &npy, 0, field->kind == SHL_FIELD_RAGGED, error));
-    if (own.dtype != field->dtype || own.ndim != field->ndim ||
-        memcmp(own.shape, field->shape, sizeof own.shape) != 0) {
-        shl_error_set(error, SHL_ERR_DATA, "it is ");
-        append_shape(error, &own);
-        shl_error_append(error, ", but the first sample's is ");
-        append_shape(error, field);
-        if (own.ndim == field->ndim && own.shape[0] != field->shape[0])
-            shl_error_append(error, "; if the first axis varies, name the field in --ragged");
-        return SHL_ERR_DATA;
-    }
-    if (!shl_bytes_resize(value, npy.count * shl_dtype_size(npy.dtype)))
-        return SHL_FAIL_MEMORY(error);
-    shl_npy_copy(&npy, file->data + npy.offset, value->data);
-    return SHL_OK;
+shl_status shl_value_reader_load_arrays(shl_value_reader *r, const shl_sample_list *sample_list,
+                                        shl_location l, shl_error *error) {
+    SHL_TRY(shl_location_read(r, sample_list, l, &r->file.bytes, error));
+    return shl_array_file_parse(&r->file, error);
 }
 
 static shl_status take_digits(shl_bytes *file, shl_bytes *value, shl_error *error) {
@@ -176,18 +126,38 @@ static shl_status take_digits(shl_bytes *file, shl_bytes *value, shl_error *erro
     return SHL_OK;
 }
 
+shl_value shl_value_in_row(const shl_listed_field *f, const uint8_t *row, shl_bytes *copy) {
+    const shl_npy *npy = &f->in_row;
+    size_t size = npy->count * shl_dtype_size(npy->dtype);
+    if (!npy->is_big_endian && (!npy->record_size || npy->ndim == npy->member_ndim))
+        return (shl_value){row + npy->offset, size};
+    if (!shl_bytes_resize(copy, size))
+        return (shl_value){0};
+    shl_npy_copy(npy, row + npy->offset, copy->data);
+    return (shl_value){copy->data, size};
+}
+
 static shl_status read_row(shl_value_reader *r, const shl_sample_list *sample_list,
                            const shl_listed_field *f, uint64_t index, shl_bytes *value,
                            shl_error *error) {
     shl_location row = {f->row.file, f->row.offset + index * f->row.size, f->row.size};
-    SHL_TRY(fetch(r, sample_list, row, f->is_big_endian ? &r->scratch : value, error));
-    if (!f->is_big_endian)
+    bool is_plain = !f->in_row.is_big_endian && !f->in_row.record_size;
+    SHL_TRY(shl_location_read(r, sample_list, row, is_plain ? value : &r->scratch, error));
+    if (is_plain)
         return SHL_OK;
-    if (!shl_bytes_resize(value, row.size))
+    if (!shl_bytes_resize(value, f->in_row.count * shl_dtype_size(f->field.dtype)))
         return SHL_FAIL_MEMORY(error);
-    size_t count = row.size / shl_dtype_size(f->field.dtype);
-    shl_npy_copy(&(shl_npy){f->field.dtype, true, false, 1, {(int64_t)count}, count},
-                 r->scratch.data, value->data);
+    shl_npy_copy(&f->in_row, r->scratch.data + f->in_row.offset, value->data);
+    return SHL_OK;
+}
+
+static shl_status take_indexes(shl_value indexes, size_t count, shl_bytes *value,
+                               shl_error *error) {
+    if (!shl_bytes_resize(value, count))
+        return SHL_FAIL_MEMORY(error);
+    memset(value->data, 0, count);
+    for (shl_cursor in = {indexes.data, indexes.size}; in.left;)
+        value->data[shl_cursor_u64(&in)] = 1;
     return SHL_OK;
 }
 
@@ -197,20 +167,22 @@ shl_status shl_value_read(shl_value_reader *r, const shl_sample_list *sample_lis
     if (f->origin == SHL_FROM_ROWS)
         return read_row(r, sample_list, f, index, value, error);
     shl_listed_sample *sample = shl_sample_list_sample_at(sample_list, index);
-    if (f->origin <= SHL_FROM_TEXT) {
-        const uint64_t *word = &sample->words[f->word];
+    if (!shl_field_has_location(f)) {
+        shl_value held = shl_sample_list_held(sample_list, sample, f);
+        if (f->origin == SHL_FROM_INDEXES)
+            return take_indexes(held, (size_t)f->field.shape[0], value, error);
         value->size = 0;
-        if (f->origin == SHL_FROM_NUMBER)
-            shl_bytes_put_u64(value, *word);
-        else
-            shl_bytes_put(value, shl_sample_list_text(sample_list, *word),
-                          strlen(shl_sample_list_text(sample_list, *word)));
+        shl_bytes_put(value, held.data, held.size);
         return value->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
     }
     shl_location location = *shl_sample_list_location(sample, f);
     if (f->origin == SHL_FROM_BYTES)
-        return fetch(r, sample_list, location, value, error);
-    SHL_TRY(fetch(r, sample_list, location, &r->scratch, error));
-    return f->origin == SHL_FROM_NPY ? take_npy(&r->scratch, &f->field, value, error)
-                                     : take_digits(&r->scratch, value, error);
+        return shl_location_read(r, sample_list, location, value, error);
+    if (f->origin == SHL_FROM_DIGITS) {
+        SHL_TRY(shl_location_read(r, sample_list, location, &r->scratch, error));
+        return take_digits(&r->scratch, value, error);
+    }
+    if (field == 0 || f[-1].word != f->word)
+        SHL_TRY(shl_value_reader_load_arrays(r, sample_list, location, error));
+    return shl_array_file_take(&r->file, sample_list, f, value, error);
 }

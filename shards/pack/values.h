@@ -1,8 +1,7 @@
 /* Reads the values that a sample list points to. */
 #pragma once
 
-#include "array/npy.h"
-#include "pack/sample_list.h"
+#include "pack/array_file.h"
 
 enum {
     SHL_KEPT_FILES = 8
@@ -14,12 +13,13 @@ typedef struct shl_value_reader {
     int fds[SHL_KEPT_FILES];
     unsigned opened;
     shl_bytes scratch;
+    shl_array_file file; /* that was read last */
 } shl_value_reader;
 
 void shl_value_reader_free(shl_value_reader *reader);
 
-/* Replaces `value`. What is wrong with this sample alone gives SHL_ERR_DATA or SHL_ERR_UNSUPPORTED.
- * The messages of all these leave names to the caller. */
+/* Replaces `value`, for one field after the other. What is wrong with this sample alone gives
+ * SHL_ERR_DATA or SHL_ERR_UNSUPPORTED. The messages of all these leave names to the caller. */
 shl_status shl_value_read(shl_value_reader *reader, const shl_sample_list *sample_list,
                           uint64_t sample, size_t field, shl_bytes *value, shl_error *error);
 
@@ -27,12 +27,18 @@ shl_status shl_value_read(shl_value_reader *reader, const shl_sample_list *sampl
 shl_status shl_location_peek(const shl_sample_list *sample_list, shl_location location, void *to,
                              uint64_t *size, shl_error *error);
 
-shl_status shl_location_read_npy(const shl_sample_list *sample_list, shl_location location,
-                                 shl_npy *npy, shl_error *error);
+/* Into the reader's `file`. */
+shl_status shl_value_reader_load_arrays(shl_value_reader *reader,
+                                        const shl_sample_list *sample_list, shl_location location,
+                                        shl_error *error);
+
+/* Replaces `bytes` with all that is there. */
+shl_status shl_location_read(shl_value_reader *reader, const shl_sample_list *sample_list,
+                             shl_location location, shl_bytes *bytes, shl_error *error);
+
+/* A field's value in a row as it is stored: where it lies, or converted into `copy`. Its data is
+ * NULL if memory runs out. */
+shl_value shl_value_in_row(const shl_listed_field *field, const uint8_t *row, shl_bytes *copy);
 
 /* A file's own path, or for a range the name of what holds it. */
 shl_path shl_location_name(const shl_sample_list *sample_list, shl_location location);
-
-/* Gives a field the type and shape of an array, from this axis on. */
-shl_status shl_field_of_npy(shl_field *field, const shl_npy *npy, int first_axis, bool is_ragged,
-                            shl_error *error);

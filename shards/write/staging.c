@@ -6,14 +6,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/random.h"
-
-#define NO_GENERATION UINT64_MAX
 
 typedef struct survey {
     bool has_manifest, has_staging, has_visible_entry;
@@ -37,19 +37,36 @@ static shl_status take_survey(const char *folder, survey *found, shl_error *erro
     return SHL_OK;
 }
 
-static bool is_stale_shard(const char *name, uint64_t kept_generation) {
+static bool is_stale_shard(const char *name, const void *kept_generation) {
     uint64_t generation;
-    return shl_is_shard_name(name, &generation) && generation != kept_generation;
+    return shl_is_shard_name(name, &generation) &&
+           (!kept_generation || generation != *(const uint64_t *)kept_generation);
 }
 
-static bool is_staged(const char *name, uint64_t unused) {
-    return strncmp(name, "part-", 5) == 0 || strncmp(name, "scratch-", 8) == 0 ||
-           strcmp(name, SHL_MANIFEST_NAME) == 0 || strcmp(name, SHL_SKIPPED_NAME) == 0;
+/* What follows the number in the name of a part's file, or NULL. */
+static const char *read_part_name(const char *name, uint64_t *part) {
+    char *end = NULL;
+    *part = strncmp(name, "part-", 5) == 0 ? strtoull(name + 5, &end, 10) : 0;
+    return end;
+}
+
+static bool is_other_part(const char *name, const void *kept) {
+    const shl_bytes *parts = kept;
+    uint64_t part;
+    return read_part_name(name, &part) &&
+           !(parts->size &&
+             bsearch(&part, parts->data, parts->size / sizeof part, sizeof part, shl_compare_u64));
+}
+
+static bool is_staged(const char *name, const void *claim) {
+    return (strncmp(name, "part-", 5) == 0 && !((const shl_claim *)claim)->keeps_parts) ||
+           strncmp(name, "scratch-", 8) == 0 || strcmp(name, SHL_MANIFEST_NAME) == 0 ||
+           strcmp(name, SHL_SKIPPED_NAME) == 0;
 }
 
 /* A file that stays behind harms nothing, so failures pass. */
-static void remove_files(const char *folder, bool (*chosen)(const char *, uint64_t),
-                         uint64_t argument) {
+static void remove_files(const char *folder, bool (*chosen)(const char *, const void *),
+                         const void *argument) {
     shl_listing listing;
     if (shl_folder_list(folder, &listing, NULL) != SHL_OK)
         return;
@@ -66,10 +83,10 @@ static shl_status staging_path(shl_path *path, const char *folder, shl_error *er
     return shl_path_format(path, error, "%s/" SHL_STAGING_NAME, folder);
 }
 
-shl_status shl_staging_shard_path(shl_path *path, const char *folder, int rank, size_t shard,
+shl_status shl_staging_shard_path(shl_path *path, const char *folder, uint64_t part, size_t shard,
                                   shl_error *error) {
-    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d-%zu.h5", folder, rank,
-                           shard);
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%" PRIu64 "-%zu.h5", folder,
+                           part, shard);
 }
 
 shl_status shl_staging_scratch_path(shl_path *path, const char *folder, uint64_t token,
@@ -82,8 +99,10 @@ shl_status shl_staging_skipped_path(shl_path *path, const char *folder, shl_erro
     return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/" SHL_SKIPPED_NAME, folder);
 }
 
-static shl_status part_path(shl_path *path, const char *folder, int rank, shl_error *error) {
-    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%d.shl", folder, rank);
+shl_status shl_staging_part_path(shl_path *path, const char *folder, uint64_t part,
+                                 const char *ending, shl_error *error) {
+    return shl_path_format(path, error, "%s/" SHL_STAGING_NAME "/part-%" PRIu64 "%s", folder, part,
+                           ending);
 }
 
 static shl_status check_free(const char *folder, bool overwrite, survey *found, shl_error *error) {
@@ -135,7 +154,7 @@ static bool was_taken_over(const shl_claim *claim, const char *folder) {
     return !is_read || token != claim->token;
 }
 
-shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite,
+shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrite, bool resumes,
                              shl_error *error) {
     *claim = (shl_claim){.made_folder = access(folder, F_OK) != 0};
     shl_path staging;
@@ -143,13 +162,39 @@ shl_status shl_staging_claim(shl_claim *claim, const char *folder, bool overwrit
     SHL_TRY(staging_path(&staging, folder, error));
     SHL_TRY(shl_folder_make(folder, error));
     SHL_TRY(check_free(folder, overwrite, &found, error));
+    claim->keeps_parts = resumes && found.has_staging;
     SHL_TRY(shl_folder_make(staging.text, error));
     SHL_TRY(take_lock(claim, folder, error));
     SHL_TRY(check_free(folder, overwrite, &found, error)); /* a rival may just have committed */
     if (!found.has_manifest)
-        remove_files(folder, is_stale_shard, NO_GENERATION);
-    remove_files(staging.text, is_staged, 0);
+        remove_files(folder, is_stale_shard, NULL);
+    remove_files(staging.text, is_staged, claim);
     return SHL_OK;
+}
+
+shl_status shl_staging_list_parts(const char *folder, const char *ending, shl_bytes *parts,
+                                  shl_error *error) {
+    shl_path staging;
+    shl_listing listing;
+    SHL_TRY(staging_path(&staging, folder, error));
+    SHL_TRY(shl_folder_list(staging.text, &listing, error));
+    for (int i = 0; i < listing.count; i++) {
+        uint64_t part;
+        const char *rest = read_part_name(listing.entries[i]->d_name, &part);
+        if (rest && strcmp(rest, ending) == 0)
+            shl_bytes_put_u64(parts, part);
+    }
+    shl_listing_free(&listing);
+    if (parts->size)
+        qsort(parts->data, parts->size / sizeof(uint64_t), sizeof(uint64_t), shl_compare_u64);
+    return parts->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+void shl_staging_keep_parts(shl_claim *claim, const char *folder, const shl_bytes *parts) {
+    shl_path staging;
+    if (staging_path(&staging, folder, NULL) == SHL_OK)
+        remove_files(staging.text, is_other_part, parts);
+    claim->keeps_parts = parts->size > 0;
 }
 
 static void clean_up(const shl_claim *claim, const char *folder) {
@@ -157,7 +202,7 @@ static void clean_up(const shl_claim *claim, const char *folder) {
     if (staging_path(&staging, folder, NULL) != SHL_OK ||
         owner_path(&owner, folder, NULL) != SHL_OK)
         return;
-    remove_files(staging.text, is_staged, 0);
+    remove_files(staging.text, is_staged, claim);
     unlink(owner.text);
     if (claim->published || !claim->moved_shards)
         rmdir(staging.text);
@@ -183,17 +228,17 @@ static shl_status write_manifest(const char *path, const shl_manifest *manifest,
     return status;
 }
 
-shl_status shl_staging_finish_part(const char *folder, int rank, const shl_manifest *manifest,
+shl_status shl_staging_finish_part(const char *folder, uint64_t part, const shl_manifest *manifest,
                                    shl_error *error) {
     shl_path path;
-    SHL_TRY(part_path(&path, folder, rank, error));
+    SHL_TRY(shl_staging_part_path(&path, folder, part, ".shl", error));
     return write_manifest(path.text, manifest, error);
 }
 
-static shl_status read_part(shl_manifest *manifest, const char *folder, int rank,
+static shl_status read_part(shl_manifest *manifest, const char *folder, uint64_t part,
                             shl_error *error) {
     shl_path path;
-    SHL_TRY(part_path(&path, folder, rank, error));
+    SHL_TRY(shl_staging_part_path(&path, folder, part, ".shl", error));
     shl_bytes bytes = {0};
     shl_status status = shl_file_read(path.text, PTRDIFF_MAX, &bytes, error);
     if (status == SHL_OK)
@@ -204,19 +249,33 @@ static shl_status read_part(shl_manifest *manifest, const char *folder, int rank
     return status;
 }
 
-/* `ends` receives the number of shards up to and including each rank's. */
-static shl_status join_parts(shl_manifest *whole, shl_bytes *ends, const char *folder, int world,
-                             shl_error *error) {
-    for (int rank = 0; rank < world; rank++) {
+bool shl_staging_has_part(const char *folder, uint64_t part) {
+    shl_manifest manifest = {0};
+    bool is_whole = read_part(&manifest, folder, part, NULL) == SHL_OK;
+    for (size_t s = 0; is_whole && s < manifest.shard_count; s++) {
+        shl_path path;
+        struct stat about;
+        is_whole = shl_staging_shard_path(&path, folder, part, s, NULL) == SHL_OK &&
+                   stat(path.text, &about) == 0 &&
+                   (uint64_t)about.st_size == shl_manifest_shard(&manifest, s)->size;
+    }
+    shl_manifest_free(&manifest);
+    return is_whole;
+}
+
+/* `ends` receives each part's number, and that of the shards up to and including its own. */
+static shl_status join_parts(shl_manifest *whole, shl_bytes *ends, const char *folder,
+                             const shl_bytes *parts, shl_error *error) {
+    for (shl_cursor in = {parts->data, parts->size}; in.left;) {
+        bool is_first = in.left == parts->size;
+        uint64_t part = shl_cursor_u64(&in);
         shl_manifest piece = {0};
-        shl_status status = read_part(rank ? &piece : whole, folder, rank, error);
-        if (status == SHL_OK && rank)
+        shl_status status = read_part(is_first ? whole : &piece, folder, part, error);
+        if (status == SHL_OK && !is_first)
             status = shl_manifest_join(whole, &piece, error);
         shl_manifest_free(&piece);
-        if (status != SHL_OK) {
-            shl_error_prepend(error, "%s: rank %d: ", folder, rank);
-            return status;
-        }
+        SHL_TRY(SHL_WITHIN(status, error, "%s: rank %" PRIu64 ": ", folder, part));
+        shl_bytes_put_u64(ends, part);
         shl_bytes_put_u64(ends, whole->shard_count);
     }
     if (whole->samples == 0)
@@ -231,14 +290,15 @@ static shl_status move(const char *from, const char *to, shl_error *error) {
 static shl_status move_shards(const char *folder, uint64_t generation, const shl_bytes *ends,
                               shl_error *error) {
     shl_cursor cursor = {.data = ends->data, .left = ends->size};
-    size_t shard = 0;
-    for (int rank = 0; cursor.left; rank++)
+    for (size_t shard = 0; cursor.left;) {
+        uint64_t part = shl_cursor_u64(&cursor);
         for (size_t first = shard, end = shl_cursor_u64(&cursor); shard < end; shard++) {
             shl_path from, to;
-            SHL_TRY(shl_staging_shard_path(&from, folder, rank, shard - first, error));
+            SHL_TRY(shl_staging_shard_path(&from, folder, part, shard - first, error));
             SHL_TRY(shl_shard_path(&to, folder, generation, shard, error));
             SHL_TRY(move(from.text, to.text, error));
         }
+    }
     return SHL_OK;
 }
 
@@ -271,18 +331,21 @@ static shl_status publish(shl_claim *claim, const char *folder, shl_manifest *wh
     SHL_TRY(shl_folder_sync(folder, error)); /* a power cut must not reorder these renames */
     SHL_TRY(move(staged.text, final.text, error));
     claim->published = true;
+    claim->keeps_parts = false;
     SHL_TRY(shl_folder_sync(folder, error));
     shl_path parent; /* which we may not be allowed to open */
     if (claim->made_folder && shl_path_format(&parent, NULL, "%s/..", folder) == SHL_OK)
         shl_folder_sync(parent.text, NULL);
-    remove_files(folder, is_stale_shard, whole->generation);
+    remove_files(folder, is_stale_shard, &whole->generation);
     return SHL_OK;
 }
 
-shl_status shl_staging_publish(shl_claim *claim, const char *folder, int world, shl_error *error) {
+shl_status shl_staging_publish(shl_claim *claim, const char *folder, const shl_bytes *parts,
+                               shl_error *error) {
     shl_manifest whole = {0};
     shl_bytes ends = {0};
-    shl_status status = join_parts(&whole, &ends, folder, world, error);
+    shl_status status =
+        parts->failed ? SHL_FAIL_MEMORY(error) : join_parts(&whole, &ends, folder, parts, error);
     if (status == SHL_OK)
         status = publish(claim, folder, &whole, &ends, error);
     shl_manifest_free(&whole);

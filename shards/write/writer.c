@@ -38,7 +38,7 @@ void shl_writer_options_init(shl_writer_options *options, size_t size) {
 }
 
 static shl_status start(shl_writer *w, const char *path, const shl_writer_options *options,
-                        shl_claim *claim, shl_error *error) {
+                        shl_error *error) {
     shl_writer_options *o = &w->options;
     *o = defaults;
     SHL_TRY(shl_options_import(o, sizeof *o, options, "shl_writer_options", error));
@@ -68,26 +68,31 @@ static shl_status start(shl_writer *w, const char *path, const shl_writer_option
     w->placements = calloc(w->manifest.column_count, sizeof *w->placements);
     if (!w->folder || !w->arrays || !w->placements)
         return SHL_FAIL_MEMORY(error);
-    if (claim) {
-        w->claim = *claim;
-        claim->held = false;
-    }
-    return o->rank == 0 && !claim ? shl_staging_claim(&w->claim, w->folder, o->overwrite, error)
-                                  : SHL_OK;
+    return SHL_OK;
+}
+
+shl_status shl_writer_open_unclaimed(const char *path, const shl_writer_options *options,
+                                     shl_writer **writer, shl_error *error) {
+    shl_writer *w = calloc(1, sizeof *w);
+    shl_status status = w ? start(w, path, options, error) : SHL_FAIL_MEMORY(error);
+    if (status == SHL_OK)
+        *writer = w;
+    else
+        shl_writer_close(w);
+    return status;
 }
 
 shl_status shl_writer_open(const char *path, const shl_writer_options *options, shl_writer **writer,
                            shl_error *error) {
     if (writer)
         *writer = NULL;
-    return path && writer ? shl_writer_open_claimed(path, options, NULL, writer, error)
-                          : SHL_FAIL_NULL(error);
-}
-
-shl_status shl_writer_open_claimed(const char *path, const shl_writer_options *options,
-                                   shl_claim *claim, shl_writer **writer, shl_error *error) {
-    shl_writer *w = calloc(1, sizeof *w);
-    shl_status status = w ? start(w, path, options, claim, error) : SHL_FAIL_MEMORY(error);
+    if (!path || !writer)
+        return SHL_FAIL_NULL(error);
+    shl_writer *w;
+    SHL_TRY(shl_writer_open_unclaimed(path, options, &w, error));
+    shl_status status = w->options.rank == 0 ? shl_staging_claim(&w->claim, w->folder,
+                                                                 w->options.overwrite, false, error)
+                                             : SHL_OK;
     if (status == SHL_OK)
         *writer = w;
     else
@@ -112,13 +117,12 @@ void shl_writer_close(shl_writer *w) {
     free(w);
 }
 
-static shl_status write_shard(shl_writer *w, shl_error *error) {
+static shl_status write_shard(shl_writer *w, uint64_t part, shl_error *error) {
     if (w->samples == 0)
         return SHL_OK;
     shl_path path;
     shl_shard shard = {.samples = w->samples};
-    SHL_TRY(
-        shl_staging_shard_path(&path, w->folder, w->options.rank, w->manifest.shard_count, error));
+    SHL_TRY(shl_staging_shard_path(&path, w->folder, part, w->manifest.shard_count, error));
     SHL_TRY(shl_shard_file_write(path.text, &w->manifest, w->arrays, &shard, w->placements, error));
     for (size_t c = 0; c < w->manifest.column_count; c++)
         w->arrays[c].data.size = w->arrays[c].offsets.size = w->arrays[c].checksums.size = 0;
@@ -148,17 +152,25 @@ static shl_status gather_value(shl_writer *w, size_t c, const shl_prepared_value
     return arrays->offsets.failed || arrays->checksums.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-static shl_status gather(shl_writer *w, const shl_prepared *sample, shl_error *error) {
+static uint64_t size_of(const shl_prepared *sample) {
     uint64_t size = 0;
     for (size_t c = 0; c < sample->count; c++)
         size += sample->values[c].stored.size + 16; /* with an offset and a checksum */
-    if (w->size + size > w->options.shard_size)
-        SHL_TRY(write_shard(w, error));
+    return size;
+}
+
+bool shl_writer_is_full(const shl_writer *w, const shl_prepared *sample) {
+    return w->samples > 0 && w->size + size_of(sample) > w->options.shard_size;
+}
+
+static shl_status gather(shl_writer *w, const shl_prepared *sample, shl_error *error) {
+    if (shl_writer_is_full(w, sample))
+        SHL_TRY(write_shard(w, (uint64_t)w->options.rank, error));
     for (size_t c = 0; c < sample->count; c++)
         SHL_TRY(gather_value(w, c, &sample->values[c], error));
     shl_manifest_add_sample(&w->manifest, sample->hash);
     w->samples++;
-    w->size += size;
+    w->size += size_of(sample);
     return SHL_OK;
 }
 
@@ -184,11 +196,18 @@ shl_status shl_writer_append(shl_writer *w, const char *name, const shl_value *v
     return shl_writer_append_prepared(w, &w->prepared, error);
 }
 
+shl_status shl_writer_end_part(shl_writer *w, uint64_t part, shl_error *error) {
+    SHL_TRY(write_shard(w, part, error));
+    SHL_TRY(shl_staging_finish_part(w->folder, part, &w->manifest, error));
+    shl_manifest_empty(&w->manifest);
+    return SHL_OK;
+}
+
 shl_status shl_writer_finish(shl_writer *w, shl_error *error) {
     if (!w)
         return SHL_FAIL_NULL(error);
-    if (!w->finished && w->failure.status == SHL_OK && write_shard(w, &w->failure) == SHL_OK)
-        shl_staging_finish_part(w->folder, w->options.rank, &w->manifest, &w->failure);
+    if (!w->finished && w->failure.status == SHL_OK)
+        shl_writer_end_part(w, (uint64_t)w->options.rank, &w->failure);
     w->finished = true;
     return w->failure.status == SHL_OK ? SHL_OK : shl_error_copy(error, &w->failure);
 }
@@ -200,7 +219,12 @@ shl_status shl_writer_commit(shl_writer *w, shl_error *error) {
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: only rank 0 commits, and only once",
                         w->folder);
     SHL_TRY(shl_writer_finish(w, error));
-    SHL_TRY(shl_staging_publish(&w->claim, w->folder, w->options.world, error));
+    shl_bytes parts = {0};
+    for (int rank = 0; rank < w->options.world; rank++)
+        shl_bytes_put_u64(&parts, (uint64_t)rank);
+    shl_status status = shl_staging_publish(&w->claim, w->folder, &parts, error);
+    shl_bytes_free(&parts);
+    SHL_TRY(status);
     shl_staging_release(&w->claim, w->folder);
     return SHL_OK;
 }

@@ -155,13 +155,13 @@ def test_bad_pictures_are_named_once(source, tmp_path, ranks):
 
     (source / "dots/empty.jpg").touch()
     (source / "dots/gone.jpg").symlink_to("nowhere")
-    Image.new("RGB", (4, 4)).save(source / "dots/gif.JPEG", "GIF")
+    (source / "dots/phone.JPEG").write_bytes(b"\0\0\0\x18ftypheic" + bytes(40))
     (source / "dots/device.jpg").symlink_to("/dev/null")
     result = shardline("pack", source, tmp_path / "d", "--on-bad", "skip", ranks=ranks)
     with (tmp_path / "d/skipped.csv").open() as file:
         listed = {row["name"]: row["cause"] for row in csv.DictReader(file)}
     causes = {"cut.jpg": "cut short", "empty.jpg": "is empty", "gone.jpg": "No such file"}
-    causes |= {"gif.JPEG": "is a GIF", "device.jpg": "not a regular file"}
+    causes |= {"phone.JPEG": "HEIF", "device.jpg": "not a regular file"}
     assert len(listed) == len(causes)
     for name, cause in causes.items():
         assert result.stderr.count(cause) == 1

@@ -280,6 +280,53 @@ def test_webdataset_names_what_does_not_pair(files, tmp_path):
     assert "2 classes" in shardline("pack", archive, tmp_path / "e", "--format", "folders").stdout
 
 
+@pytest.mark.parametrize(
+    "keys", [["a", "b", "c", "take1.5"], ["a.0", "b.1", "c.2"], ["a", "a.d", "a.d.e", "x.y/b"]]
+)
+def test_webdataset_keys_may_have_dots(files, tmp_path, keys):
+    picture = files["dots/00001.jpg"]
+    members = {f"{key}.jpg": picture for key in keys}
+    members |= {f"{key}.cls": b"%d" % i for i, key in enumerate(keys)}
+    shardline("pack", write_tar(tmp_path / "a.tar", members), "d", "--no-tiles")
+    assert stored("d") == {key: {"image": picture, "label": i} for i, key in enumerate(keys)}
+
+
+def test_webdataset_leaves_nothing_out_unasked(files, tmp_path):
+    picture = files["dots/00001.jpg"]
+    pairs = {"jpg": picture, "cls": b"1"}
+    members = {f"{a}.{i}.{e}": v for a in ("cat", "dog") for i in "01" for e, v in pairs.items()}
+    archive = write_tar(tmp_path / "a.tar", members)
+    assert "--key-end" in shardline("pack", archive, "d", status=1).stderr
+    assert "4 pictures" in shardline("pack", archive, "d", "--key-end", "last-dot").stdout
+    assert "2 samples" in shardline("pack", archive, "e", "--key-end", "first-dot").stdout
+
+    members = {f"{i}.{e}": v for i in range(4) for e, v in pairs.items()}
+    for extra in ("1.json", "1.left.jpg", "9.npy"):
+        archive = write_tar(tmp_path / "b.tar", {**members, extra: picture})
+        assert f"{extra} would be left out" in shardline("pack", archive, "f", status=1).stderr
+    assert "9: it has no" in shardline("pack", archive, "f", "--keep", "image", status=1).stderr
+
+
+@pytest.mark.parametrize("stray", ["dots/a.jpg_large", "dots/a.npy", "rings/a.dcm", "dots/00001.cls"])
+def test_no_sample_is_taken_for_a_stray(files, pictures, shards, tmp_path, stray):
+    shutil.copytree(pictures, "source")
+    (tmp_path / "source" / stray).write_bytes(files["dots/00001.jpg"] if "jpg" in stray else b"1")
+    assert f"{stray} would be left out" in shardline("pack", "source", "d", status=1).stderr
+    shardline("pack", "source", "d", "--endings", "jpg")
+    assert fingerprint("d") == fingerprint(shards)
+
+
+def test_a_folder_with_a_caption_for_each_picture(files, tmp_path):
+    os.mkdir("source")
+    for i in range(3):
+        (tmp_path / f"source/{i}.jpg").write_bytes(files["dots/00001.jpg"])
+        (tmp_path / f"source/{i}.txt").write_text(f"picture {i}")
+    assert "--format webdataset" in shardline("pack", "source", "d", status=1).stderr
+    shardline("pack", "source", "d", "--format", "webdataset")
+    assert stored("d")["2"]["txt"] == b"picture 2"
+    assert "3 pictures (image)" in shardline("pack", "source", "e", "--format", "flat").stdout
+
+
 TYPES = ["u1", "i1", ">u2", "i2", "u4", ">i4", "u8", ">i8", ">f2", "f4", ">f8", "?", ">c8", "c16"]
 
 

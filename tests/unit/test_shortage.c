@@ -15,6 +15,7 @@
 #include "pack/pack.h"
 #include "pack/source.h"
 #include "support.h"
+#include "write/writer.h"
 
 static atomic_long countdown = -1;
 
@@ -156,20 +157,26 @@ static shl_status write_sample_list(const shl_sample_list *sample_list) {
     shl_writer_options options = numbers_options(1000);
     options.fields = fields;
     options.field_count = shl_sample_list_field_count(sample_list);
-    options.overwrite = 1;
     options.max_side = 30;
     for (size_t f = 0; f < options.field_count; f++) {
         fields[f] = shl_sample_list_field_at(sample_list, f)->field;
         fields[f].name =
             shl_sample_list_text(sample_list, shl_sample_list_field_at(sample_list, f)->name);
     }
-    shl_pack pack = {sample_list, .threads = 2, .skip_bad = true};
-    SHL_TRY(shl_writer_open("out", &options, &pack.writer, &error));
-    shl_status status = shl_pack_range(&pack, 0, sample_list->head.count, &error);
+    shl_pack pack = {sample_list, .threads = 2, .skip_bad = true, .folder = "out"};
+    shl_claim claim;
+    shl_status status = shl_staging_claim(&claim, "out", true, false, &error);
+    if (status == SHL_OK)
+        status = shl_writer_open_unclaimed("out", &options, &pack.writer, &error);
+    if (status == SHL_OK)
+        status = shl_pack_some(&pack, &(shl_range){0, sample_list->head.count}, &error);
     CHECK(pack.skipped.size == 0);
     if (status == SHL_OK)
-        status = shl_writer_commit(pack.writer, &error);
+        status = shl_parts_publish(&claim, "out", 0, sample_list->head.count, &(shl_pack_totals){0},
+                                   &error);
+    shl_staging_release(&claim, "out");
     shl_writer_close(pack.writer);
+    shl_pack_free(&pack);
     return status;
 }
 

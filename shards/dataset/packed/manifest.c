@@ -71,6 +71,17 @@ void shl_manifest_free(shl_manifest *manifest) {
     *manifest = (shl_manifest){0};
 }
 
+void shl_manifest_empty(shl_manifest *manifest) {
+    manifest->samples = manifest->content_hash = manifest->shard_count = 0;
+    manifest->shards.size = manifest->placements.size = 0;
+    for (size_t c = 0; c < manifest->column_count; c++) {
+        shl_column *column = &manifest->columns[c];
+        column->max_size = shl_field_size(&column->field);
+        column->max_stored = column->value_size;
+        column->largest.width = column->largest.height = 0;
+    }
+}
+
 static uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c) {
     return (uint64_t)(((shl_u128)a * b + c) % CONTENT_PRIME);
 }

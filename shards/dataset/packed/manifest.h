@@ -92,6 +92,9 @@ shl_status shl_manifest_init(shl_manifest *manifest, const shl_field *fields, si
                              const char *const *classes, size_t class_count, shl_error *error);
 void shl_manifest_free(shl_manifest *manifest);
 
+/* Forgets its samples and shards, and keeps its fields and classes. */
+void shl_manifest_empty(shl_manifest *manifest);
+
 /* Counts one more sample, given the hash of its fields' checksums. */
 void shl_manifest_add_sample(shl_manifest *manifest, uint64_t sample_hash);
 

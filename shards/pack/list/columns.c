@@ -1,33 +1,28 @@
 /* Gives each column its role, and refuses where two readings would give other samples. */
 #include "pack/list/columns.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/limits.h"
+#include "pack/labels.h"
 #include "pack/list/text.h"
 
 static shl_status measure(shl_columns *c, shl_error *error) {
-    c->width = shl_columns_has_header(c) ? shl_table_width(c->table, c->header) : 0;
-    for (size_t row = c->first_row; row < shl_table_height(c->table); row++) {
-        if (!shl_columns_has_sample(c, row) || shl_table_width(c->table, row) <= c->width)
-            continue;
-        if (shl_columns_has_header(c))
-            return SHL_FAIL_AT(c, row, error,
-                               "it has %zu cells, but the header has %zu; put quotes round a "
-                               "cell that holds the delimiter",
-                               shl_table_width(c->table, row), c->width);
-        c->width = shl_table_width(c->table, row);
+    bool has_header = shl_columns_has_header(c);
+    c->width =
+        has_header ? shl_table_width(c->table, c->header) + c->choices->list.has_short_header : 0;
+    SHL_FOR_EACH_SAMPLE(c, row) {
+        c->width = SHL_MAX(c->width, has_header ? 0 : shl_table_width(c->table, row));
     }
     SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, c->width, error));
     if (!(c->all = calloc(c->width + 1, sizeof *c->all)))
         return SHL_FAIL_MEMORY(error);
     for (size_t i = 0; i < c->width; i++) {
         shl_list_column *column = &c->all[i];
-        const char *name = shl_columns_has_header(c) ? shl_table_cell(c->table, c->header, i) : "";
+        const char *name = shl_columns_heading(c, i);
         name += i == 0 ? strspn(name, "# ") : 0; /* as NumPy writes a header */
         column->is_named = *name && strncmp(name, "Unnamed: ", 9) != 0;
         if (column->is_named)
@@ -35,14 +30,14 @@ static shl_status measure(shl_columns *c, shl_error *error) {
         else
             snprintf(column->name, sizeof column->name, "column%zu", i + 1);
     }
-    for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
-        for (size_t i = 0; shl_columns_has_sample(c, row) && i < shl_table_width(c->table, row);
-             i++)
+    SHL_FOR_EACH_SAMPLE(c, row) {
+        for (size_t i = 0; i < SHL_MIN(shl_table_width(c->table, row), c->width); i++)
             if (shl_text_is_number(shl_table_cell(c->table, row, i)))
                 c->all[i].numbers++;
             else if (!shl_text_is_missing(shl_table_cell(c->table, row, i)) &&
                      c->all[i].words++ == 0)
                 c->all[i].first_word = row;
+    }
     return SHL_OK;
 }
 
@@ -57,11 +52,22 @@ static bool is_candidate(const shl_columns *c, size_t i) {
            (c->all[i].is_named || !shl_columns_has_header(c));
 }
 
-static size_t find_column(const shl_columns *c, const char *name) {
+static size_t find_column(const shl_columns *c, const char *name, size_t length) {
     for (size_t i = 0; i < c->width; i++)
-        if (strcasecmp(c->all[i].name, name) == 0 && i != c->path)
+        if (strncasecmp(c->all[i].name, name, length) == 0 && !c->all[i].name[length] &&
+            i != c->path)
             return i;
     return SHL_NO_COLUMN;
+}
+
+/* As the first column of CUB's list does. */
+static bool counts_lines(const shl_columns *c, size_t i) {
+    uint64_t count = 0, first = strtoull(shl_table_cell(c->table, c->first_row, i), NULL, 10);
+    SHL_FOR_EACH_SAMPLE(c, row) {
+        if (strtoull(shl_table_cell(c->table, row, i), NULL, 10) != first + count++)
+            return false;
+    }
+    return i < c->path && count >= SHL_FEWEST_TO_JUDGE;
 }
 
 /* Without a name to go by: the only other column, or the only one of words. */
@@ -86,7 +92,9 @@ static shl_status guess_label(shl_columns *c, shl_error *error) {
                            "one in --label-column",
                            worded, c->all[last_worded].name);
     c->label = !shl_columns_has_header(c) ? c->label : others == 1 ? last : last_worded;
-    if (c->label != SHL_NO_COLUMN && others > 1)
+    if (c->label != SHL_NO_COLUMN && counts_lines(c, c->label))
+        c->label = SHL_NO_COLUMN;
+    if (c->label != SHL_NO_COLUMN && (others > 1 || c->choices->list.path_index))
         shl_sample_list_note(c->sample_list, "took %s for the label; --label-column names another",
                              c->all[c->label].name);
     return SHL_OK;
@@ -104,38 +112,76 @@ static void find_label_by_name(shl_columns *c) {
                              c->all[c->label].name);
 }
 
-static shl_status find_label(shl_columns *c, shl_error *error) {
-    const char *asked = c->choices->list.label_column;
-    c->label = asked ? find_column(c, asked) : SHL_NO_COLUMN;
-    if (asked && c->label == SHL_NO_COLUMN)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "--label-column names '%s', but there is no such column", asked);
-    if (!asked)
-        find_label_by_name(c);
-    if (c->label != SHL_NO_COLUMN || (c->choices->keep.count && shl_columns_has_header(c)))
-        return SHL_OK;
-    c->is_label_guessed = shl_columns_has_header(c);
-    SHL_TRY(guess_label(c, error));
-    for (size_t row = c->first_row; c->table->delimiter == ' ' && !shl_columns_has_header(c) &&
-                                    c->label != SHL_NO_COLUMN && row < shl_table_height(c->table);
-         row++)
-        if (shl_columns_has_sample(c, row) && shl_table_width(c->table, row) > c->label + 1 &&
-            !shl_text_is_number(shl_table_cell(c->table, row, c->label)))
-            return SHL_FAIL_AT(
-                c, row, error,
-                "is '%.100s %.100s' one label, or a label and a number? Put quotes round "
-                "such a label, or add a header",
-                shl_table_cell(c->table, row, c->label),
-                shl_table_cell(c->table, row, c->label + 1));
+/* A name, or FIRST:LAST. */
+static shl_status find_asked_label(shl_columns *c, const char *asked, shl_error *error) {
+    const char *colon = strchr(asked, ':');
+    size_t last = c->label = find_column(c, asked, strlen(asked));
+    if (c->label == SHL_NO_COLUMN && colon) {
+        c->label = find_column(c, asked, (size_t)(colon - asked));
+        last = find_column(c, colon + 1, strlen(colon + 1));
+    }
+    c->label_end = last + 1;
+    if (last == SHL_NO_COLUMN || last < c->label)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "--label-column names '%s', but there %s", asked,
+                        last < c->label && c->label != SHL_NO_COLUMN ? "the last comes first"
+                                                                     : "is no such column");
     return SHL_OK;
 }
 
-/* Folders named 1, 2 and 10 give classes of those names, whose labels are 0, 2 and 1. */
-static bool are_classes_numerals(const shl_dataset_info *like) {
-    for (size_t i = 0; like && i < like->class_count; i++)
-        if (isdigit((unsigned char)*like->classes[i]) && shl_text_is_number(like->classes[i]))
-            return true;
-    return false;
+static shl_status find_label(shl_columns *c, shl_error *error) {
+    c->label = SHL_NO_COLUMN;
+    if (c->choices->list.labels_are_folders)
+        return SHL_OK;
+    if (c->choices->list.label_column)
+        return find_asked_label(c, c->choices->list.label_column, error);
+    find_label_by_name(c);
+    if (c->label == SHL_NO_COLUMN && !(c->choices->keep.count && shl_columns_has_header(c))) {
+        c->is_label_guessed = shl_columns_has_header(c);
+        SHL_TRY(guess_label(c, error));
+    }
+    c->label_end = c->label + 1;
+    if (c->label == SHL_NO_COLUMN && c->width > 1)
+        shl_sample_list_note(c->sample_list, "no column is the label; --label-column names one, "
+                                             "and --folder-labels takes the paths' folders");
+    return SHL_OK;
+}
+
+/* Labels run on over cells without a header, up to a path: if the delimiter is what separates them,
+ * or if they are names with spaces and numbers. */
+static shl_status extend_label(shl_columns *c, shl_error *error) {
+    const shl_list_choices *told = &c->choices->list;
+    bool has_header = shl_columns_has_header(c), has_spaces = c->table->delimiter == ' ';
+    bool runs_on = told->label_separator == c->table->delimiter && c->label_end == c->label + 1;
+    SHL_FOR_EACH_SAMPLE(c, row) {
+        const char *text = shl_table_cell(c->table, row, c->label);
+        if (!has_spaces && strchr(text, c->table->delimiter)) /* quotes hold them together */
+            return SHL_OK;
+        if (runs_on || !has_spaces || has_header || told->label_column || told->label_separator ||
+            shl_table_width(c->table, row) <= c->label + 1 || c->label < c->path ||
+            shl_text_is_number(text))
+            continue;
+        if (!(runs_on = told->labels_are_names))
+            return SHL_FAIL_AT(c, row, error,
+                               "is '%.100s %.100s' one label, or a label and a number? Give "
+                               "--named-labels if one, or else add a header",
+                               text, shl_table_cell(c->table, row, c->label + 1));
+    }
+    while (runs_on && c->label_end < c->width && !has_header && !holds_paths(c, c->label_end))
+        c->label_end++;
+    c->label_end = runs_on && c->label_end == c->width ? SHL_NO_COLUMN : c->label_end;
+    return SHL_OK;
+}
+
+static shl_status check_widths(const shl_columns *c, shl_error *error) {
+    SHL_FOR_EACH_SAMPLE(c, row) {
+        if (shl_table_width(c->table, row) > SHL_MAX(c->width, c->label_end))
+            return SHL_FAIL_AT(
+                c, row, error,
+                "it has %zu cells, but the header has %zu; put quotes round a cell "
+                "that holds the delimiter, or give --label-separator or --short-header",
+                shl_table_width(c->table, row), c->width);
+    }
+    return SHL_OK;
 }
 
 static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
@@ -145,10 +191,11 @@ static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
     if (i == c->path || (!is_label && holds_paths(c, i)))
         column->role =
             i == c->path || is_kept || !c->choices->keep.count ? SHL_ROLE_PATH : SHL_ROLE_NONE;
-    else if (is_label && (column->words > column->numbers || c->choices->list.labels_are_names ||
-                          are_classes_numerals(c->choices->labels_like)))
-        column->role = SHL_ROLE_CLASS;
-    else if (!is_label && !is_wanted)
+    else if (is_label && (column->words > column->numbers || shl_labels_must_be_names(c->choices) ||
+                          c->choices->list.label_separator || c->choices->list.is_multi_hot ||
+                          c->label_end > i + 1))
+        column->role = SHL_ROLE_LABELS;
+    else if (!is_label && (!is_wanted || (i > c->label && i < c->label_end)))
         column->role = SHL_ROLE_NONE;
     else if (column->words > column->numbers && is_kept)
         column->role = SHL_ROLE_TEXT;
@@ -160,7 +207,8 @@ static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
         return SHL_FAIL_AT(c, column->first_word, error,
                            "%s has numbers, but '%.100s' is none; mend it, or %s", column->name,
                            shl_table_cell(c->table, column->first_word, i),
-                           is_label ? "give --named-labels" : "leave the column out of --keep");
+                           is_label ? "give --label-separator or --named-labels"
+                                    : "leave the column out of --keep");
     else
         column->role = SHL_ROLE_NUMBER;
     return SHL_OK;
@@ -171,19 +219,34 @@ typedef struct sighting {
     const char *cell;
 } sighting;
 
+/* 1,2 may be two labels, unless another such as 1,05 or -1,2 shows that the comma is a mark. */
+static shl_status check_label_is_one(const shl_columns *c, shl_error *error) {
+    sighting several = {0};
+    bool is_mark = false;
+    SHL_FOR_EACH_SAMPLE(c, row) {
+        const char *text = shl_table_cell(c->table, row, c->label), *comma = strchr(text, ',');
+        is_mark |=
+            comma && c->table->delimiter != ',' &&
+            (text[strspn(text, "0123456789,")] || (comma[1] == '0' && comma[2] && comma[2] != ','));
+        if (!several.cell && strpbrk(text, " ,"))
+            several = (sighting){row, text};
+    }
+    return !several.cell || is_mark
+               ? SHL_OK
+               : SHL_FAIL_AT(c, several.row, error,
+                             "is the label '%s' one number or several? Give --label-separator if "
+                             "several, or else --decimal or --named-labels",
+                             several.cell);
+}
+
 /* 1,234 can be read both ways, so other cells must tell: 0,5 or 1,234.5. */
 static shl_status find_decimal(shl_columns *c, shl_error *error) {
+    if (c->label != SHL_NO_COLUMN && c->all[c->label].role == SHL_ROLE_NUMBER)
+        SHL_TRY(check_label_is_one(c, error));
     sighting point = {0}, comma = {0}, unclear = {0};
-    for (size_t row = c->first_row; row < shl_table_height(c->table); row++)
-        for (size_t i = 0; shl_columns_has_sample(c, row) && i < shl_table_width(c->table, row);
-             i++) {
+    SHL_FOR_EACH_SAMPLE(c, row)
+        for (size_t i = 0; i < c->width; i++) {
             const char *text = shl_table_cell(c->table, row, i);
-            if (i == c->label && c->all[i].role == SHL_ROLE_NUMBER &&
-                strpbrk(text, c->table->delimiter == ',' ? " ," : " "))
-                return SHL_FAIL_AT(
-                    c, row, error,
-                    "is the label '%s' one number or several? Give --decimal, or --named-labels",
-                    text);
             if (c->all[i].role != SHL_ROLE_NUMBER || !strpbrk(text, ".,"))
                 continue;
             shl_cell_number number;
@@ -208,22 +271,17 @@ static shl_status find_decimal(shl_columns *c, shl_error *error) {
     return SHL_OK;
 }
 
-static shl_status check_kept(const shl_columns *c, shl_error *error) {
-    shl_bytes names = {0};
-    for (size_t i = 0; i < c->width; i++)
-        shl_bytes_put_text(&names, c->all[i].name);
-    shl_status status = shl_choices_check_kept(c->choices, &names, error);
-    shl_bytes_free(&names);
-    return status;
-}
-
 shl_status shl_columns_find(shl_columns *c, shl_error *error) {
     SHL_TRY(shl_columns_find_start(c, error));
     SHL_TRY(measure(c, error));
-    SHL_TRY(check_kept(c, error));
     SHL_TRY(find_label(c, error));
-    if (c->label == SHL_NO_COLUMN && c->width > c->path + 1)
-        shl_sample_list_note(c->sample_list, "no column is the label; --label-column names one");
+    if (c->label != SHL_NO_COLUMN)
+        SHL_TRY(extend_label(c, error));
+    else if (!c->choices->list.labels_are_folders &&
+             (c->choices->list.label_separator || c->choices->list.is_multi_hot))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "no column is the label; name one in --label-column");
+    SHL_TRY(check_widths(c, error));
     for (size_t i = 0; i < c->width; i++)
         SHL_TRY(choose_role(c, i, error));
     c->decimal = c->choices->list.decimal;

@@ -10,7 +10,7 @@ typedef enum shl_role {
     SHL_ROLE_NONE,
     SHL_ROLE_PATH,
     SHL_ROLE_NUMBER,
-    SHL_ROLE_CLASS,
+    SHL_ROLE_LABELS, /* a name, or several names or numbers */
     SHL_ROLE_TEXT
 } shl_role;
 
@@ -22,6 +22,10 @@ typedef struct shl_list_column {
     size_t first_word;     /* the row */
 } shl_list_column;
 
+enum {
+    SHL_FEWEST_TO_JUDGE = 20 /* samples, from which on labels should repeat */
+};
+
 #define SHL_NO_COLUMN SIZE_MAX
 #define SHL_NO_ROW SIZE_MAX
 
@@ -32,6 +36,7 @@ typedef struct shl_columns {
     size_t first_row;             /* of the samples */
     size_t header;
     size_t width, path, label;
+    size_t label_end; /* the columns up to this one, or to the row's end, hold labels too */
     bool is_label_guessed;
     shl_list_column *all; /* the caller frees them */
     char decimal;
@@ -43,9 +48,16 @@ shl_status shl_columns_find(shl_columns *columns, shl_error *error);
 /* Whether a row from `first_row` on is a sample, and no comment. */
 bool shl_columns_has_sample(const shl_columns *columns, size_t row);
 
+#define SHL_FOR_EACH_SAMPLE(c, row)                                                   \
+    for (size_t(row) = (c)->first_row; (row) < shl_table_height((c)->table); (row)++) \
+        if (shl_columns_has_sample(c, row))
+
 static inline bool shl_columns_has_header(const shl_columns *columns) {
     return columns->header != SHL_NO_ROW;
 }
+
+/* "" where the header has no cell for it. */
+const char *shl_columns_heading(const shl_columns *columns, size_t column);
 
 /* The first step of finding them: the header, the first sample, and the column of paths. */
 shl_status shl_columns_find_start(shl_columns *columns, shl_error *error);

@@ -15,6 +15,12 @@ bool shl_columns_has_sample(const shl_columns *c, size_t row) {
                                    : shl_is_path(path);
 }
 
+const char *shl_columns_heading(const shl_columns *c, size_t column) {
+    return shl_columns_has_header(c)
+               ? shl_table_cell(c->table, c->header, column - c->choices->list.has_short_header)
+               : "";
+}
+
 int shl_rank_as_label(const char *header) {
     char name[16] = "";
     for (size_t length = 0; *header && length + 1 < sizeof name; header++)
@@ -77,7 +83,14 @@ static shl_status check_titles(const shl_columns *c, shl_error *error) {
             return SHL_FAIL_AT(
                 c, row, error, "%s",
                 "this looks like the header, but does not fit the lines below it; give "
-                "it a cell for each column, and put it right above the first sample");
+                "it a cell for each column, and put it right above the first sample; or give "
+                "--short-header if it lacks the first");
+    if (titles > 0 && !shl_columns_has_header(c) &&
+        shl_table_width(c->table, titles - 1) + 1 == shl_table_width(c->table, titles))
+        shl_sample_list_note(c->sample_list,
+                             "if line %" PRIu64
+                             " names all columns but the first, give --short-header",
+                             shl_table_row_at(c->table, titles - 1)->line);
     if (titles > 0)
         shl_sample_list_note(c->sample_list,
                              "passed over what comes before line %" PRIu64 ", such as: %.100s",
@@ -93,7 +106,8 @@ static size_t find_header(const shl_columns *c) {
         bool is_comment = *shl_table_cell(c->table, row, 0) == '#';
         bool fits = spans_columns(c, row) &&
                     (c->table->delimiter != ' ' ||
-                     shl_table_width(c->table, row) == shl_table_width(c->table, c->first_row));
+                     shl_table_width(c->table, row) == shl_table_width(c->table, c->first_row) ||
+                     (c->choices->list.label_separator == ' ' && names_label(c, row)));
         if (!is_comment)
             return fits ? row : header;
         if (fits && header == SHL_NO_ROW && !looks_like_sample(c, row))
@@ -112,14 +126,17 @@ shl_status shl_columns_find_start(shl_columns *c, shl_error *error) {
     if (row == height && choices->path_column)
         return SHL_FAIL(error, SHL_ERR_DATA, "no header has a column '%s'", choices->path_column);
     if (row == height)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "no line has the path of a picture or .npy file; if its paths lack an "
-                        "ending, give --suffix, and --path-column if it has a header");
+        return SHL_FAIL(
+            error, SHL_ERR_DATA,
+            "no line has the path of a picture, .npy or .npz file; if its paths lack an "
+            "ending, give --suffix, and --path-column if it has a header");
     c->first_row = row + (choices->path_column != NULL);
     if (c->first_row == height)
         return SHL_FAIL_AT(c, row, error, "%s", "no samples follow the header");
-    c->header = choices->path_column ? row : find_header(c);
-    if (shl_columns_has_header(c) && !choices->path_column && looks_like_sample(c, c->header))
+    bool is_told = choices->path_column || choices->has_short_header;
+    c->header = is_told ? c->first_row - 1 : find_header(c); /* before row 0 comes SHL_NO_ROW */
+    c->path += choices->path_column && choices->has_short_header;
+    if (shl_columns_has_header(c) && !is_told && looks_like_sample(c, c->header))
         return SHL_FAIL_AT(
             c, c->header, error,
             "is this a title, a header or a sample? '%.200s' is no picture's path; mend "

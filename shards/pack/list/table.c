@@ -21,11 +21,11 @@ typedef struct splitter {
     const char *at;
     uint64_t line;
     const char *stops; /* what ends a cell */
+    size_t path_index;
 } splitter;
 
 static bool is_path_to(const char *start, const char *end) {
-    shl_ending ending = shl_ending_of(start, end);
-    return ending == SHL_ENDING_PICTURE || ending == SHL_ENDING_NPY;
+    return shl_ending_is_of_sample(shl_ending_of(start, end));
 }
 
 bool shl_is_path(const char *cell) {
@@ -76,14 +76,16 @@ static bool starts_number(const char *word) {
 }
 
 /* Between spaces, a path may hold some up to its ending, and a label between its words. */
-static const char *end_of_words(const char *start, bool is_first, bool follows_path) {
-    start += is_first && strncmp(start, "# ", 2) == 0 ? 2 : 0; /* as NumPy writes a header */
+static const char *end_of_words(const splitter *s, size_t column, bool follows_path) {
+    const char *start = s->at;
+    start += column == 0 && strncmp(start, "# ", 2) == 0 ? 2 : 0; /* as NumPy writes a header */
+    bool is_path = column == s->path_index;
     const char *first_end = start + strcspn(start, " \t\r\n"), *end = first_end;
-    for (const char *next; (is_first && !is_path_to(start, end)) || follows_path;
+    for (const char *next; (is_path && !is_path_to(start, end)) || follows_path;
          end = next + strcspn(next, " \t\r\n")) {
         next = end + strspn(end, " \t");
         if (!*next || strchr("\r\n", *next))
-            return is_first ? first_end : end;
+            return is_path ? first_end : end;
         if (follows_path && (starts_number(start) || starts_number(next) || is_path_to(start, end)))
             break;
     }
@@ -118,7 +120,7 @@ static shl_status take_row(splitter *s, shl_error *error) {
         if (is_quoted)
             SHL_TRY(take_quoted(s, error));
         const char *end = t->delimiter == ' ' && !is_quoted
-                              ? end_of_words(s->at, count == 1, follows_path)
+                              ? end_of_words(s, count - 1, follows_path)
                               : s->at + strcspn(s->at, s->stops);
         shl_bytes_put(&t->texts, s->at, (size_t)(end - s->at));
         s->at = end;
@@ -137,20 +139,20 @@ static shl_status take_row(splitter *s, shl_error *error) {
     return t->rows.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-static shl_status split(shl_table *t, const char *text, char delimiter, size_t rows,
-                        shl_error *error) {
+static shl_status split(shl_table *t, const char *text, char delimiter, size_t path_index,
+                        size_t rows, shl_error *error) {
     const char stops[] = {'\r', '\n', delimiter, delimiter == ' ' ? '\t' : '\0', '\0'};
     t->delimiter = delimiter;
     t->texts.size = t->cells.size = t->rows.size = 0;
-    for (splitter s = {t, text, 1, stops}; *s.at && shl_table_height(t) < rows;)
+    for (splitter s = {t, text, 1, stops, path_index}; *s.at && shl_table_height(t) < rows;)
         SHL_TRY(take_row(&s, error));
     return SHL_OK;
 }
 
 size_t shl_table_find_anchor(const shl_table *t, size_t row, const shl_list_choices *choices) {
     if (choices->suffix && !choices->path_column)
-        return 0;
-    for (size_t c = 0; c < shl_table_width(t, row); c++)
+        return choices->path_index;
+    for (size_t c = choices->path_index; c < shl_table_width(t, row); c++)
         if (choices->path_column ? strcasecmp(shl_table_cell(t, row, c), choices->path_column) == 0
                                  : shl_is_path(shl_table_cell(t, row, c)))
             return c;
@@ -164,7 +166,8 @@ static char find_delimiter(shl_table *t, const char *text, const shl_list_choice
     size_t best_score = 0;
     for (const char *delimiter = "\t;,| "; *delimiter; delimiter++) {
         /* The rows before a fault count. Where there are none, the fault is what to report. */
-        if (split(t, text, *delimiter, TRIAL_ROWS, NULL) != SHL_OK && best_score == 0)
+        if (split(t, text, *delimiter, choices->path_index, TRIAL_ROWS, NULL) != SHL_OK &&
+            best_score == 0)
             best = *delimiter;
         size_t scores[TRIAL_COLUMNS] = {0}, score = 0;
         for (size_t row = 0; row < shl_table_height(t); row++) {
@@ -192,7 +195,7 @@ static shl_status split_text(shl_table *t, const char *text, const shl_list_choi
         text += 5;
     }
     return split(t, text, (char)(delimiter ? delimiter : find_delimiter(t, text, choices)),
-                 SIZE_MAX, error);
+                 choices->path_index, SIZE_MAX, error);
 }
 
 shl_status shl_table_read(shl_table *t, shl_value file, const shl_list_choices *choices,

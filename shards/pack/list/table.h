@@ -42,9 +42,9 @@ static inline const char *shl_table_cell(const shl_table *table, size_t row, siz
                              : "";
 }
 
-/* Whether a cell ends as a picture's or a .npy file's path does. */
+/* Whether a cell ends as the path of a picture or of arrays does. */
 bool shl_is_path(const char *cell);
 
-/* The column with the header of --path-column; or else the first, where paths lack their ending; or
- * else one with a path; or else SIZE_MAX. */
+/* The column with the header of --path-column; or else that of `path_index`, where paths lack their
+ * ending; or else one with a path; or else SIZE_MAX. */
 size_t shl_table_find_anchor(const shl_table *table, size_t row, const shl_list_choices *choices);

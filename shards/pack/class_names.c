@@ -1,0 +1,94 @@
+/* Tells the three kinds of path apart, and reads each. */
+#include "pack/class_names.h"
+
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "dataset/packed/manifest.h"
+#include "pack/list/text.h"
+#include "pack/names.h"
+
+static shl_status read_dataset(shl_bytes *texts, const char *path, shl_error *error) {
+    shl_dataset *dataset;
+    SHL_TRY(shl_dataset_open(path, &dataset, error));
+    const shl_dataset_info *info = shl_dataset_get_info(dataset);
+    for (size_t i = 0; i < info->class_count; i++)
+        shl_bytes_put_text(texts, info->classes[i]);
+    shl_dataset_close(dataset);
+    return SHL_OK;
+}
+
+/* The type of a file, or 0. */
+static mode_t type_of(const char *folder, const char *name) {
+    shl_path path;
+    struct stat about;
+    return shl_path_format(&path, NULL, "%s%s%s", folder, *name ? "/" : "", name) == SHL_OK &&
+                   stat(path.text, &about) == 0
+               ? about.st_mode & S_IFMT
+               : 0;
+}
+
+static bool is_packed(const char *folder) {
+    return type_of(folder, SHL_MANIFEST_NAME) || type_of(folder, SHL_STAGING_NAME);
+}
+
+static shl_status read_folders(shl_bytes *texts, const char *path, shl_error *error) {
+    shl_listing listing;
+    SHL_TRY(shl_folder_list(path, &listing, error));
+    for (int i = 0; i < listing.count; i++) {
+        const char *name = listing.entries[i]->d_name;
+        shl_path folder;
+        shl_path_format(&folder, NULL, "%s/%s", path, name);
+        if (!shl_is_hidden(name) && type_of(path, name) == S_IFDIR && !is_packed(folder.text))
+            shl_bytes_put_text(texts, name);
+    }
+    shl_listing_free(&listing);
+    return SHL_OK;
+}
+
+static shl_status read_lines(shl_bytes *texts, const char *path, const char *encoding,
+                             shl_error *error) {
+    shl_bytes file = {0}, text = {0};
+    shl_status status = shl_file_read(path, PTRDIFF_MAX / 8, &file, error);
+    if (status == SHL_OK)
+        status =
+            SHL_WITHIN(shl_text_decode((shl_value){file.data, file.size}, encoding, &text, error),
+                       error, "%s: ", path);
+    for (const char *at = (const char *)text.data;
+         status == SHL_OK && *(at += strspn(at, " \t\r\n")); at += strcspn(at, "\r\n")) {
+        size_t length = strcspn(at, "\r\n");
+        while (strchr(" \t", at[length - 1]))
+            length--;
+        shl_bytes_put(texts, at, length);
+        shl_bytes_put_text(texts, "");
+    }
+    shl_bytes_free(&file);
+    shl_bytes_free(&text);
+    return status;
+}
+
+shl_status shl_class_names_read(shl_class_names *n, const char *path, const char *encoding,
+                                shl_error *error) {
+    mode_t type = type_of(path, "");
+    bool is_dataset = !type || is_packed(path) || !strcmp(shl_base_name(path), SHL_MANIFEST_NAME);
+    SHL_TRY(is_dataset        ? read_dataset(&n->texts, path, error)
+            : type == S_IFDIR ? read_folders(&n->texts, path, error)
+                              : read_lines(&n->texts, path, encoding, error));
+    for (shl_cursor in = {n->texts.data, n->texts.size}; !n->texts.failed && in.left;) {
+        const char *name = shl_cursor_text(&in);
+        shl_bytes_put(&n->pointers, (const void *)&name, sizeof name);
+    }
+    n->words =
+        (shl_words){(const char *const *)n->pointers.data, n->pointers.size / sizeof(char *)};
+    if (n->texts.failed || n->pointers.failed)
+        return SHL_FAIL_MEMORY(error);
+    return is_dataset || n->words.count
+               ? SHL_OK
+               : SHL_FAIL(error, SHL_ERR_DATA, "%s: --classes-from finds no classes there", path);
+}
+
+void shl_class_names_free(shl_class_names *n) {
+    shl_bytes_free(&n->texts);
+    shl_bytes_free(&n->pointers);
+}
