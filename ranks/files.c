@@ -30,7 +30,9 @@ static shl_status open_files(shl_group *group, const shl_files_options *options,
 
     ours.rank = group->info.rank;
     ours.world = group->info.world;
-    ours.slab = ours.slab < 0 ? ours.slab : ours.rank;
+    uint64_t chosen = ours.slab > 0; /* 0 is also the default, so one rank alone cannot tell */
+    SHL_TRY(shl_group_sum(group, &chosen, 1, opening, error));
+    ours.slab = ours.slab < 0 || chosen ? ours.slab : ours.rank;
     ours.exchange = exchange;
     ours.exchange_context = group;
     SHL_TRY(shl_group_agree(group, shl_dataset_open_files(&ours, dataset, error), opening, error));

@@ -82,6 +82,7 @@ static shl_status find_placement(shl_group *group, shl_error *error) {
     shl_node_share share =
         shl_find_node_share(group->ranks, info->world, info->rank, allowance.cpus);
     info->local_rank = share.local_rank;
+    info->job_local_rank = shl_job_local_rank(info->world, share.local_rank);
     info->local_world = share.local_world;
     info->cpus = share.cpus;
     group->memory_sharers = share.memory_sharers;

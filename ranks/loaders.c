@@ -1,4 +1,7 @@
 /* Opening loaders that agree with each other. */
+#include <string.h>
+
+#include "base/hash.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "ranks/group.h"
@@ -27,11 +30,19 @@ static shl_status open_here(shl_group *group, shl_dataset *dataset,
     ours.sampler = &sampler;
     ours.sum = sum;
     ours.sum_context = group;
-    ours.local_rank = group->info.local_rank;
+    ours.local_rank = group->info.job_local_rank;
     ours.memory_sharers = group->memory_sharers;
     if (ours.workers == SHL_AUTO)
         ours.workers = group->info.cpus;
     return shl_loader_open(dataset, &ours, loader, error);
+}
+
+/* In any order. */
+static uint64_t hash_names(const char *const *names, size_t count) {
+    uint64_t sum = 0;
+    for (size_t i = 0; names && i < count; i++)
+        sum += shl_hash(names[i], strlen(names[i]));
+    return sum;
 }
 
 static shl_status open_loader(shl_group *group, shl_dataset *dataset,
@@ -40,6 +51,9 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
     SHL_TRY(
         shl_group_agree(group, open_here(group, dataset, options, loader, error), opening, error));
     const shl_loader_info *info = shl_loader_get_info(*loader);
+    shl_loader_options o;
+    shl_loader_options_init(&o, sizeof o);
+    SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_loader_options", error));
     const shl_setting settings[] = {
         {"the dataset's fingerprint", info->fingerprint},
         {"the global batch", info->global_batch},
@@ -51,6 +65,13 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
          info->order_hash},
         {"the fields or image options (by their hash)", info->output_hash},
         {"the millionths of samples that the GPU decodes", (uint64_t)(info->gpu_share * 1e6)},
+        {"the longest side that the GPU decodes",
+         info->gpu_share > 0 ? (uint64_t)o.gpu_max_side : 0},
+        {"the label fields (by their hash)", hash_names(o.label_fields, o.label_field_count)},
+        {"ignore_label (by its hash)", shl_hash(&o.ignore_label, sizeof o.ignore_label)},
+        {"on_bad", o.on_bad},
+        {"bad_share, in billionths", (uint64_t)(o.bad_share * 1e9 + 0.5)},
+        {"whether there is a transform", o.transform != NULL},
     };
     SHL_TRY(shl_group_compare(group, settings, SHL_COUNT(settings), opening, error));
     return shl_group_open_barrier(group, info, error);

@@ -1,6 +1,8 @@
 /* Node-local ranks, and shares of CPUs. */
 #include "ranks/placement.h"
 
+#include <stdlib.h>
+
 #include "base/size.h"
 
 enum {
@@ -16,6 +18,22 @@ bool shl_runs_share_nodes(const shl_rank_info *ranks, int world, int runs) {
     for (int rank = 0; is_even && rank < world; rank++)
         is_even = ranks[rank].node == ranks[rank - rank % (world / runs)].node;
     return is_even;
+}
+
+/* The innermost launcher comes first: under mpirun, Slurm's variables describe its daemons. */
+int shl_job_local_rank(int world, int local_rank) {
+    static const char *const variables[][2] = {
+        {"LOCAL_RANK", "WORLD_SIZE"},
+        {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"MPI_LOCALRANKID", "PMI_SIZE"},
+        {"SLURM_LOCALID", "SLURM_STEP_NUM_TASKS"}};
+    for (size_t i = 0; i < SHL_COUNT(variables); i++) {
+        const char *local = getenv(variables[i][0]), *started = getenv(variables[i][1]);
+        if (local && started)
+            return strtol(started, NULL, 10) > world ? (int)(strtoul(local, NULL, 10) % INT32_MAX)
+                                                     : local_rank;
+    }
+    return local_rank;
 }
 
 shl_node_share shl_find_node_share(const shl_rank_info *ranks, int world, int rank, int quota) {

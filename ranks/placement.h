@@ -1,4 +1,4 @@
-/* A rank's share of its node: a pure function of what all ranks report. */
+/* A rank's share of its node: from what all ranks report. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,6 +28,9 @@ int shl_find_nodes(const shl_rank_info *ranks, int world, int *firsts);
 
 /* Whether each of so many equal runs of ranks lies on one node. */
 bool shl_runs_share_nodes(const shl_rank_info *ranks, int world, int runs);
+
+/* The launcher's word, if it has started more than `world` processes; or else `local_rank`. */
+int shl_job_local_rank(int world, int local_rank);
 
 /* Each CPU is shared equally by the ranks that may run on it, and `quota` by the whole node. */
 shl_node_share shl_find_node_share(const shl_rank_info *ranks, int world, int rank, int quota);

@@ -13,18 +13,21 @@ static _Atomic(const shl_group *) watcher;
 static atomic_int caught;
 static struct {
     bool is_ours;
+    atomic_bool is_passing_on; /* the earlier handler may itself pass signals on to ours */
     struct sigaction before;
 } handlers[NSIG];
 
 static void note(int number, siginfo_t *info, void *context) {
     caught = number;
     const struct sigaction *before = &handlers[number].before;
-    if (before->sa_handler == SIG_DFL || before->sa_handler == SIG_IGN)
+    if (before->sa_handler == SIG_DFL || before->sa_handler == SIG_IGN ||
+        atomic_exchange(&handlers[number].is_passing_on, true))
         return;
     if (before->sa_flags & SA_SIGINFO)
         before->sa_sigaction(number, info, context);
     else
         before->sa_handler(number);
+    handlers[number].is_passing_on = false;
 }
 
 static shl_status install(int number, shl_error *error) {
@@ -32,8 +35,11 @@ static shl_status install(int number, shl_error *error) {
     bool exists = number > 0 && number < NSIG;
     if (exists && handlers[number].is_ours)
         return SHL_OK;
-    if (!exists || sigaction(number, NULL, &handlers[number].before) != 0 ||
-        sigaction(number, &ours, NULL) != 0)
+    struct sigaction before;
+    bool is_known = exists && sigaction(number, NULL, &before) == 0;
+    if (is_known && before.sa_sigaction != note) /* which a host may have put back */
+        handlers[number].before = before;
+    if (!is_known || sigaction(number, &ours, NULL) != 0)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "signal %d cannot be caught", number);
     handlers[number].is_ours = true;
     return SHL_OK;
@@ -64,7 +70,9 @@ void shl_signals_release(const shl_group *group) {
     if (watcher != group)
         return;
     for (int number = 1; number < NSIG; number++) {
-        if (handlers[number].is_ours)
+        struct sigaction now;
+        if (handlers[number].is_ours && sigaction(number, NULL, &now) == 0 &&
+            now.sa_sigaction == note)
             sigaction(number, &handlers[number].before, NULL);
         handlers[number].is_ours = false;
     }

@@ -6,7 +6,8 @@
 #SBATCH --job-name=shardline-cpu
 #SBATCH --nodes=2
 #SBATCH --time=00:30:00
+set -e
 # shellcheck source=slurm/common.sh
-source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
+source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh"
 
 launch "$SHARDLINE" run --device cpu "$@"

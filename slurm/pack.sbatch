@@ -6,8 +6,9 @@
 #SBATCH --job-name=shardline-pack
 #SBATCH --nodes=2
 #SBATCH --time=02:00:00
+set -e
 # shellcheck source=slurm/common.sh
-source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
+source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh"
 
 source=${1:?name the source} out=${2:?name the folder to make}
 shift 2

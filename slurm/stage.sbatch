@@ -6,8 +6,9 @@
 #SBATCH --job-name=shardline-stage
 #SBATCH --nodes=2
 #SBATCH --time=01:00:00
+set -e
 # shellcheck source=slurm/common.sh
-source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
+source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh"
 
 data=${1:?name the data}
 shift

@@ -7,8 +7,9 @@
 #SBATCH --job-name=shardline-sweep
 #SBATCH --nodes=8
 #SBATCH --time=01:00:00
+set -e
 # shellcheck source=slurm/common.sh
-source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
+source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh"
 
 out=${1:?name a folder for the reports}
 shift

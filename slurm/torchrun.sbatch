@@ -10,8 +10,9 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --signal=B:USR1@180
+set -e
 # shellcheck source=slurm/common.sh
-source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
+source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh"
 
 : "${1:?name the script}"
 

@@ -7,8 +7,9 @@
 #SBATCH --job-name=shardline-train
 #SBATCH --nodes=2
 #SBATCH --time=00:30:00
+set -e
 # shellcheck source=slurm/common.sh
-source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh" || exit
+source "${SHARDLINE_SLURM:?start it with slurm/submit}/common.sh"
 
 launch "$SHARDLINE" doctor
 launch "$SHARDLINE" run "$@"

@@ -15,3 +15,23 @@ uint64_t shl_hash_more(uint64_t hash, const void *data, size_t size) {
 #endif
     return XXH3_64bits_withSeed(data, size, hash);
 }
+
+shl_hasher *shl_hasher_make(void) {
+    return (shl_hasher *)XXH3_createState();
+}
+
+void shl_hasher_start(shl_hasher *hasher, uint64_t hash) {
+    XXH3_64bits_reset_withSeed((XXH3_state_t *)hasher, hash);
+}
+
+void shl_hasher_add(shl_hasher *hasher, const void *data, size_t size) {
+    XXH3_64bits_update((XXH3_state_t *)hasher, data, size);
+}
+
+uint64_t shl_hasher_get(const shl_hasher *hasher) {
+    return XXH3_64bits_digest((const XXH3_state_t *)hasher);
+}
+
+void shl_hasher_free(shl_hasher *hasher) {
+    XXH3_freeState((XXH3_state_t *)hasher);
+}

@@ -31,17 +31,22 @@ shl_status shl_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
     return SHL_OK;
 }
 
-/* For a second at most, since the wall clock may be set back. */
+void shl_condition_init(pthread_cond_t *condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 void shl_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline) {
-    if (isinf(deadline)) {
+    const double never = 1e15; /* seconds, which a time_t still holds */
+    double whole, part = modf(deadline, &whole);
+    if (deadline > never)
         pthread_cond_wait(condition, lock);
-        return;
-    }
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    long nanoseconds = now.tv_nsec + (long)(fmin(fmax(deadline - shl_now(), 0), 1) * 1e9);
-    struct timespec until = {now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-    pthread_cond_timedwait(condition, lock, &until);
+    else
+        pthread_cond_timedwait(condition, lock,
+                               &(struct timespec){(time_t)whole, (long)(part * 1e9)});
 }
 
 shl_cpu_mask shl_cpu_mask_get(void) {

@@ -13,6 +13,9 @@ enum {
 shl_status shl_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
                             void *argument, shl_error *error);
 
+/* One that waits by the clock of shl_now(), as the next function needs. */
+void shl_condition_init(pthread_cond_t *condition);
+
 /* pthread_cond_wait, which also returns by the time that shl_now() reaches the deadline. That may
  * be INFINITY. */
 void shl_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline);

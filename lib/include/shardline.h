@@ -37,15 +37,15 @@ typedef enum shl_status {
     SHL_ERR_IO = 3,          /* the file system refused */
     SHL_ERR_DATA = 4,        /* damaged or malformed data */
     SHL_ERR_UNSUPPORTED = 5, /* beyond this version or build, or a limit of docs/reliability.md */
-    SHL_ERR_MEMORY = 6,      /* out of memory or threads, or more than the cgroup allows */
-    SHL_ERR_DEVICE = 7,      /* CUDA failed, or there is no GPU */
-    SHL_ERR_ALL_LENT = 8,    /* every slot is lent: release a batch, then call again */
-    SHL_ERR_CANCELLED = 9,   /* shl_loader_cancel was called */
-    SHL_ERR_CALLBACK = 10,   /* the caller's transform or feed failed */
-    SHL_ERR_MISMATCH = 11,   /* ranks disagree, or a state is of another job */
-    SHL_ERR_TIMEOUT = 12,    /* a wait across ranks passed its deadline */
-    SHL_ERR_COMM = 13,       /* MPI, NCCL or a group's own collectives failed */
-    SHL_NOT_YET = 14         /* no failure: shl_loader_next_within has no batch so far */
+    SHL_ERR_MEMORY = 6, /* out of memory, threads or descriptors, or more than the cgroup allows */
+    SHL_ERR_DEVICE = 7, /* CUDA failed, or there is no GPU */
+    SHL_ERR_ALL_LENT = 8,  /* every slot is lent: release a batch, then call again */
+    SHL_ERR_CANCELLED = 9, /* shl_loader_cancel was called */
+    SHL_ERR_CALLBACK = 10, /* the caller's transform or feed failed */
+    SHL_ERR_MISMATCH = 11, /* ranks disagree, or a state is of another job */
+    SHL_ERR_TIMEOUT = 12,  /* a wait across ranks passed its deadline */
+    SHL_ERR_COMM = 13,     /* MPI, NCCL or a group's own collectives failed */
+    SHL_NOT_YET = 14       /* no failure: shl_loader_next_within has no batch so far */
 } shl_status;
 
 typedef struct shl_error {
@@ -304,6 +304,10 @@ typedef shl_status (*shl_exchange)(void *context, shl_value mine, shl_value *all
 /* As a slab: all of each sample. */
 #define SHL_SLAB_WHOLE (-1)
 
+/* Asked now and then while files are scanned, on the caller's thread. Unless it returns 0, opening
+ * fails with SHL_ERR_CANCELLED. */
+typedef int (*shl_should_stop)(void *context);
+
 typedef struct shl_files_options {
     size_t struct_size;
     const char *const *paths; /* HDF5 files, folders of them, or shell patterns */
@@ -316,6 +320,8 @@ typedef struct shl_files_options {
     int32_t reserved;    /* 0 */
     shl_exchange exchange;
     void *exchange_context;
+    shl_should_stop should_stop; /* or NULL */
+    void *should_stop_context;
 } shl_files_options;
 
 SHL_API void shl_files_options_init(shl_files_options *options, size_t size);
@@ -603,8 +609,9 @@ typedef struct shl_loader_options {
                               any number */
     shl_sum sum; /* through which ranks end a stream together; shl_group_open_loader sets it */
     void *sum_context;
-    /* Fields of numbers that hold `ignore_label` in invalid rows, instead of zeros; or their
-     * largest value, if they are unsigned and it is negative. Masks among them hold `mask_fill`. */
+    /* Fields of numbers that hold `ignore_label` in invalid rows and behind ragged values, instead
+     * of zeros; or their largest value, if they are unsigned and it is negative. Masks among them
+     * hold `mask_fill`. */
     const char *const *label_fields;
     size_t label_field_count;
     int64_t ignore_label; /* default -100, as in PyTorch */

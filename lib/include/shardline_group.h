@@ -38,7 +38,9 @@ typedef struct shl_group_info {
     const char *barrier;             /* "nccl" or "mpi"; settled by opening a loader on a GPU */
     const char *barrier_reason;      /* why it is not NCCL, or "" */
     int32_t stop_lag;
-    int32_t node, nodes; /* numbered in the order of their first ranks */
+    int32_t node, nodes;    /* numbered in the order of their first ranks */
+    int32_t job_local_rank; /* chooses the GPU: the launcher's local rank, if the group is only a
+                               part of the job; or else local_rank */
 } shl_group_info;
 
 /* The same on every rank, at the same step. */
@@ -73,7 +75,7 @@ SHL_API shl_status shl_group_open_dataset(shl_group *group, const char *path, sh
                                           shl_error *error);
 
 /* Collective. shl_dataset_open_files, with the ranks sharing the work. Each reads the slab with its
- * own number, unless SHL_SLAB_WHOLE is asked for. */
+ * own number, unless SHL_SLAB_WHOLE is asked for, or any rank names a slab above 0. */
 SHL_API shl_status shl_group_open_files(shl_group *group, const shl_files_options *options,
                                         shl_dataset **dataset, shl_error *error);
 

@@ -2,7 +2,10 @@
 #include "cli/run_state.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -26,8 +29,40 @@ void run_state_hold_signals(const run_state *state) {
         mask_signals(SIG_BLOCK);
 }
 
-void run_state_close(const run_state *state) {
+static shl_status lock_path(const run_state *state, shl_path *path, shl_error *error) {
+    return shl_path_format(path, error, "%s.lock", state->path);
+}
+
+/* The lock dies with the process. Where the file system has none, the job goes on without. */
+static shl_status take_lock(run_state *state, shl_error *error) {
+    shl_path path;
+    SHL_TRY(lock_path(state, &path, error));
+    while (!state->is_locked) {
+        if ((state->lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+            return SHL_FAIL_ERRNO(error, "%s: cannot create", state->path);
+        bool is_taken = flock(state->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        struct stat held, named; /* a job that has just ended may have removed ours */
+        state->is_locked =
+            !is_taken && (fstat(state->lock, &held) != 0 ||
+                          (stat(path.text, &named) == 0 && named.st_ino == held.st_ino));
+        if (!state->is_locked)
+            close(state->lock);
+        if (is_taken)
+            return SHL_FAIL(error, SHL_ERR_IO,
+                            "%s: another job is using this state; give each its own --state",
+                            state->path);
+    }
+    return SHL_OK;
+}
+
+void run_state_close(run_state *state) {
     run_state_hold_signals(state);
+    shl_path path;
+    if (state->is_locked && lock_path(state, &path, NULL) == SHL_OK) {
+        unlink(path.text);
+        close(state->lock);
+    }
+    state->is_locked = false;
 }
 
 static shl_status restore(const char *path, shl_group *group, shl_loader *loader, shl_bytes *bytes,
@@ -46,6 +81,8 @@ shl_status run_state_open(run_state *state, shl_group *group, shl_loader *loader
                           shl_error *error) {
     if (!state->path)
         return SHL_OK;
+    SHL_TRY(shl_group_agree(group, group->info.rank == 0 ? take_lock(state, error) : SHL_OK,
+                            opening, error));
     shl_bytes bytes = {0};
     shl_status status = restore(state->path, group, loader, &bytes, error);
     shl_bytes_free(&bytes);

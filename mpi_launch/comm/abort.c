@@ -20,10 +20,18 @@ static int unread_bytes(int descriptor) {
     return ioctl(descriptor, S_ISFIFO(about.st_mode) ? FIONREAD : TIOCOUTQ, &bytes) ? 0 : bytes;
 }
 
+/* Another thread may hold a stream's lock for good, as fgets does, so fflush(NULL) could hang. */
+static void flush_unless_held(FILE *stream) {
+    for (double start = shl_now(); ftrylockfile(stream) != 0; shl_pause_since(start))
+        if (shl_now() - start > 1)
+            return;
+    fflush(stream);
+    funlockfile(stream);
+}
+
 /* A rank's output and its MPI_Abort reach the launcher by separate ways, and MPICH's drops what it
  * has not read when the abort arrives. */
 static void let_output_leave(void) {
-    fflush(NULL);
     double start = shl_now();
     while ((unread_bytes(STDERR_FILENO) || unread_bytes(STDOUT_FILENO)) &&
            shl_now() - start < seconds_to_be_read)
@@ -46,10 +54,12 @@ void shl_abort(MPI_Comm comm, const shl_error *error) {
         MPI_Comm_rank(comm, &rank);
         MPI_Comm_size(comm, &world);
     }
+    flush_unless_held(stdout);
+    flush_unless_held(stderr);
     if (world > 1)
-        fprintf(stderr, "shardline: rank %d of %d: %s\n", rank, world, message);
+        dprintf(STDERR_FILENO, "shardline: rank %d of %d: %s\n", rank, world, message);
     else
-        fprintf(stderr, "shardline: %s\n", message);
+        dprintf(STDERR_FILENO, "shardline: %s\n", message);
     let_output_leave();
     if (has_job) {
         struct timespec wall;

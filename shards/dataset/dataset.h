@@ -68,6 +68,10 @@ typedef struct shl_locality {
     uint64_t run, runs;
 } shl_locality;
 
+enum {
+    SHL_INDEX_SCRATCH = 8 << 20 /* the most that a thread needs for a moment, as it loads indexes */
+};
+
 /* The first member of each kind's dataset. */
 struct shl_dataset {
     const shl_dataset_ops *ops;
@@ -81,8 +85,9 @@ struct shl_dataset {
     shl_column_traits *traits;
     shl_locality locality;
     uint64_t cache_bytes,
-        reader_bytes;   /* of memory: for chunks, and for each reader to inflate one */
-    shl_bytes warnings; /* terminated texts */
+        reader_bytes;     /* of memory: for chunks, and for each reader to inflate one */
+    uint64_t index_bytes; /* that it comes to hold as its samples are read */
+    shl_bytes warnings;   /* terminated texts */
 };
 
 /* A kind makes its dataset, as zeros or NULL, then adds and fills the columns, and then finishes.

@@ -232,6 +232,7 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
         SHL_TRY(shl_dataset_check_indexed(datasets[i], error));
         SHL_TRY(add_part(j, datasets[i], error));
         d->cache_bytes += datasets[i]->cache_bytes;
+        d->index_bytes += datasets[i]->index_bytes;
         d->reader_bytes += datasets[i]->reader_bytes;
         shl_read_depth_widen(&d->depth, datasets[i]->depth);
     }

@@ -11,7 +11,7 @@ typedef struct shl_field_options {
     int64_t mask_fill;
     bool may_be_mask; /* it is one of several pictures, which nobody has named as such */
 
-    /* Each element of an invalid row, unless that is zeros. */
+    /* Each element of an invalid row and behind a short value, unless that is zeros. */
     _Alignas(8) uint8_t blank[8];
     size_t blank_size;
 } shl_field_options;

@@ -1,4 +1,4 @@
-/* A value of any length, bytes included. Its row is as long as the dataset's longest, with zeros
+/* A value of any length, bytes included. Its row is as long as the dataset's longest, with blanks
  * behind the value, and the batch tells its length. */
 #include "array/field.h"
 #include "fields/row.h"

@@ -9,11 +9,15 @@ size_t shl_layout_reserve(shl_layout_cursor *cursor, size_t count, size_t elemen
     return offset;
 }
 
-void shl_row_blank(const shl_output *output, const shl_row *row) {
-    uint8_t *to = memset(shl_row_memory(output, row), 0, output->row_size);
+static void blank_from(const shl_output *output, uint8_t *row, size_t start) {
+    memset(row + start, 0, output->row_size - start);
     size_t width = output->options.blank_size;
-    for (size_t at = 0; width && at < output->row_size; at += width)
-        memcpy(to + at, output->options.blank, width);
+    for (size_t at = start; width && at < output->row_size; at += width)
+        memcpy(row + at, output->options.blank, width);
+}
+
+void shl_row_blank(const shl_output *output, const shl_row *row) {
+    blank_from(output, shl_row_memory(output, row), 0);
 }
 
 bool shl_row_recall(const shl_output *output, const shl_row *row, size_t *size) {
@@ -48,7 +52,7 @@ shl_status shl_row_load(const shl_output *output, const shl_row *row, size_t *si
             shl_row_remember(output, row, *size);
     }
     if (*size < output->row_size)
-        memset(to + *size, 0, output->row_size - *size);
+        blank_from(output, to, *size);
     return SHL_OK;
 }
 

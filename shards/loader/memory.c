@@ -13,6 +13,13 @@ static uint64_t stream_bytes(const shl_loader *loader) {
                              loader->dataset->info.sample_bytes);
 }
 
+/* They are stored at up to four times the width at which they are kept. */
+static uint64_t index_bytes(const shl_loader *loader, int workers) {
+    uint64_t all = loader->dataset->index_bytes;
+    return all / SHL_MAX(loader->schedule.ordering.lanes.nodes, 1) +
+           SHL_MIN(shl_mul_saturated(all, 8), (size_t)(workers + 1) * SHL_INDEX_SCRATCH);
+}
+
 /* One that is left to the library shrinks to half of the room. */
 static uint64_t fit_read_ahead(const shl_prefetch_demand *demand, shl_loader_options *o,
                                uint64_t room) {
@@ -39,6 +46,7 @@ shl_status shl_loader_fit_memory(const shl_loader *loader, const shl_prefetch_de
         {shl_mul_saturated(dataset->reader_bytes + shl_plan_scratch_bytes(plan),
                            (size_t)SHL_MAX(o->workers, 1)),
          "workers (--workers)"},
+        {index_bytes(loader, o->workers), "the shards' indexes"},
         {dataset->cache_bytes, "chunks (--chunk-cache)"},
         {shl_plan_cache_bytes(plan, loader->schedule.ordering.pool.members),
          "finished samples (--memory-cache)"},

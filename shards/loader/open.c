@@ -135,8 +135,8 @@ shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *optio
     if (!loader)
         return SHL_FAIL_MEMORY(error);
     *loader = (shl_loader){.dataset = shl_dataset_retain(dataset),
-                           .trace.lock = PTHREAD_MUTEX_INITIALIZER,
-                           .queue = shl_queue_make()};
+                           .trace.lock = PTHREAD_MUTEX_INITIALIZER};
+    shl_queue_init(&loader->queue);
     shl_status status = start(loader, options, error);
     if (status == SHL_OK)
         *out = loader;

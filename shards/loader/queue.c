@@ -3,11 +3,12 @@
 
 #include <stdlib.h>
 
-shl_queue shl_queue_make(void) {
-    return (shl_queue){.lock = PTHREAD_MUTEX_INITIALIZER,
-                       .work = PTHREAD_COND_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER,
-                       .references = 1};
+#include "base/thread.h"
+
+void shl_queue_init(shl_queue *q) {
+    *q = (shl_queue){.lock = PTHREAD_MUTEX_INITIALIZER, .references = 1};
+    shl_condition_init(&q->work);
+    shl_condition_init(&q->changed);
 }
 
 shl_status shl_queue_add_slots(shl_queue *q, shl_loader *loader, const shl_plan *plan,

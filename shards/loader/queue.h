@@ -60,7 +60,7 @@ typedef struct shl_queue {
 } shl_queue;
 
 /* With one reference, and no slots yet. */
-shl_queue shl_queue_make(void);
+void shl_queue_init(shl_queue *queue);
 shl_status shl_queue_add_slots(shl_queue *queue, shl_loader *loader, const shl_plan *plan,
                                shl_device *device, int count, shl_error *error);
 void shl_queue_free(shl_queue *queue);

@@ -199,6 +199,19 @@ static void rest(shl_worker *worker, pthread_cond_t *otherwise, double deadline)
     note(worker, &loader->timing.sums.storage, "wait for reads", start);
 }
 
+/* A slot that has been started cannot be left half taken, so the feed runs first. */
+static bool feed_callers_step(shl_worker *caller, double deadline) {
+    shl_loader *loader = caller->loader;
+    if (!loader->stream.stream || loader->queue.steps.first || isinf(deadline))
+        return true;
+    double start = shl_now();
+    shl_queue_begin_work(&loader->queue);
+    bool is_fed = shl_stream_feed_for(loader->stream.stream, loader->schedule.rows, deadline);
+    shl_queue_end_work(&loader->queue);
+    note(caller, &loader->timing.sums.read, "take from the stream", start);
+    return is_fed;
+}
+
 void shl_workers_help(shl_loader *loader, double deadline) {
     shl_queue *queue = &loader->queue;
     shl_worker *caller = &loader->workers.list[loader->workers.count - 1];
@@ -210,7 +223,7 @@ void shl_workers_help(shl_loader *loader, double deadline) {
         complete(caller, first);
     } else if (loader->workers.threads > 0) {
         shl_condition_wait(&queue->changed, &queue->lock, deadline);
-    } else if (!step(caller)) {
+    } else if (feed_callers_step(caller, deadline) && !step(caller)) {
         rest(caller, &queue->changed, deadline);
     }
 }

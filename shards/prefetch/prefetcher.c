@@ -180,10 +180,10 @@ shl_status shl_prefetcher_open(const shl_prefetch_options *o, shl_prefetcher **o
     shl_prefetcher *p = *out = malloc(sizeof *p);
     if (!p)
         return SHL_FAIL_MEMORY(error);
-    *p =
-        (shl_prefetcher){{PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                          PTHREAD_COND_INITIALIZER, .epochs = o->epochs, .is_forced = o->is_forced},
-                         *o};
+    *p = (shl_prefetcher){{PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .epochs = o->epochs,
+                           .is_forced = o->is_forced},
+                          *o};
+    shl_condition_init(&p->ring.changed);
     p->options.bytes = o->reads ? o->bytes : 0;
     SHL_TRY(shl_prefetcher_resize(p, error));
     p->wanted = p->ring.planner.budget.spans ? count_fetchers(o) : 0;

@@ -110,6 +110,17 @@ void shl_descriptors_give_back(shl_descriptors *d, const shl_lease *lease, bool 
     close_unless_none(evicted);
 }
 
+void shl_descriptors_shed(shl_descriptors *d) {
+    for (size_t closed = 0;; closed++) {
+        pthread_mutex_lock(&d->lock);
+        int evicted = closed < d->count ? evict_oldest(d) : -1;
+        pthread_mutex_unlock(&d->lock);
+        if (evicted < 0)
+            return;
+        close(evicted);
+    }
+}
+
 void shl_descriptors_drop(shl_descriptors *d, shl_descriptor *entry) {
     pthread_mutex_lock(&d->lock);
     int evicted = entry->state == SHL_DESCRIPTOR_OPEN ? evict(d, entry) : -1;

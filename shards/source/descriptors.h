@@ -59,5 +59,8 @@ void shl_descriptors_offer(shl_descriptors *descriptors, shl_lease *lease);
 void shl_descriptors_give_back(shl_descriptors *descriptors, const shl_lease *lease,
                                bool has_failed);
 
+/* For a process that has run out: closes half of those that it keeps, as far as they are idle. */
+void shl_descriptors_shed(shl_descriptors *descriptors);
+
 /* Closes one that nobody has a lease on. */
 void shl_descriptors_drop(shl_descriptors *descriptors, shl_descriptor *descriptor);

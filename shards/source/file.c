@@ -61,6 +61,12 @@ static shl_status open_anew(file *f, shl_lease *lease, shl_error *error) {
         lease->is_direct = false;
         status = shl_file_try_open(source->address, 0, &lease->fd, &size, error);
     }
+    if (status == SHL_ERR_IO && (errno == EMFILE || errno == ENFILE)) {
+        shl_descriptors_shed(source->descriptors);
+        shl_error_set(error, SHL_ERR_MEMORY,
+                      "too many open files, which is no fault of this one; raise `ulimit -n`");
+        return SHL_NOT_YET;
+    }
     SHL_TRY(judge(status));
     if (!source->has_identity || is_watched(source) || size == source->identity.size)
         return SHL_OK;

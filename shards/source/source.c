@@ -16,9 +16,9 @@ static bool should_retry(const shl_source *source, shl_io *io, int *tries, shl_s
                          shl_error *error) {
     if (*status != SHL_NOT_YET)
         return false;
-    *status = SHL_ERR_IO;
+    *status = error && error->status == SHL_ERR_MEMORY ? SHL_ERR_MEMORY : SHL_ERR_IO;
     if (error)
-        error->status = SHL_ERR_IO;
+        error->status = *status;
     bool retries = shl_back_off(tries, source->retries, io->halted);
     io->statistics.traffic.retries += retries;
     return retries;

@@ -49,7 +49,8 @@ typedef struct shl_read {
     uint8_t *memory;
 } shl_read;
 
-/* `identify` and `read` make one try. SHL_NOT_YET is a failure that may pass, and is retried. */
+/* `identify` and `read` make one try. SHL_NOT_YET is a failure that may pass, and is retried. At
+ * last it becomes SHL_ERR_IO, unless the error says SHL_ERR_MEMORY. */
 typedef struct shl_source_kind {
     const char *prefix; /* of its addresses, such as "s3://"; NULL for a layer */
     size_t size;        /* of its struct, which starts with an shl_source and is zero behind that */

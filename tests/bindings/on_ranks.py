@@ -96,6 +96,11 @@ spelled = dict([("path", "x"), ("dtype", "f32")][:: -1 if rank else 1])
 assert len(sl.Dataset("*.h5", fields={"x": spelled}, ranks=copy.deepcopy(ranks))) == 4
 with pytest.raises(sl.MismatchError, match="the description"):
     sl.Dataset("*.h5", fields={"y" if rank == 2 else "x": "x"}, ranks=ranks)
+cut = {"slabs": [3], "fields": {"x": {"path": "grid", "slab": True}}}
+whole = sl.Dataset("*.h5", description=cut)
+assert whole[1]["x"].tolist() == [*range(10, 16)]
+(slabs,) = sl.Loader(whole, 4, False)
+assert slabs["x"][1].tolist() == [10 + 2 * rank, 11 + 2 * rank]
 if rank:
     shutil.copytree(shards, f"copy-{rank}", ignore=shutil.ignore_patterns("manifest.*"))
 copies = sl.Loader(f"copy-{rank}" if rank else shards, 2, drop_last=False, ranks=ranks)

@@ -39,6 +39,7 @@ def test_ranks_agree_check_and_stop_together(shards, kind, launcher):
     for i in range(4):
         with h5py.File(f"{i}.h5", "w") as file:
             file["x"] = [i]
+            file["grid"] = [[10 * i + column for column in range(6)]]
     result = execute(
         [*launcher, Path(__file__).with_name("on_ranks.py"), kind, shards], status=None
     )

@@ -97,3 +97,16 @@ def test_rows_that_lie_far_apart():
     for name, sample in stored("d").items():
         assert np.array_equal(sample["x"], x[int(name[6:-1])])
         assert np.array_equal(sample["wide"], wide[int(name[6:-1])])
+
+
+def test_an_index_of_many_pieces(tmp_path):
+    count = 300000
+    np.save("y.npy", y := np.arange(count) ** 2)
+    np.save("x.npy", x := np.arange(5 * count, dtype="i4").reshape(count, 5))
+    shardline("pack", "x.npy", "y.npy", "d", "--no-shuffle")
+    rows = dump("d", tmp_path / "dump", "--batch", 1000, "--steps", 2)
+    assert np.array_equal(rows["fields/y"], y[rows["id"]])
+    assert np.array_equal(rows["fields/x"], x[rows["id"]])
+    with h5py.File("d/shard-00000.h5", "r+") as file:
+        file["fields/y"][299999] = 1
+    assert "sample 299999" in shardline("verify", "d", status=1).stderr

@@ -109,3 +109,20 @@ def test_a_stalled_rank_is_named_once_and_its_step_never_saved(shards, tmp_path)
     assert errors.count("to confirm a step") == 1
     assert f"missing: rank 3 on {os.uname().nodename}" in errors
     assert read_state(state)["steps"] == 0
+
+
+def test_a_second_job_with_the_same_state_is_refused(shards, tmp_path):
+    state = tmp_path / "states/state"
+    state.parent.mkdir()
+    job = ["run", shards, "--fields", "label", "--state", state]
+    endless = [SHARDLINE, *job, "--epochs", 10**9, "--step-ms", 10]
+    with subprocess.Popen([*map(str, endless)], stdout=subprocess.DEVNULL) as first:
+        try:
+            wait_until(state.exists)
+            for ranks in (None, 2):
+                assert "another job is using" in shardline(*job, ranks=ranks, status=1).stderr
+            assert first.poll() is None
+        finally:
+            first.kill()
+    shardline(*job)
+    assert os.listdir(state.parent) == ["state"]

@@ -43,6 +43,7 @@ START_TEST(any_communicator_serves) {
     MPI_Comm_free(&half);
     const shl_group_info *info = shl_group_get_info(group);
     ck_assert(info->rank == half_rank && info->world == half_size && info->local_rank == half_rank);
+    ck_assert_int_eq(info->job_local_rank, rank);
     shl_dataset *dataset = share_numbers(group, rank % 2 ? "odd" : "even", 9 + (uint64_t)rank % 2);
     setup s;
     setup_init(&s, 0, SHL_AUTO);
@@ -104,8 +105,10 @@ START_TEST(disagreement_at_open_is_named) {
     FAILS(shl_group_open_dataset(group, rank ? "longer" : "d", &dataset, &error), SHL_ERR_MISMATCH,
           "size: rank 0 has 20 and rank 1 has 21");
     OK(shl_group_open_dataset(group, rank ? "copy" : "d", &dataset, &error));
-    const char *words[] = {"the global batch", "the seed", "the shuffle", "the tail", "the fields"};
-    for (int i = 0; i < 5; i++) {
+    const char *words[] = {"the global batch", "the seed",   "the shuffle",
+                           "the tail",         "the fields", "the label fields",
+                           "ignore_label",     "on_bad",     "bad_share"};
+    for (size_t i = 0; i < SHL_COUNT(words); i++) {
         bool odd = rank == world - 1;
         setup s;
         setup_init(&s, 4 + (odd && i == 0), 0);
@@ -114,6 +117,11 @@ START_TEST(disagreement_at_open_is_named) {
         s.sampler.tail = (shl_tail)(odd && i == 3);
         s.loader.fields = (const char *[]){odd && i == 4 ? "x" : "label"};
         s.loader.field_count = 1;
+        s.loader.label_fields = s.loader.fields;
+        s.loader.label_field_count = odd && i == 5;
+        s.loader.ignore_label += odd && i == 6;
+        s.loader.on_bad = (shl_on_bad)(odd && i == 7);
+        s.loader.bad_share *= odd && i == 8 ? 2 : 1;
         shl_loader *loader;
         FAILS(shl_group_open_loader(group, dataset, &s.loader, &loader, &error), SHL_ERR_MISMATCH,
               words[i]);

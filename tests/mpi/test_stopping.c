@@ -38,6 +38,33 @@ static void hosts_handler(int number) {
     hosts_calls++;
 }
 
+static struct sigaction displaced;
+
+static void passing_handler(int number, siginfo_t *info, void *context) {
+    hosts_calls++;
+    displaced.sa_sigaction(number, info, context);
+}
+
+START_TEST(a_later_handler_outlasts_the_group) {
+    struct sigaction hosts = {.sa_sigaction = passing_handler, .sa_flags = SA_SIGINFO};
+    hosts_calls = 0;
+    signal(SIGTERM, SIG_DFL);
+    for (int round = 0; round < 2; round++) {
+        shl_group *group = open_group(MPI_COMM_WORLD, 30, NULL);
+        OK(shl_group_watch_signals(group, NULL, 0, &error));
+        if (round == 0)
+            sigaction(SIGTERM, &hosts, &displaced);
+        raise(SIGTERM);
+        shl_group_close(group);
+        ck_assert_int_eq(hosts_calls, round + 1);
+    }
+    struct sigaction now;
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_DFL}, &now);
+    ck_assert(now.sa_sigaction == passing_handler);
+    hosts_calls = 0;
+}
+END_TEST
+
 START_TEST(one_rank_stops_all_and_fewer_go_on) {
     write_numbers();
     int seen[100] = {0}, steps = 0;
@@ -157,6 +184,7 @@ START_TEST(statistics_show_the_rank_that_others_wait_for) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_later_handler_outlasts_the_group);
     tcase_add_test(tests, statistics_show_the_rank_that_others_wait_for);
     tcase_add_loop_test(tests, one_rank_stops_all_and_fewer_go_on, 0, 2);
     tcase_add_test(tests, training_and_validation_are_open_at_once);

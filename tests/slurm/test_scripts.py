@@ -167,6 +167,37 @@ def test_the_scripts_pass_their_cpus_on(home):
     assert " CPUs=12 " in finish(home, submit(home, "probe"))
 
 
+def test_a_failed_module_load_stops_the_job(home):
+    site = home / "job scripts/site.sh"
+    before = site.read_text()
+    site.write_text(before + "prepare_job() { module load nothing; echo went on; }\n")
+    try:
+        assert "went on" not in finish(home, submit(home, "cpu", "my shards"), "FAILED")
+    finally:
+        site.write_text(before)
+
+
+@pytest.mark.parametrize("status", [0, 75])
+def test_a_rank_may_end_long_after_another(home, status):
+    (home / "job scripts/probe.sbatch").write_text(
+        '#!/bin/bash\nsource "$SHARDLINE_SLURM/common.sh"\n'
+        f"launch sh -c '[ $SLURM_PROCID != 0 ] || {{ sleep 63; echo saved; }}; exit {status}'\n"
+    )
+    assert "saved" in finish(home, submit(home, "probe"), "FAILED" if status else "COMPLETED")
+
+
+def test_a_crashed_rank_ends_the_job(home):
+    wrapper = home / "crashing"
+    wrapper.write_text(
+        "#!/bin/bash\n"
+        '[[ $SLURM_PROCID != 1 ]] || { until [[ -e "a state" ]]; do sleep 0.1; done; kill -9 $$; } &\n'
+        f'exec "{SHARDLINE}" "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    job = ["requeue", "a state", "my shards", "--epochs", 10**6]
+    assert "Requeueing" not in finish(home, submit(home, *job, program=wrapper.name), "FAILED")
+
+
 def test_srun_without_mpi_names_the_cure(home):
     result = execute(["srun", "--nodes=2", SHARDLINE, "run", home / "my shards"], status=None)
     assert result.returncode != 0

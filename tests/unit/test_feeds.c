@@ -157,6 +157,27 @@ START_TEST(a_silent_stream_can_be_cancelled_and_an_endless_one_waits) {
 }
 END_TEST
 
+START_TEST(an_idle_stream_keeps_to_the_deadline_and_loses_nothing) {
+    setup s;
+    setup_init(&s, 5, 0);
+    uint64_t ids[2][40] = {0};
+    for (int idles = 0; idles < 2; idles++) {
+        source from = {idles ? 11 : 40, idles ? SHL_ERR_TIMEOUT : SHL_END};
+        shl_feed_options options = numbers_feed(feed, &from);
+        options.shuffle_buffer = 8;
+        shl_loader *loader = open_fed(options, 0, &s);
+        for (int i = 0; idles && i < 3; i++)
+            FAILS(shl_loader_next_within(loader, 0.01 * i, NULL, &(const shl_batch *){0}, &error),
+                  SHL_NOT_YET, "not ready");
+        from.end = 40;
+        from.status = SHL_END;
+        ck_assert_uint_eq(take_ids(loader, ids[idles]), 40);
+        shl_loader_close(loader);
+    }
+    ck_assert_mem_eq(ids[0], ids[1], sizeof ids[0]);
+}
+END_TEST
+
 static shl_status feed_pictures(void *context, const shl_blank *sample, shl_error *failure) {
     const shl_bytes *picture = (const shl_bytes *)context + sample->id % 3;
     memcpy(sample->data[0], picture->data, sample->sizes[0] = picture->size);
@@ -246,6 +267,7 @@ START_TEST(what_a_feed_cannot_do_is_refused) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, an_idle_stream_keeps_to_the_deadline_and_loses_nothing);
     tcase_add_loop_test(tests, a_callback_is_sampled_like_any_dataset, 0, 4);
     tcase_add_loop_test(tests, a_feed_that_fails_is_quoted_after_what_came_before, 0, 8);
     tcase_add_test(tests, a_bad_sample_of_a_callback_can_be_skipped);

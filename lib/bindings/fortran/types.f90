@@ -92,6 +92,8 @@ module shardline_types
         integer(c_int32_t) :: slab, rank, world, reserved
         type(c_funptr) :: exchange
         type(c_ptr) :: exchange_context
+        type(c_funptr) :: should_stop
+        type(c_ptr) :: should_stop_context
     end type
 
     type, bind(c) :: shl_storage_options

@@ -80,3 +80,16 @@ shl_status shl_python_group_open(PyObject *collectives, int32_t rank, int32_t wo
     return shl_group_open_with(&table, &(shl_group_options){sizeof(shl_group_options), timeout},
                                group, error);
 }
+
+/* An shl_files_options' should_stop. `holder` gets what a signal's handler raises, as its
+ * `failure`. */
+SHL_API int shl_python_should_stop(void *holder);
+
+int shl_python_should_stop(void *holder) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    int stops = PyErr_CheckSignals() != 0;
+    if (stops)
+        keep_exception(holder, &(shl_error){0});
+    PyGILState_Release(gil);
+    return stops;
+}

@@ -89,6 +89,13 @@ static PyObject *wrap(PyObject *type, lease *l, lease_array about) {
     return (PyObject *)a;
 }
 
+/* For a consumer that lacks bfloat16. */
+static PyObject *as_bits(PyObject *self, PyObject *nothing) {
+    lease_array about = ((array *)self)->about;
+    about.dtype = about.dtype == SHL_BF16 ? SHL_U16 : about.dtype;
+    return wrap((PyObject *)Py_TYPE(self), ((array *)self)->lease, about);
+}
+
 /* The ids, the valid rows, and then of each field its values, lengths, crops and flips. */
 static lease_array describe(const shl_batch *batch, size_t number) {
     int64_t rows = (int64_t)batch->rows;
@@ -152,6 +159,7 @@ PyMODINIT_FUNC PyInit__native(void) { /* NOLINT(bugprone-reserved-identifier) */
     static PyMethodDef methods[] = {
         {"__dlpack__", (PyCFunction)(void (*)(void))to_capsule, METH_VARARGS | METH_KEYWORDS},
         {"__dlpack_device__", device_of, METH_NOARGS},
+        {"bits", as_bits, METH_NOARGS},
         {0}};
     static PyMethodDef functions[] = {{"take", take, METH_VARARGS}, {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", .m_size = sizeof(PyObject *),

@@ -5,6 +5,7 @@
  * The buffer takes arrivals only as it needs them, so what it gives does not depend on timing. */
 #include "dataset/feeds/stream.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -35,6 +36,7 @@ struct shl_stream {
     pthread_mutex_t lock; /* guards all below, and publishes the cells' samples */
     pthread_cond_t changed;
     cell *free, *arrived, **arrived_end;
+    uint64_t waiting; /* of the arrived */
     cell **taken;     /* a hash table */
     shl_error ending; /* SHL_END or a failure, which comes after all that arrived */
 };
@@ -50,8 +52,9 @@ static cell **find_taken(const shl_stream *s, uint64_t id) {
     return link;
 }
 
-/* With the lock, which it drops meanwhile. There is a free cell. */
-static void feed_one(shl_stream *s) {
+/* With the lock, which it drops meanwhile. There is a free cell. It gives up on an idle feed at
+ * the deadline. */
+static void feed_one(shl_stream *s, double deadline) {
     cell *c = s->free;
     s->free = c->next;
     pthread_mutex_unlock(&s->lock);
@@ -59,17 +62,22 @@ static void feed_one(shl_stream *s) {
     shl_status status = SHL_ERR_TIMEOUT;
     for (double start = shl_now(); !s->is_cancelled; shl_pause_since(start))
         if ((status = shl_fed_sample_fill(&c->sample, &s->fed, s->arrivals, &error)) !=
-            SHL_ERR_TIMEOUT)
+                SHL_ERR_TIMEOUT ||
+            shl_now() >= deadline)
             break;
     pthread_mutex_lock(&s->lock);
     if (status == SHL_OK) {
         *c = (cell){c->sample, s->arrivals++ * s->setup.world + s->setup.rank};
         *s->arrived_end = c;
         s->arrived_end = &c->next;
+        s->waiting++;
     } else if (status == SHL_END) {
         s->ending.status = SHL_END;
     } else if (status != SHL_ERR_TIMEOUT) {
         s->ending = error;
+    } else {
+        c->next = s->free;
+        s->free = c;
     }
     pthread_cond_broadcast(&s->changed);
 }
@@ -79,7 +87,7 @@ static void *feed_all(void *argument) {
     pthread_mutex_lock(&s->lock);
     while (!s->is_cancelled && s->ending.status == SHL_OK)
         if (s->free)
-            feed_one(s);
+            feed_one(s, INFINITY);
         else
             pthread_cond_wait(&s->changed, &s->lock);
     pthread_mutex_unlock(&s->lock);
@@ -93,6 +101,7 @@ static shl_status fill_buffer(shl_stream *s, shl_error *error) {
             return SHL_FAIL(error, SHL_ERR_CANCELLED, "cancelled");
         if (s->arrived) {
             s->buffer[s->buffered++] = s->arrived;
+            s->waiting--;
             if (!(s->arrived = s->arrived->next))
                 s->arrived_end = &s->arrived;
         } else if (s->ending.status != SHL_OK) {
@@ -100,10 +109,24 @@ static shl_status fill_buffer(shl_stream *s, shl_error *error) {
         } else if (s->setup.has_thread) {
             pthread_cond_wait(&s->changed, &s->lock);
         } else {
-            feed_one(s);
+            feed_one(s, INFINITY);
         }
     }
     return SHL_OK;
+}
+
+bool shl_stream_feed_for(shl_stream *s, uint64_t count, double deadline) {
+    pthread_mutex_lock(&s->lock);
+    bool is_enough;
+    for (bool has_tried = false;; has_tried = true) {
+        is_enough = s->buffered + s->waiting + 1 >= s->buffer_size + count || s->is_cancelled ||
+                    s->ending.status != SHL_OK || !s->free;
+        if (is_enough || (has_tried && shl_now() >= deadline))
+            break;
+        feed_one(s, deadline);
+    }
+    pthread_mutex_unlock(&s->lock);
+    return is_enough;
 }
 
 shl_status shl_stream_take(shl_stream *s, uint64_t *ids, uint64_t *count, shl_error *error) {

@@ -18,6 +18,10 @@ typedef struct shl_stream_setup {
 shl_status shl_stream_start(shl_dataset *dataset, shl_stream_setup setup, shl_stream **stream,
                             shl_error *error);
 
+/* Without a thread: runs the feed until taking so many samples would not wait. False if the
+ * deadline comes first. */
+bool shl_stream_feed_for(shl_stream *stream, uint64_t count, double deadline);
+
 /* Takes `*count` samples, or at the end fewer. One thread at a time. */
 shl_status shl_stream_take(shl_stream *stream, uint64_t *ids, uint64_t *count, shl_error *error);
 void shl_stream_give_back(shl_stream *stream, const uint64_t *ids, uint64_t count);

@@ -114,10 +114,10 @@ static inline bool shl_may_hold(const shl_listed *file, const shl_description *d
 /* Once `listing` is there. */
 shl_status shl_catalog_list(shl_catalog *catalog, shl_error *error);
 
-/* Appends the records of files [begin, end) to `records`. It calls HDF5. */
+/* Appends the records of these files to `records`. It calls HDF5. */
 shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *description,
-                            shl_descriptors *descriptors, size_t begin, size_t end,
-                            shl_bytes *records, shl_error *error);
+                            shl_descriptors *descriptors, shl_range files,
+                            const shl_files_options *options, shl_bytes *records, shl_error *error);
 
 /* Once all `records` are there. Fails if a variable is missing from files where it should be. */
 shl_status shl_catalog_read(shl_catalog *catalog, const shl_description *description,

@@ -27,8 +27,9 @@ static shl_status scan(shl_files *f, const shl_files_options *o, shl_error *erro
     SHL_TRY(shl_catalog_list(c, error));
     uint64_t rank = (uint64_t)o->rank, world = (uint64_t)o->world;
     return shl_catalog_scan(c, &f->description, &f->dataset.storage.descriptors,
-                            shl_share_start(c->listed, rank, world),
-                            shl_share_start(c->listed, rank + 1, world), &c->records, error);
+                            (shl_range){shl_share_start(c->listed, rank, world),
+                                        shl_share_start(c->listed, rank + 1, world)},
+                            o, &c->records, error);
 }
 
 static shl_status add_sources(shl_files *f, shl_error *error) {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/size.h"
@@ -228,26 +229,34 @@ static shl_status scan_file(scanner *s, shl_error *error) {
     return status;
 }
 
-static shl_status scan_all(scanner *s, const shl_catalog *catalog, size_t begin, size_t end,
-                           shl_error *error) {
+static shl_status scan_all(scanner *s, const shl_catalog *catalog, shl_range files,
+                           const shl_files_options *o, shl_error *error) {
+    const double seconds_between_asking = 0.05; /* the answer may need a lock, such as Python's */
+    double asked = shl_now();
     shl_status status = shl_session_open(&s->session, s->descriptors, error);
-    for (size_t file = begin; file < end && status == SHL_OK; file++) {
+    for (size_t file = files.begin; file < files.end && status == SHL_OK; file++) {
         s->listed = shl_catalog_file(catalog, file);
         status = scan_file(s, error);
+        if (status != SHL_OK || !o->should_stop || shl_now() - asked < seconds_between_asking)
+            continue;
+        if (o->should_stop(o->should_stop_context))
+            status = SHL_FAIL(error, SHL_ERR_CANCELLED, "opening the files was cancelled");
+        asked = shl_now();
     }
     shl_session_close(&s->session);
     return status;
 }
 
 shl_status shl_catalog_scan(const shl_catalog *catalog, const shl_description *description,
-                            shl_descriptors *descriptors, size_t begin, size_t end,
-                            shl_bytes *records, shl_error *error) {
+                            shl_descriptors *descriptors, shl_range files,
+                            const shl_files_options *options, shl_bytes *records,
+                            shl_error *error) {
     scanner s = {description, descriptors, records,
                  .lasts = calloc(description->variable_count, sizeof *s.lasts)};
     if (!s.lasts)
         return SHL_FAIL_MEMORY(error);
     shl_status status;
-    SHL_H5_QUIETLY(status = scan_all(&s, catalog, begin, end, error));
+    SHL_H5_QUIETLY(status = scan_all(&s, catalog, files, options, error));
     shl_located_free(&s.located);
     shl_bytes_free(&s.groups);
     shl_bytes_free(&s.meaning);

@@ -7,15 +7,25 @@
 #include "base/hash.h"
 
 enum {
+    PIECE = 1 << 17,     /* entries that are read at a time */
     KEPT_OF_CHECKSUM = 4 /* bytes: damage then passes once in 2^32, as it does a CRC's check */
 };
 
-/* The arrays of the file, at their full width. */
+/* The lengths of the file's arrays. */
 typedef struct arrays {
-    uint64_t *offsets, *checksums;
-    uint8_t *values;
     size_t offset_count, checksum_count, value_count;
 } arrays;
+
+/* They pass through two small buffers, so that loading takes no more memory than its result. */
+typedef struct loading {
+    const shl_input *input;
+    const shl_column *column;
+    const shl_placement *place;
+    arrays a;
+    uint64_t *words;
+    uint8_t *values;
+    shl_hasher *hasher;
+} loading;
 
 static arrays count_arrays(const shl_manifest *manifest, size_t shard, size_t column) {
     const shl_column *about = &manifest->columns[column];
@@ -35,34 +45,6 @@ void shl_index_ranges(const shl_manifest *manifest, size_t shard, size_t column,
     ranges[2] = (shl_range){place->data, place->data + (a.value_count ? place->data_size : 0)};
 }
 
-static shl_status check_offsets(const uint64_t *offsets, uint64_t samples, const shl_column *column,
-                                const shl_placement *place, shl_error *error) {
-    bool sound = offsets[0] == 0 && offsets[samples] == place->data_size;
-    for (uint64_t row = 0; row < samples; row++)
-        sound &= offsets[row] <= offsets[row + 1] &&
-                 offsets[row + 1] - offsets[row] <= column->max_stored;
-    return sound ? SHL_OK : SHL_FAIL(error, SHL_ERR_DATA, "malformed offsets");
-}
-
-/* If anything is wrong with tiny values they are left out, and reads then blame the right sample.
- */
-static shl_status read_arrays(const shl_input *input, arrays *a, const shl_column *column,
-                              const shl_placement *place, shl_error *error) {
-    SHL_TRY(shl_input_read(input, a->offsets, 8 * a->offset_count, place->offsets, error));
-    SHL_TRY(shl_input_read(input, a->checksums, 8 * a->checksum_count, place->checksums, error));
-    if (shl_hash_more(shl_hash(a->offsets, 8 * a->offset_count), a->checksums,
-                      8 * a->checksum_count) != place->index_hash)
-        return SHL_FAIL(error, SHL_ERR_DATA, "its index is damaged, or from another dataset");
-    size_t size = column->value_size;
-    bool sound =
-        shl_input_read(input, a->values, a->value_count * size, place->data, NULL) == SHL_OK;
-    for (uint64_t row = 0; sound && row < a->value_count; row++)
-        sound = shl_hash(a->values + row * size, size) == a->checksums[row];
-    a->value_count = sound ? a->value_count : 0;
-    return a->offset_count ? check_offsets(a->offsets, a->offset_count - 1, column, place, error)
-                           : SHL_OK;
-}
-
 static size_t width_of(const void *numbers, size_t count, size_t size) {
     size_t width = 0;
     for (const uint8_t *number = numbers; count > 0 && width < size; count--, number += size)
@@ -71,12 +53,10 @@ static size_t width_of(const void *numbers, size_t count, size_t size) {
     return width;
 }
 
-static shl_narrow narrow(uint8_t **end, const void *numbers, size_t count, size_t size,
-                         size_t width) {
-    shl_narrow kept = {count ? *end : NULL, width};
-    for (size_t i = 0; i < count; i++, *end += width)
-        memcpy(*end, (const uint8_t *)numbers + i * size, width);
-    return kept;
+static void narrow(shl_narrow to, size_t first, const void *numbers, size_t count, size_t size) {
+    for (size_t i = 0; i < count; i++)
+        memcpy((uint8_t *)to.bytes + (first + i) * to.width, (const uint8_t *)numbers + i * size,
+               to.width);
 }
 
 /* It reads eight bytes in any case, and the allocation has as many to spare. */
@@ -86,9 +66,71 @@ static uint64_t number_at(shl_narrow numbers, uint64_t i) {
     return numbers.width < 8 ? number & ((UINT64_C(1) << 8 * numbers.width) - 1) : number;
 }
 
-static shl_index *compact(const arrays *a, const shl_column *column, uint64_t data) {
-    size_t offset_width = a->offset_count ? width_of(a->offsets + a->offset_count - 1, 1, 8) : 0;
-    size_t value_width = width_of(a->values, a->value_count, column->value_size);
+static shl_status read_words(const loading *l, uint64_t array, size_t first, size_t count,
+                             shl_error *error) {
+    SHL_TRY(shl_input_read(l->input, l->words, 8 * count, array + 8 * first, error));
+    shl_hasher_add(l->hasher, l->words, 8 * count);
+    return SHL_OK;
+}
+
+static bool read_values(const loading *l, size_t first, size_t count) {
+    size_t size = l->column->value_size;
+    return shl_input_read(l->input, l->values, count * size, l->place->data + first * size, NULL) ==
+           SHL_OK;
+}
+
+static shl_status load_offsets(const loading *l, shl_index *index, bool *are_sound,
+                               shl_error *error) {
+    uint64_t before = 0;
+    for (size_t first = 0, count; (count = SHL_MIN(l->a.offset_count - first, PIECE));
+         first += count) {
+        SHL_TRY(read_words(l, l->place->offsets, first, count, error));
+        *are_sound &= first > 0 || l->words[0] == 0;
+        for (size_t i = 0; i < count; before = l->words[i++])
+            *are_sound &= before <= l->words[i] && l->words[i] - before <= l->column->max_stored;
+        narrow(index->offsets, first, l->words, count, 8);
+    }
+    *are_sound &= !l->a.offset_count || before == l->place->data_size;
+    return SHL_OK;
+}
+
+/* Tiny values take the place of their checksums. A single piece of them is in the buffer already.
+ */
+static shl_status load_checksums(const loading *l, shl_index *index, bool *are_values_sound,
+                                 shl_error *error) {
+    size_t size = l->column->value_size;
+    for (size_t first = 0, count; (count = SHL_MIN(l->a.checksum_count - first, PIECE));
+         first += count) {
+        SHL_TRY(read_words(l, l->place->checksums, first, count, error));
+        if (!l->a.value_count) {
+            narrow(index->checksums, first, l->words, count, 8);
+            continue;
+        }
+        *are_values_sound &= l->a.value_count <= PIECE || read_values(l, first, count);
+        for (size_t i = 0; i < count; i++)
+            *are_values_sound &= shl_hash(l->values + i * size, size) == l->words[i];
+        *are_values_sound &= width_of(l->values, count, size) <= index->resident.width;
+        narrow(index->resident, first, l->values, count, size);
+    }
+    return SHL_OK;
+}
+
+static shl_narrow reserve(uint8_t **end, size_t count, size_t width) {
+    *end += count * width;
+    return (shl_narrow){count ? *end - count * width : NULL, width};
+}
+
+/* It first reads the tiny values, to learn their width; or gives them up. */
+static shl_index *allocate(loading *l) {
+    arrays *a = &l->a;
+    size_t offset_width = width_of(&l->place->data_size, 1, 8), value_width = 0;
+    for (size_t first = 0; first < a->value_count; first += PIECE) {
+        size_t count = SHL_MIN(a->value_count - first, PIECE);
+        if (read_values(l, first, count))
+            value_width = SHL_MAX(value_width, width_of(l->values, count, l->column->value_size));
+        else
+            a->value_count = 0;
+    }
     size_t checksum_count = a->value_count ? 0 : a->checksum_count;
     size_t size = sizeof(shl_index) + a->offset_count * offset_width +
                   checksum_count * KEPT_OF_CHECKSUM + a->value_count * value_width + 8;
@@ -96,28 +138,68 @@ static shl_index *compact(const arrays *a, const shl_column *column, uint64_t da
     if (!index)
         return NULL;
     uint8_t *end = (uint8_t *)(index + 1);
-    *index = (shl_index){column, data, .size = size};
-    index->offsets = narrow(&end, a->offsets, a->offset_count, 8, offset_width);
-    index->checksums = narrow(&end, a->checksums, checksum_count, 8, KEPT_OF_CHECKSUM);
-    index->resident = narrow(&end, a->values, a->value_count, column->value_size, value_width);
+    *index = (shl_index){l->column, l->place->data, .size = size};
+    index->offsets = reserve(&end, a->offset_count, offset_width);
+    index->checksums = reserve(&end, checksum_count, KEPT_OF_CHECKSUM);
+    index->resident = reserve(&end, a->value_count, value_width);
     return index;
 }
 
+/* The caller frees the index also if this fails. */
+static shl_status load(loading *l, shl_index **index, bool *are_values_sound, shl_error *error) {
+    if (!(*index = allocate(l)))
+        return SHL_FAIL_MEMORY(error);
+    bool are_offsets_sound = true;
+    shl_hasher_start(l->hasher, 0);
+    SHL_TRY(load_offsets(l, *index, &are_offsets_sound, error));
+    shl_hasher_start(l->hasher, shl_hasher_get(l->hasher));
+    SHL_TRY(load_checksums(l, *index, are_values_sound, error));
+    if (shl_hasher_get(l->hasher) != l->place->index_hash)
+        return SHL_FAIL(error, SHL_ERR_DATA, "its index is damaged, or from another dataset");
+    return are_offsets_sound ? SHL_OK : SHL_FAIL(error, SHL_ERR_DATA, "malformed offsets");
+}
+
+/* If anything is wrong with tiny values they are left out, and reads then blame the right sample.
+ */
 shl_status shl_index_load(const shl_input *input, const shl_manifest *manifest, size_t shard,
                           size_t column, shl_index **index, shl_error *error) {
-    const shl_column *about = &manifest->columns[column];
-    const shl_placement *place = shl_manifest_placement(manifest, shard, column);
-    arrays a = count_arrays(manifest, shard, column);
-    size_t size = 8 * (a.offset_count + a.checksum_count) + a.value_count * about->value_size;
-    if (!(a.offsets = shl_pages_allocate(size)))
-        return SHL_FAIL_MEMORY(error);
-    a.checksums = a.offsets + a.offset_count;
-    a.values = (uint8_t *)(a.checksums + a.checksum_count);
-    shl_status status = read_arrays(input, &a, about, place, error);
-    if (status == SHL_OK && !(*index = compact(&a, about, place->data)))
-        status = SHL_FAIL_MEMORY(error);
-    shl_pages_free(a.offsets, size);
+    loading l = {input, &manifest->columns[column], shl_manifest_placement(manifest, shard, column),
+                 count_arrays(manifest, shard, column), .hasher = shl_hasher_make()};
+    size_t words = SHL_MIN(SHL_MAX(l.a.offset_count, l.a.checksum_count), PIECE);
+    size_t size = 8 * words + SHL_MIN(l.a.value_count, PIECE) * l.column->value_size;
+    l.words = shl_pages_allocate(size);
+    l.values = l.words ? (uint8_t *)(l.words + words) : NULL;
+    bool are_values_sound = true;
+    *index = NULL;
+    shl_status status =
+        l.words && l.hasher ? load(&l, index, &are_values_sound, error) : SHL_FAIL_MEMORY(error);
+    if (status == SHL_OK && !are_values_sound) {
+        free(*index);
+        l.a.value_count = 0;
+        status = load(&l, index, &are_values_sound, error);
+    }
+    if (status != SHL_OK) {
+        free(*index);
+        *index = NULL;
+    }
+    shl_pages_free(l.words, size);
+    shl_hasher_free(l.hasher);
     return status;
+}
+
+/* Whole numbers are mostly labels, which take a byte or two. */
+uint64_t shl_index_estimate(const shl_manifest *manifest, size_t column) {
+    const shl_column *about = &manifest->columns[column];
+    bool is_label = about->field.dtype < SHL_F16 && about->field.ndim == 0;
+    uint64_t size = 0;
+    for (size_t shard = 0; shard < manifest->shard_count; shard++) {
+        arrays a = count_arrays(manifest, shard, column);
+        size += a.offset_count *
+                    width_of(&shl_manifest_placement(manifest, shard, column)->data_size, 1, 8) +
+                (a.value_count ? a.value_count * SHL_MIN(about->value_size, is_label ? 2 : SIZE_MAX)
+                               : a.checksum_count * KEPT_OF_CHECKSUM);
+    }
+    return size;
 }
 
 uint64_t shl_index_size(const shl_index *index, uint64_t row) {

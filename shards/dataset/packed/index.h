@@ -21,6 +21,9 @@ typedef struct shl_index {
     size_t size;          /* of the allocation */
 } shl_index;
 
+/* About the bytes that a column's indexes take once all are loaded. */
+uint64_t shl_index_estimate(const shl_manifest *manifest, size_t column);
+
 /* The parts of the file that loading reads, of which some may be empty. */
 void shl_index_ranges(const shl_manifest *manifest, size_t shard, size_t column,
                       shl_range ranges[3]);

@@ -14,7 +14,7 @@ static shl_status load(shl_shards *d, size_t shard, size_t column, shl_io *io, s
     return SHL_OK;
 }
 
-/* Gives the context a read set with these columns' indexes, unless they lie far apart. */
+/* Gives the context a read set with these columns' indexes, unless they are large or far apart. */
 static shl_status read_together(shl_shards *d, size_t shard, shl_range columns, shl_io *io,
                                 shl_read_set *set, shl_error *error) {
     shl_source *source = shl_shards_input(d, shard, io).source;
@@ -29,7 +29,7 @@ static shl_status read_together(shl_shards *d, size_t shard, shl_range columns, 
                 wanted += r->end - r->begin;
             }
     }
-    if (span.end - span.begin > wanted + wanted / 4 + (1 << 16))
+    if (span.end - span.begin > SHL_MIN(wanted + wanted / 4 + (1 << 16), SHL_INDEX_SCRATCH / 2))
         return SHL_OK;
     shl_reads_note(&set->reads, (shl_read){source, span.begin, span.end - span.begin});
     set->capacity = span.end - span.begin + 2 * (size_t)SHL_PAGE;

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, KeysView
 from importlib import import_module
 from typing import Any, Literal, get_args
 
-from ._fields import DTYPES
+from ._fields import DTYPES, from_stored
 from ._library import choose
 from ._structs import shl_batch, shl_tensor
 
@@ -61,6 +61,9 @@ class Layout:
         self.importers = [take] * self.places.stop
         for place in (1, *(2 + 4 * i for i, t in enumerate(tensors) if DTYPES[t.dtype] == "bool")):
             self.importers[place] = lambda array: take(array).view(framework.boolean)
+        for place, tensor in zip(self.places, tensors, strict=True):
+            if DTYPES[tensor.dtype] == "bfloat16" and framework.name == "numpy":
+                self.importers[place] = lambda array: from_stored(take(array.bits()), "bfloat16")
 
 
 class Batch:

@@ -7,14 +7,16 @@ import os
 import warnings
 from collections.abc import Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import ArgumentError
-from ._fields import DTYPES, Field, read_field
+from ._errors import ArgumentError, Error
+from ._fields import DTYPES, Field, from_stored, read_field
 from ._library import (
+    address_of,
     assign,
     assign_texts,
     call,
@@ -47,7 +49,14 @@ def _open_part(paths: tuple[StrPath, ...], files: Any, ranks: Ranks) -> c.c_void
             check("group_exchange", group, names, size, c.byref(first), b"open the files")
             names = c.string_at(first.data, first.size)
     assign_texts(files, "paths", "path_count", map(os.fsdecode, names.split(b"\0")))
-    return ranks._open("dataset_open_files", "group_open_files", c.byref(files))
+    signalled = SimpleNamespace(failure=None)
+    assign(files, should_stop=address_of("python_should_stop"), should_stop_context=id(signalled))
+    try:
+        return ranks._open("dataset_open_files", "group_open_files", c.byref(files))
+    except Error:
+        if signalled.failure is None:
+            raise
+    raise signalled.failure
 
 
 def _join(handles: list[c.c_void_p]) -> c.c_void_p:
@@ -59,7 +68,8 @@ class Dataset:
     """Folders of shards, which are joined; or HDF5 files, with `fields` or a `description`.
 
     Those are as in docs/hdf5.md, and the options of storage as in docs/storage.md. With `ranks`,
-    opening is collective, the ranks share its work, and each reads its own slab.
+    opening is collective, the ranks share its work, and each reads its own slab. Without, it has
+    whole fields, and a loader on several ranks opens their slabs.
     """
 
     def __init__(
@@ -83,6 +93,7 @@ class Dataset:
         assign(files, chunk_cache=chunk_cache, slab=ranks.rank if ranks else -1)
         described = {**(description or {}), **({"fields": fields} if fields else {})}
         files.description = json.dumps(described, default=os.fspath).encode()
+        self._awaits_ranks = ranks is None and "slabs" in described
         ranks = ranks or Ranks()
         parts: list[c.c_void_p] = []
         for group in [paths] if described and not join else [(path,) for path in paths]:
@@ -115,6 +126,10 @@ class Dataset:
             raise TypeError("a rank's slab of a dataset cannot be copied")
         return self._reopen, ()
 
+    def _for(self, ranks: Ranks) -> "Dataset":
+        """As a loader on these ranks must read it. Collective."""
+        return self._reopen(ranks=ranks) if self._awaits_ranks and ranks.world > 1 else self
+
     def __len__(self) -> int:
         return int(self._info.samples)
 
@@ -136,7 +151,7 @@ class Dataset:
                 sample[name] = value.tobytes()
             else:
                 shape = (-1, *field.shape[1:]) if field.kind == "ragged" else field.shape
-                sample[name] = value.view(field.dtype).reshape(shape)
+                sample[name] = from_stored(value, field.dtype).reshape(shape)
         return sample
 
     def name(self, index: int) -> str:

@@ -1,6 +1,7 @@
 """The parts of a sample."""
 
 import ctypes as c
+import operator
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,8 +32,50 @@ class Field:
     kind: Kind = "tensor"
 
 
+FieldLike = Field | tuple[Any, ...]
+
+
+def field_of(name: str, given: FieldLike) -> Field:
+    """A tuple has a Field's arguments. The type may be spelled in any way of NumPy's."""
+    try:
+        field = given if isinstance(given, Field) else Field(*given)
+        dtype = field.dtype if isinstance(field.dtype, str) and field.dtype in DTYPES else np.dtype(field.dtype).name
+        return Field(dtype, tuple(map(operator.index, np.atleast_1d(field.shape))), field.kind)
+    except TypeError as cause:
+        raise ArgumentError(
+            f"field {name} is a Field or a tuple, of a type and a shape as in ('float32', (3,)), "
+            f"and not {given!r}"
+        ) from cause
+
+
+def stored_dtype(dtype: str) -> str:
+    """NumPy has no bfloat16, so it holds their bits."""
+    return "uint16" if dtype == "bfloat16" else dtype
+
+
+def from_stored(array: NDArray[Any], dtype: str) -> NDArray[Any]:
+    """A bfloat16 becomes the float32 of the same value."""
+    values = array.view(stored_dtype(dtype))
+    if dtype != "bfloat16":
+        return values
+    wide = values.astype(np.uint32)
+    wide <<= np.uint32(16)
+    return wide.view(np.float32)
+
+
+def _to_bfloat16(name: str, floats: NDArray[np.float32]) -> NDArray[np.uint16]:
+    bits = floats.view(np.uint32).astype(np.int64)
+    to_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    rounded = np.where(np.isnan(floats), 0x7FC0, to_even).astype(np.uint16)
+    if (np.isinf(from_stored(rounded, "bfloat16")) != np.isinf(floats)).any():
+        raise ArgumentError(f"field {name} is bfloat16, which cannot hold this value")
+    return rounded
+
+
 def convert_exactly(name: str, array: NDArray[Any], dtype: str) -> NDArray[Any]:
-    """In C order. Floats may be rounded, but no value may wrap or overflow."""
+    """In C order, as it is stored. Floats may be rounded, but no value may wrap or overflow."""
+    if dtype == "bfloat16":
+        return _to_bfloat16(name, convert_exactly(name, array, "float32"))
     if array.dtype.kind not in ("biufc" if "complex" in dtype else "biuf"):
         raise ArgumentError(f"field {name} takes {dtype}, not {array.dtype}")
     with np.errstate(invalid="ignore", over="ignore"):
@@ -50,9 +93,10 @@ def read_field(address: int) -> tuple[str, Field]:
     return os.fsdecode(field.name), Field(DTYPES[field.dtype], shape, get_args(Kind)[field.kind])
 
 
-def write_fields(fields: Mapping[str, Field]) -> Any:
+def write_fields(fields: Mapping[str, FieldLike]) -> Any:
     structs = (shl_field * len(fields))()
-    for struct, (name, field) in zip(structs, fields.items(), strict=True):
+    for struct, (name, given) in zip(structs, fields.items(), strict=True):
+        field = field_of(name, given)
         if len(field.shape) > len(struct.shape):
             raise ArgumentError(f"field {name} has more than {len(struct.shape)} axes")
         struct.struct_size, struct.name = c.sizeof(struct), encode(name)

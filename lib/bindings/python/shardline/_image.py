@@ -7,7 +7,7 @@ from ._fields import DTYPES
 from ._library import assign, choose, defaults
 from ._structs import shl_image_options
 
-Recipe = Literal["train", "eval", "resize", "pad_crop"]
+Recipe = Literal["train", "eval", "resize", "pad_crop", "pad-crop"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def sides_of(size: int | tuple[int, int]) -> tuple[int, int]:
 
 def image_options(image: ImageOptions) -> Any:
     values = asdict(image)
-    recipe = choose("recipe", values.pop("recipe"), get_args(Recipe))
+    # The last is the command line's spelling of the one before.
+    recipe = min(choose("recipe", values.pop("recipe"), get_args(Recipe)), 3)
     if (size := values.pop("size")) is not None:
         values["height"], values["width"] = sides_of(size)
     for name, choices in (

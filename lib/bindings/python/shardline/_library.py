@@ -24,6 +24,10 @@ def call(name: str, *arguments: Any, returns: Any = None) -> Any:
     return function(*arguments)
 
 
+def address_of(name: str) -> int | None:
+    return c.cast(_library[f"shl_{name}"], c.c_void_p).value
+
+
 def check(name: str, *arguments: Any) -> None:
     """For a function that takes an error last."""
     error = shl_error()

@@ -14,7 +14,7 @@ from . import _native
 from ._batch import Batch, Framework, Layout, Tensors
 from ._dataset import Dataset, StrPath
 from ._errors import ArgumentError, error_of
-from ._fields import Field, write_fields
+from ._fields import Field, FieldLike, write_fields
 from ._image import ImageOptions, Recipe, image_options, sides_of
 from ._library import (
     END,
@@ -38,7 +38,7 @@ from ._structs import (
     shl_progress,
     shl_statistics,
 )
-from ._transform import Hook, Transform, callback_for
+from ._transform import Hook, Transform, callback_for, transform_failure
 
 _CUDA = 2
 _STATE_BYTES = 256
@@ -92,7 +92,7 @@ class Loader:
         labels: Iterable[str] | None = None,
         ignore_label: int = -100,
         transform: Transform | None = None,
-        extra_fields: Mapping[str, Field] | None = None,
+        extra_fields: Mapping[str, FieldLike] | None = None,
         tensors: Tensors | None = None,
         device: object = "auto",
         pin: bool | None = None,
@@ -110,7 +110,7 @@ class Loader:
         ranks: Ranks | None = None,
     ) -> None:
         self.ranks = ranks = ranks or find_ranks()
-        self.dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
+        self.dataset = dataset._for(ranks) if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
         with ranks._agreeing("open the loader"):
             order, _tables = sampler_options(
                 shuffle,
@@ -128,8 +128,6 @@ class Loader:
             extras = write_fields(extra_fields or {})
             self._hook = Hook(transform) if transform else None
             self._callback = self._hook and callback_for(self._hook)
-            if transform and isinstance(image, ImageOptions) and image.dtype == "bfloat16":
-                raise ArgumentError("a transform gets NumPy's arrays, which have no bfloat16")
             self._framework = Framework(tensors)
             options = defaults(shl_loader_options)
             _choose_device(options, device, self._framework)
@@ -160,6 +158,8 @@ class Loader:
             self._name_fields(options, fields, pictures, masks, labels)
         self._open(options)
         self._warn()
+        if drop_last is None and "eval" in (image, getattr(image, "recipe", None)):
+            self._warn_of_dropping()
 
     def _name_fields(
         self,
@@ -202,6 +202,15 @@ class Loader:
         if self._info.warning and self.ranks.rank == 0:
             warnings.warn(os.fsdecode(self._info.warning), stacklevel=3)
 
+    def _warn_of_dropping(self) -> None:
+        dropped = self._info.epoch_length - self._steps * self._info.global_batch
+        if dropped > 0 and self.ranks.rank == 0:
+            warnings.warn(
+                f"each epoch leaves {dropped} of {self._info.epoch_length} samples out, since "
+                "shuffling drops the last batch; to evaluate, pass shuffle=False or drop_last=False",
+                stacklevel=3,
+            )
+
     def _live(self) -> c.c_void_p:
         if not self._closer.alive:
             raise ArgumentError("the loader is closed")
@@ -213,9 +222,7 @@ class Loader:
         cause = self._hook.failure if self._hook and status == FAILED_CALLBACK else None
         if cause and not isinstance(cause, Exception):
             return cause
-        failure = error_of(status, message)
-        failure.__cause__ = cause
-        return failure
+        return transform_failure(message, cause) if cause else error_of(status, message)
 
     @cached_property
     def _group_of_one(self) -> c.c_void_p:
@@ -250,7 +257,8 @@ class Loader:
         self._start = self.state_dict()
         self._pass = own = object()
         handle, gpu, framework = self._live(), self._gpu, self._framework
-        while self._pass is own:  # kept lean, since it runs with cold caches at each step
+        # Kept lean, since it runs with cold caches at each step.
+        while self._pass is own and os.getpid() == self._process:
             stream = 0 if gpu is None else framework.current_stream(gpu)
             status, facts, arrays = _native.take(handle.value or 0, _SECONDS_DEAF, stream)
             if status == OK:

@@ -4,14 +4,15 @@ import ctypes as c
 import math
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._errors import ArgumentError
-from ._fields import convert_exactly, read_field
+from ._errors import ArgumentError, Error
+from ._fields import convert_exactly, from_stored, read_field, stored_dtype
 from ._structs import shl_error, shl_sample
 
 _Callback = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(shl_sample), c.POINTER(shl_error))
@@ -34,26 +35,29 @@ class Sample(dict[str, NDArray[Any]]):
 Transform = Callable[[Sample], Mapping[str, ArrayLike] | None]
 
 
-def _view(row: Any) -> dict[str, NDArray[Any]]:
+def _view(row: Any) -> dict[str, tuple[NDArray[Any], str]]:
+    """Each field's memory, and its type."""
     arrays = {}
     for i in range(row.field_count):
         name, field = read_field(row.fields[i])
-        values = np.frombuffer((c.c_char * row.sizes[i]).from_address(row.data[i]), field.dtype)
+        memory = (c.c_char * row.sizes[i]).from_address(row.data[i])
+        values = np.frombuffer(memory, stored_dtype(field.dtype))
         is_full = values.size == math.prod(field.shape)
-        arrays[name] = values.reshape(field.shape if is_full else (-1, *field.shape[1:]))
+        arrays[name] = values.reshape(field.shape if is_full else (-1, *field.shape[1:])), field.dtype
     return arrays
 
 
 def _copy(row: Any) -> Sample:
     """No view of the row may reach the transform: even a traceback could outlive the loader."""
-    sample = Sample({name: array.copy() for name, array in _view(row).items()})
+    sample = Sample({name: from_stored(a.copy(), dtype) for name, (a, dtype) in _view(row).items()})
     sample.id, sample.epoch, sample.position = row.id, row.epoch, row.position
     sample.seed, sample.worker = row.seed, row.worker
     return sample
 
 
-def _apply(transform: Transform, sample: Sample) -> dict[str, NDArray[Any]]:
-    forms = {name: (array.shape, array.dtype.name) for name, array in sample.items()}
+def _apply(transform: Transform, row: Any) -> dict[str, NDArray[Any]]:
+    forms = {name: (array.shape, dtype) for name, (array, dtype) in _view(row).items()}
+    sample = _copy(row)
     result, checked = transform(sample), {}
     for name, value in {**sample, **(result or {})}.items():
         if name not in forms:
@@ -66,6 +70,21 @@ def _apply(transform: Transform, sample: Sample) -> dict[str, NDArray[Any]]:
             )
         checked[name] = convert_exactly(name, np.asarray(value), dtype)
     return checked
+
+
+def transform_failure(message: bytes, cause: Exception) -> Exception:
+    """It names the sample, and is caught both as the transform's own exception and as an Error."""
+    text = message.decode(errors="replace").replace("transform returned 1:", "transform raised", 1)
+    own: Any = type(cause)
+    members = {"__str__": lambda _: text, "__reduce__": lambda _: (Error, (text,))}
+    failure: Exception = Error(text)
+    if not isinstance(cause, StopIteration):  # which an iterator cannot raise
+        with suppress(TypeError):  # the class cannot be extended
+            kind: Any = type(own.__name__, (own,) if issubclass(own, Error) else (Error, own), members)
+            failure = kind.__new__(kind, *cause.args)
+            vars(failure).update(vars(cause))
+    failure.__cause__ = cause
+    return failure
 
 
 class Hook:
@@ -84,12 +103,12 @@ def callback_for(hook: Hook) -> Any:
         if (hook := reference()) is None:
             return 1
         try:
-            values = _apply(hook.transform, _copy(row[0]))
+            values = _apply(hook.transform, row[0])
         except BaseException as failure:
             hook.failure = hook.failure or failure
             error[0].message = repr(failure).encode(errors="replace")[:800]
             return 1
-        for name, array in _view(row[0]).items():
+        for name, (array, _) in _view(row[0]).items():
             array[...] = values.get(name, array)
         return 0
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._dataset import StrPath
 from ._errors import ArgumentError, Error
-from ._fields import Field, convert_exactly, write_fields
+from ._fields import Field, FieldLike, convert_exactly, field_of, write_fields
 from ._library import assign, assign_texts, check, closing, defaults, encode
 from ._ranks import Ranks
 from ._structs import shl_value, shl_writer_options
@@ -19,6 +19,8 @@ _Bytes = bytes | bytearray | memoryview
 
 
 def _is_picture(value: _Bytes | str) -> bool:
+    if isinstance(value, str):
+        return False
     is_webp = value[:4] == b"RIFF" and value[8:12] == b"WEBP"
     is_bmp = value[:2] == b"BM" and value[15:18] == bytes(3)
     starts = (b"\xff\xd8\xff", b"\x89PNG", b"GIF87a", b"GIF89a")
@@ -43,6 +45,8 @@ def _convert(name: str, field: Field, value: Any) -> NDArray[Any]:
         return np.frombuffer(value.encode() if isinstance(value, str) else value, np.uint8)
     array = np.asarray(value)
     skipped = int(field.kind == "ragged")
+    if skipped and array.shape == (0,):  # such as [], which cannot show its other axes
+        array = np.zeros((0, *field.shape[1:]), np.uint8)
     if array.ndim != len(field.shape) or array.shape[skipped:] != tuple(field.shape[skipped:]):
         hint = "" if skipped else "; if its length varies, name it in `ragged`"
         raise ArgumentError(f"field {name} has the shape {field.shape}, not {array.shape}{hint}")
@@ -61,7 +65,7 @@ class Writer:
     def __init__(
         self,
         path: StrPath,
-        fields: Mapping[str, Field] | None = None,
+        fields: Mapping[str, FieldLike] | None = None,
         *,
         ragged: Iterable[str] = (),
         classes: Iterable[str] | None = None,
@@ -88,14 +92,14 @@ class Writer:
         if fields:
             self._open(fields)
 
-    def _open(self, fields: Mapping[str, Field]) -> None:
+    def _open(self, fields: Mapping[str, FieldLike]) -> None:
         with self._ranks._agreeing("open the writer"):
             structs = write_fields(fields)
             assign(self._options, fields=c.addressof(structs), field_count=len(structs))
         options = c.byref(self._options)
         self._handle = self._ranks._open("writer_open", "group_open_writer", self._path, options)
         self._closer = closing(self._handle, "writer_close")
-        self._fields = dict(fields)
+        self._fields = {name: field_of(name, field) for name, field in fields.items()}
 
     def append(self, sample: Mapping[str, Any], name: str | None = None) -> None:
         """`name` shows in error messages. After a sample is refused, others may follow."""
