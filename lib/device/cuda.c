@@ -143,7 +143,8 @@ static shl_status count_devices(int *count, shl_error *error) {
     if (result == cudaErrorStubLibrary || driver == 0)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "no NVIDIA driver");
     return SHL_FAIL(error, SHL_ERR_DEVICE,
-                    "cannot start CUDA %d.%d on a driver for %d.%d: %s; mend that, or choose the "
+                    "cannot start CUDA %d.%d on a driver for %d.%d: %s; mend that, build with the "
+                    "driver's CUDA, or choose the "
                     "CPU as the device",
                     CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, driver / 1000,
                     driver % 1000 / 10, cudaGetErrorString(result));
@@ -195,6 +196,7 @@ shl_status shl_cuda_open(shl_device *device, shl_device_request request, shl_err
         .pinned = request.pin != SHL_PIN_OFF,
         .stream = stream,
         .visible = count,
+        .multiprocessors = properties.multiProcessorCount,
     };
     memcpy(device->address, address, sizeof address);
     snprintf(device->name, sizeof device->name, "%s%s", uploads(device) ? "" : "pinned for ",

@@ -55,6 +55,7 @@ struct shl_device {
     const shl_device_ops *ops;
     shl_device_kind kind; /* where batches end up: SHL_DEVICE_CPU or SHL_DEVICE_CUDA */
     int index, visible;   /* which of how many GPUs */
+    int multiprocessors;
     bool pinned;
     void *stream;     /* the back end's own, for uploads */
     char address[32]; /* the GPU's on the PCI bus, or "" */

@@ -14,6 +14,7 @@
 #include "cli/versions.h"
 #include "device/device.h"
 #include "device/numa.h"
+#include "image/gpu/decoder.h"
 #include "image/gpu/finisher.h"
 
 static void view_cpus(rank_view *view) {
@@ -28,6 +29,22 @@ static void view_cpus(rank_view *view) {
     view->node_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+/* Opening one for a small picture tries each back end. */
+static void view_decoder(rank_view *view, const shl_device *device) {
+    const shl_dimensions size = {64, 64};
+    shl_excerpt_limits limits =
+        shl_excerpt_limits_for((shl_picture_limits){size, 1 << 16}, size.width);
+    shl_gpu_decoder_setup setup = {device->index, 1, 1, limits,
+                                   shl_work_layout_for(limits.room, size)};
+    shl_gpu_decoder *decoder = NULL;
+    const char *name = NULL;
+    shl_error reason = {0};
+    bool works = shl_gpu_decoder_open(&setup, &decoder, &name, &reason) == SHL_OK;
+    shl_gpu_decoder_close(decoder);
+    snprintf(view->decoder, sizeof view->decoder, "%s", works ? name : "cpu");
+    snprintf(view->decoder_reason, sizeof view->decoder_reason, "%.319s", reason.message);
+}
+
 /* The one that a loader would take. */
 static void view_gpu(rank_view *view, int local_rank) {
     shl_device device = {0};
@@ -38,6 +55,9 @@ static void view_gpu(rank_view *view, int local_rank) {
         (device.kind == SHL_DEVICE_CUDA && shl_finisher_load(&device, &error) != SHL_OK);
     snprintf(view->gpu, sizeof view->gpu, "%.159s", view->gpu_fails ? error.message : device.name);
     memcpy(view->gpu_address, device.address, sizeof view->gpu_address);
+    memcpy(view->decoder, "cpu", sizeof "cpu");
+    if (!view->gpu_fails && device.kind == SHL_DEVICE_CUDA)
+        view_decoder(view, &device);
     view->gpu_index = device.index;
     view->visible_gpus = device.visible;
     shl_numa_binding numa;
@@ -50,11 +70,12 @@ static void view_gpu(rank_view *view, int local_rank) {
 }
 
 static json_t *rank_json(const rank_view *r, int rank) {
-    return json_pack("{s:i, s:o, s:s, s:i, s:i, s:i, s:o, s:s, s:i}", "rank", rank, "host",
-                     cli_json_text(r->host), "cpus", r->cpu_list, "workers", r->cpus,
+    return json_pack("{s:i, s:o, s:s, s:i, s:i, s:i, s:o, s:s, s:i, s:s, s:o}", "rank", rank,
+                     "host", cli_json_text(r->host), "cpus", r->cpu_list, "workers", r->cpus,
                      "visible_gpus", r->visible_gpus, "device_index",
                      r->visible_gpus ? r->gpu_index : -1, "device_name", cli_json_text(r->gpu),
-                     "device_address", r->gpu_address, "numa_node", r->numa_node);
+                     "device_address", r->gpu_address, "numa_node", r->numa_node, "decoder",
+                     r->decoder, "decoder_reason", cli_json_text(r->decoder_reason));
 }
 
 static shl_status print_json(const rank_view *ranks, int world, shl_cursor findings,
@@ -88,6 +109,10 @@ static void print_text(const rank_view *ranks, int world, shl_cursor findings) {
             printf(", NUMA node %d", r->numa_node);
         putchar('\n');
     }
+    for (const rank_view *r = ranks; r < ranks + world; r++)
+        if (r->visible_gpus && (r == ranks || strcmp(r->decoder_reason, r[-1].decoder_reason) != 0))
+            printf("\nFrom rank %d on, --decode gpu would use: %s%s%s\n", (int)(r - ranks),
+                   r->decoder, *r->decoder_reason ? "; " : "", r->decoder_reason);
     puts(findings.left ? "" : "\nNo mistake was found in this launch.");
     while (findings.left)
         printf("- %s\n", shl_cursor_text(&findings));

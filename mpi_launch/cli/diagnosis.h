@@ -7,6 +7,7 @@
 /* Ranks send it as it is. */
 typedef struct rank_view {
     char host[64], cpu_list[96], gpu[160], gpu_address[32];
+    char decoder[32], decoder_reason[320];
     int local_world;
     int cpus, allowed_cpus, node_cpus; /* its share; that it may run on; that are online */
     int gpu_index, visible_gpus;       /* the second is 0 without a GPU */

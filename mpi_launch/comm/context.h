@@ -20,6 +20,7 @@ typedef struct shl_mpi {
     MPI_Comm *connecting; /* the one that is being made, or NULL */
     int rank, world;
     struct shl_nccl *nccl;
+    shl_error nccl_failure; /* to connect, which is not tried again */
 
     /* Of roll calls that this rank has answered: when the last was, and whether a lower rank made
      * one. */

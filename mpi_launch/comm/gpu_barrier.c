@@ -17,7 +17,10 @@ struct shl_nccl {
     uint64_t gpu;
     ncclComm_t comm;
     bool borrowed;
-    void *word;                   /* on the device; its value does not matter */
+    void *word; /* on the device; its value does not matter */
+    /* NCCL launches from a thread of its own, where the caller's handle, if that is
+     * cudaStreamPerThread, would mean another stream. */
+    cudaStream_t stream;
     cudaEvent_t reached, reduced; /* before and behind the all-reduce */
 };
 
@@ -47,6 +50,7 @@ shl_status shl_nccl_open(int device, void *borrowed, int world, shl_nccl **nccl,
     cudaError_t result = shl_cuda_enter(&scope, device);
     SHL_CUDA_THEN(result, cudaDeviceGetPCIBusId(address, sizeof address, device));
     SHL_CUDA_THEN(result, cudaMalloc(&n->word, sizeof(int32_t)));
+    SHL_CUDA_THEN(result, cudaStreamCreateWithFlags(&n->stream, cudaStreamNonBlocking));
     SHL_CUDA_THEN(result, cudaEventCreateWithFlags(&n->reached, cudaEventDisableTiming));
     SHL_CUDA_THEN(result, cudaEventCreateWithFlags(&n->reduced, cudaEventDisableTiming));
     n->gpu = shl_hash(address, strlen(address));
@@ -76,6 +80,8 @@ static shl_status check_cuda(cudaError_t result, shl_error *error) {
 typedef struct deadline {
     double start, timeout;
     const char *action;
+    shl_nccl_watch watch; /* or NULL */
+    void *context;
 } deadline;
 
 /* Pauses, then reads the communicator's state. */
@@ -86,6 +92,8 @@ static shl_status poll_state(const shl_nccl *n, deadline d, ncclResult_t *state,
             "waited %g s for NCCL to %s; a GPU has stalled, or the timeout is too short", d.timeout,
             d.action);
     shl_pause_since(d.start);
+    if (d.watch)
+        SHL_TRY(d.watch(d.context, error));
     SHL_TRY(check_nccl(n, n->library.CommGetAsyncError(n->comm, state), d.action, error));
     return *state == ncclInProgress ? SHL_OK : check_nccl(n, *state, d.action, error);
 }
@@ -111,12 +119,11 @@ shl_status shl_nccl_make_id(shl_nccl *n, shl_bytes *id, shl_error *error) {
     return id->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-static shl_status reduce_and_wait(shl_nccl *n, cudaStream_t stream, deadline d, shl_error *error) {
-    SHL_TRY(check_cuda(cudaEventRecord(n->reached, stream), error));
+static shl_status reduce_and_wait(shl_nccl *n, deadline d, shl_error *error) {
     ncclResult_t state =
-        n->library.AllReduce(n->word, n->word, 1, ncclInt32, ncclMax, n->comm, stream);
+        n->library.AllReduce(n->word, n->word, 1, ncclInt32, ncclMax, n->comm, n->stream);
     SHL_TRY(settle(n, state, d, error));
-    SHL_TRY(check_cuda(cudaEventRecord(n->reduced, stream), error));
+    SHL_TRY(check_cuda(cudaEventRecord(n->reduced, n->stream), error));
     for (;;) {
         cudaError_t result = cudaEventQuery(n->reduced);
         if (result != cudaErrorNotReady)
@@ -125,22 +132,16 @@ static shl_status reduce_and_wait(shl_nccl *n, cudaStream_t stream, deadline d, 
     }
 }
 
-/* NCCL connects its transports, and allocates their buffers, at the first collective. */
-static shl_status reduce_once(shl_nccl *n, deadline d, shl_error *error) {
-    cudaStream_t stream;
-    SHL_TRY(check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), error));
-    SHL_TRY(
-        reduce_and_wait(n, stream, d, error)); /* after a failure, NCCL may yet use the stream */
-    return check_cuda(cudaStreamDestroy(stream), error);
-}
-
 shl_status shl_nccl_connect(shl_nccl *n, shl_value id, int world, int rank, double timeout,
-                            shl_error *error) {
+                            shl_nccl_watch watch, void *context, shl_error *error) {
     ncclUniqueId shared;
     memcpy(&shared, id.data, sizeof shared);
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0; /* only such a communicator can be aborted safely */
-    deadline d = {shl_now(), timeout, "connect the ranks"};
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 17, 0)
+    config.minCTAs = config.maxCTAs = 1; /* each channel takes about 12 MiB */
+#endif
+    deadline d = {shl_now(), timeout, "connect the ranks", watch, context};
 
     shl_cuda_scope scope;
     shl_status status = check_cuda(shl_cuda_enter(&scope, n->device), error);
@@ -149,12 +150,17 @@ shl_status shl_nccl_connect(shl_nccl *n, shl_value id, int world, int rank, doub
         /* Some versions report success while still at work, so ask in any case. */
         status = settle(n, result == ncclSuccess ? ncclInProgress : result, d, error);
     }
-    if (status == SHL_OK)
-        status = reduce_once(n, d, error);
-    if (status != SHL_OK)
-        abort_own(n);
+    if (status == SHL_OK) /* NCCL connects its transports, and allocates, at the first collective */
+        status = reduce_and_wait(n, d, error);
     shl_cuda_leave(&scope, cudaSuccess, "", NULL);
     return status;
+}
+
+void shl_nccl_abort(shl_nccl *n) {
+    shl_cuda_scope scope;
+    cudaError_t result = shl_cuda_enter(&scope, n->device);
+    abort_own(n);
+    shl_cuda_leave(&scope, result, "", NULL);
 }
 
 shl_status shl_nccl_check_stream(const shl_nccl *n, void *stream, shl_error *error) {
@@ -166,9 +172,12 @@ shl_status shl_nccl_check_stream(const shl_nccl *n, void *stream, shl_error *err
 
 shl_status shl_nccl_barrier(shl_nccl *n, void *stream, double timeout, shl_error *error) {
     shl_cuda_scope scope;
-    shl_status status = check_cuda(shl_cuda_enter(&scope, n->device), error);
+    cudaError_t result = shl_cuda_enter(&scope, n->device);
+    SHL_CUDA_THEN(result, cudaEventRecord(n->reached, stream));
+    SHL_CUDA_THEN(result, cudaStreamWaitEvent(n->stream, n->reached, 0));
+    shl_status status = check_cuda(result, error);
     if (status == SHL_OK)
-        status = reduce_and_wait(n, stream, (deadline){shl_now(), timeout, "end the epoch"}, error);
+        status = reduce_and_wait(n, (deadline){shl_now(), timeout, "end the epoch"}, error);
     /* Aborting frees device memory, which would wait for the trainer's work if that is stuck. */
     if (status != SHL_OK && cudaEventQuery(n->reached) != cudaErrorNotReady)
         abort_own(n);
@@ -196,6 +205,8 @@ void shl_nccl_close(shl_nccl *n, double timeout) {
         cudaEventDestroy(n->reached);
     if (n->reduced)
         cudaEventDestroy(n->reduced);
+    if (n->stream)
+        cudaStreamDestroy(n->stream);
     if (n->word)
         cudaFree(n->word);
     shl_cuda_leave(&scope, result, "free the barrier", NULL);

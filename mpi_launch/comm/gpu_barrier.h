@@ -16,16 +16,20 @@ shl_status shl_nccl_version(int *version, shl_error *error);
 /* Tells the GPUs of one node apart, however each process numbers them. */
 uint64_t shl_nccl_gpu(const shl_nccl *nccl);
 
-/* One rank makes the id, and all connect with it. */
+/* Called between polls while connecting. A failure ends that. */
+typedef shl_status (*shl_nccl_watch)(void *context, shl_error *error);
+
+/* One rank makes the id, and all connect with it. Abort it unless all ranks have succeeded. */
 shl_status shl_nccl_make_id(shl_nccl *nccl, shl_bytes *id, shl_error *error);
 shl_status shl_nccl_connect(shl_nccl *nccl, shl_value id, int world, int rank, double timeout,
-                            shl_error *error);
+                            shl_nccl_watch watch, void *context, shl_error *error);
+void shl_nccl_abort(shl_nccl *nccl);
 
 /* Refuses one that is capturing a graph. */
 shl_status shl_nccl_check_stream(const shl_nccl *nccl, void *stream, shl_error *error);
 
-/* All-reduces one word behind the work on `stream`, and waits for it. This and connecting fail
- * with SHL_ERR_COMM or SHL_ERR_TIMEOUT, and then abort a communicator that is not borrowed, where
+/* All-reduces one word behind the work on `stream`, and waits for it. It fails
+ * with SHL_ERR_COMM or SHL_ERR_TIMEOUT, and then aborts a communicator that is not borrowed, where
  * that is safe. */
 shl_status shl_nccl_barrier(shl_nccl *nccl, void *stream, double timeout, shl_error *error);
 

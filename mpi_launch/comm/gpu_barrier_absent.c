@@ -20,8 +20,11 @@ shl_status shl_nccl_make_id(shl_nccl *nccl, shl_bytes *id, shl_error *error) {
 }
 
 shl_status shl_nccl_connect(shl_nccl *nccl, shl_value id, int world, int rank, double timeout,
-                            shl_error *error) {
+                            shl_nccl_watch watch, void *context, shl_error *error) {
     return absent(error);
+}
+
+void shl_nccl_abort(shl_nccl *nccl) {
 }
 
 shl_status shl_nccl_check_stream(const shl_nccl *nccl, void *stream, shl_error *error) {

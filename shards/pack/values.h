@@ -18,8 +18,9 @@ typedef struct shl_value_reader {
 
 void shl_value_reader_free(shl_value_reader *reader);
 
-/* Replaces `value`, for one field after the other. What is wrong with this sample alone gives
- * SHL_ERR_DATA or SHL_ERR_UNSUPPORTED. The messages of all these leave names to the caller. */
+/* Replaces `value`, for one field after the other until one fails. What is wrong with this sample
+ * alone gives SHL_ERR_DATA or SHL_ERR_UNSUPPORTED. The messages of all these leave names to the
+ * caller. */
 shl_status shl_value_read(shl_value_reader *reader, const shl_sample_list *sample_list,
                           uint64_t sample, size_t field, shl_bytes *value, shl_error *error);
 

@@ -1,7 +1,8 @@
-"""The CUDA stand-in, with a pretended CuPy: on_standins.py LIBRARY SHARDS"""
+"""The CUDA stand-in, with a pretended CuPy: on_standins.py LIBRARY SHARDS CASE"""
 
 import ctypes as c
 import sys
+import threading
 import time
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
@@ -60,29 +61,66 @@ sys.modules["cupy"] = SimpleNamespace(
         get_current_stream=lambda: SimpleNamespace(ptr=main.value),
     ),
 )
-loader = sl.Loader(sys.argv[2], 4, False, fields=["label"], tensors="cupy")
+loader = sl.Loader(sys.argv[2], 4, False, fields=["label"], tensors="cupy", prefetch=3)
 batches = iter(loader)
-array = next(batches)["label"]
-assert (loader.device, array.__dlpack_device__()) == ("cuda:1", (2, 1))
-for wrong in ({"stream": 0}, {"copy": True}, {"dl_device": (1, 0)}):
-    with pytest.raises(BufferError):
-        array.__dlpack__(**wrong)
 
-with stalled(main):
-    array.__dlpack__(stream=-1)
-    capsule = array.__dlpack__(stream=side.value, max_version=(1, 1), dl_device=(2, 1), copy=False)
-    assert waits(side)
-tensor = Versioned.from_address(c.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned"))
-assert (tensor.version[0], *tensor.device) == (1, 2, 1)
-labels = (c.c_int64 * 4)()
-cuda.cudaMemcpyAsync(labels, c.c_void_p(tensor.data), c.c_size_t(32), 4, side)
-cuda.cudaStreamSynchronize(side)
-assert list(labels) == sl.Dataset(sys.argv[2]).scalars("label")[:4].tolist()
 
-second = next(batches)
-cuda.cudaStreamSynchronize(main)
-with stalled(side):
-    del array
-    assert not waits(main)
-    del capsule
-    assert waits(main)
+def dlpack():
+    array = next(batches)["label"]
+    assert (loader.device, array.__dlpack_device__()) == ("cuda:1", (2, 1))
+    for wrong in ({"stream": 0}, {"copy": True}, {"dl_device": (1, 0)}):
+        with pytest.raises(BufferError):
+            array.__dlpack__(**wrong)
+
+    with stalled(main):
+        array.__dlpack__(stream=-1)
+        capsule = array.__dlpack__(stream=side.value, max_version=(1, 1), dl_device=(2, 1), copy=False)
+        assert waits(side)
+    tensor = Versioned.from_address(c.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned"))
+    assert (tensor.version[0], *tensor.device) == (1, 2, 1)
+    labels = (c.c_int64 * 4)()
+    cuda.cudaMemcpyAsync(labels, c.c_void_p(tensor.data), c.c_size_t(32), 4, side)
+    cuda.cudaStreamSynchronize(side)
+    assert list(labels) == sl.Dataset(sys.argv[2]).scalars("label")[:4].tolist()
+
+    _second = next(batches)
+    cuda.cudaStreamSynchronize(main)
+    with stalled(side):
+        del array
+        assert not waits(main)
+        del capsule
+        assert waits(main)
+
+
+def side_streams():
+    batch = next(batches)
+    with stalled(main):
+        batch.record_stream(SimpleNamespace(ptr=side.value))
+        assert waits(side)
+    cuda.cudaStreamSynchronize(side)
+    batch.wait()
+    with stalled(side):
+        del batch
+        assert waits(main)
+
+
+def per_thread():
+    """A tensor may die on another thread, for which the handle means another stream."""
+    own, kept = c.c_void_p(2), [next(batches)["label"].__dlpack__(stream=2)]
+    cuda.cudaStreamSynchronize(main)
+    with stalled(own):
+        other = threading.Thread(target=kept.clear)
+        other.start()
+        other.join()
+        assert waits(main)
+
+
+def capture():
+    for _ in range(6):  # more than there are slots
+        batch = next(batches)
+        cuda.cudaStreamBeginCapture(main, 0)
+        del batch
+        cuda.cudaStreamEndCapture(main, c.byref(c.c_void_p()))
+
+
+globals()[sys.argv[3]]()

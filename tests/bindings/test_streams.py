@@ -7,9 +7,10 @@ import pytest
 from commands import BUILD, execute
 
 
-def test_a_consumers_stream_waits_for_the_batch_and_the_release_for_it(shards):
+@pytest.mark.parametrize("case", ["dlpack", "side_streams", "per_thread", "capture"])
+def test_a_consumers_stream_waits_for_the_batch_and_the_release_for_it(shards, case):
     package = BUILD / "tests/gpu/simulated/python"
     if not package.exists():
         pytest.skip("this build has no CUDA")
     job = [Path(__file__).with_name("on_standins.py"), BUILD / "tests/standin/libcuda.so.1", shards]
-    execute([sys.executable, *job], env={"PYTHONPATH": str(package)})
+    execute([sys.executable, *job, case], env={"PYTHONPATH": str(package)})

@@ -2,6 +2,7 @@
 
 import os
 import re
+from ctypes.util import find_library
 
 import pytest
 from commands import BUILD, MPIEXEC, ROOT, SHARDLINE, execute, report, shardline
@@ -82,3 +83,13 @@ def test_a_rank_far_from_its_gpu():
     machine = {"HWLOC_XMLFILE": str(ROOT / "tests/unit/two_sockets.xml"), "HWLOC_THISSYSTEM": "1"}
     assert "NUMA" not in findings(program=STANDINS, env=machine)
     assert "no CPU on its GPU's NUMA node 0" in findings(program=STANDINS, env=machine, **ONE_CPU)
+
+
+@pytest.mark.skipif(not STANDINS.with_name("test_decoding").exists(), reason="this build has no nvJPEG")
+def test_the_gpus_decoder_and_its_limits_are_named():
+    (rank,) = report("doctor", program=STANDINS)["ranks"]
+    assert (rank["decoder"], rank["decoder_reason"]) == ("nvjpeg-hardware", "")
+    text = shardline("doctor", program=STANDINS, env={"STANDIN_JPEG_ENGINE": "0"}).stdout
+    assert "nvjpeg-cuda" in text
+    assert "51 or more" in text
+    assert ("libnvcuvid" in text) == (find_library("nvcuvid") is None)

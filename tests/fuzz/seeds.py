@@ -133,21 +133,28 @@ def saved(array):
 
 def npy(folder):
     values = np.arange(24).reshape(2, 3, 4)
-    return [saved(a) for a in (values, values.T.astype(">c8"), values[0] > 3, np.float16(1))]
+    records = np.zeros((2, 2), np.dtype([("a", "i2"), ("b", ">f4", (2,)), ("c", "U2")], True))
+    arrays = values, values.T.astype(">c8"), values[0] > 3, np.float16(1), records
+    return [saved(a) for a in arrays]
 
 
 def lists(folder):
-    yield b"\0path,label,weight\na.jpg,cat,0.5\n# note\nb/c.PNG,dog,NA\n"
-    yield b'\1Title;\r\npath;class;weight\r\n".\\a ""b"".jpg";1;1.234,5\r\nC:\\b.jpg;2;-1e3\r\n'
-    yield b"\0a b.jpg golden retriever\nc.npy 3\n"
-    yield b"\6sep=|\n|path|mask\n0|a|b.png\n"
-    yield b"\x38" + "path\tlabel\né.jpg\t1\xa0000\n".encode("utf-16")
+    yield b"\0\0path,label,weight\na.jpg,cat,0.5\n# note\nb/c.PNG,dog,NA\n"
+    yield b'\1\0Title;\r\npath;class;weight\r\n".\\a ""b"".jpg";1;1.234,5\r\nC:\\b.jpg;2;-1e3\r\n'
+    yield b"\0\0a b.jpg golden retriever\nc.npy 3\n"
+    yield b"\6\0sep=|\n|path|mask\n0|a|b.png\n"
+    yield b"\0\x17path,label\na/b.jpg,['x'|'y']\nc.jpg,\n"
+    yield b"\x88\x21n\nlabel weight\na.jpg 1 -1\n"
+    yield b"\0\x08d/a/1.jpg\nd/b/2.jpg\n"
+    yield b"\x38\0" + "path\tlabel\né.jpg\t1\xa0000\n".encode("utf-16")
 
 
 def archive(folder):
     paired = {"a.jpg": b"1", "a.cls": b"3", "a.x.npy": saved([1, 2]), "b.png": b"2", "b.cls": b"0"}
     classes = {"top/a/1.jpg": b"1", "top/b/../b/2": b"\x89PNG", "top/.c": b""}
-    for number, members in ((0, paired), (3, paired), (0, classes)):
+    np.savez(npz := io.BytesIO(), x=[1, 2], r=np.zeros(2, "i1,f4"))
+    arrays = {"a/1.npz": npz.getvalue(), "a/2.5.npz": npz.getvalue()}
+    for number, members in ((0, paired), (3, paired), (0, classes), (0, arrays)):
         with tarfile.open(fileobj=(file := io.BytesIO()), mode="w") as tar:
             for name, data in members.items():
                 (entry := tarfile.TarInfo(name)).size = len(data)

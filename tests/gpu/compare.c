@@ -4,7 +4,7 @@
 #include "base/clock.h"
 
 enum {
-    LOG_BYTES = 4 << 20
+    LOG_BYTES = 8 << 20
 };
 
 static void sleep_for(void *seconds) {

@@ -1,5 +1,6 @@
 /* Pictures that nvJPEG decodes, against the CPU's. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "compare.h"
 
@@ -61,6 +62,19 @@ START_TEST(other_pictures_differ_only_by_rounding) {
 }
 END_TEST
 
+/* Each is made by several blocks, in several launches. */
+START_TEST(a_few_large_pictures_are_exact_too) {
+    shl_dataset *dataset = make_photos(21, 140, FLAT_PATCHES, true);
+    photo_setup p;
+    photo_setup_init(&p, 7, 2, SHL_DECODE_GPU);
+    draw_options(&p, &(shl_random){(uint64_t)_i, 0});
+    p.image.width += 130;
+    p.image.height += 130;
+    ck_assert_uint_gt(compare_with_cpu(dataset, &p.s.loader, (comparison){3}).gpu_decoded, 0);
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 START_TEST(a_slow_consumer_sees_each_batch_whole) {
     shl_dataset *dataset = make_photos(30, 90, FLAT_PATCHES, true);
     photo_setup p;
@@ -91,9 +105,11 @@ START_TEST(a_capture_goes_on_beside_decoding) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    setenv("SHARDLINE_NVJPEG_FEWEST", "1", 1);
     /* First, while no earlier test has had nvJPEG load its kernels. */
     tcase_add_loop_test(tests, a_capture_goes_on_beside_decoding, 0, 2);
     tcase_add_loop_test(tests, a_slow_consumer_sees_each_batch_whole, 0, 4);
     tcase_add_loop_test(tests, flat_pictures_are_exact_under_any_options, 0, 24);
+    tcase_add_loop_test(tests, a_few_large_pictures_are_exact_too, 0, 4);
     tcase_add_loop_test(tests, other_pictures_differ_only_by_rounding, 0, 2);
 }

@@ -167,6 +167,14 @@ def test_the_scripts_pass_their_cpus_on(home):
     assert " CPUs=12 " in finish(home, submit(home, "probe"))
 
 
+def test_ranks_lie_in_the_order_of_their_gpus(home, tmp_path):
+    (tmp_path / "sbatch").write_text('#!/bin/sh\necho "$@"\n')
+    (tmp_path / "sbatch").chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    options = execute([home / "job scripts/submit", "train", "data"], env=path).stdout.split()
+    assert {"--distribution=block:block", "--gres-flags=enforce-binding"} <= {*options}
+
+
 def test_a_failed_module_load_stops_the_job(home):
     site = home / "job scripts/site.sh"
     before = site.read_text()

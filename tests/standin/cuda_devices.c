@@ -116,7 +116,7 @@ cudaError_t cudaSetDevice(int chosen) {
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int index) {
-    *prop = (struct cudaDeviceProp){0};
+    *prop = (struct cudaDeviceProp){.multiProcessorCount = 132};
     snprintf(prop->name, sizeof prop->name, "Stand-in %d", index);
     return cudaSuccess;
 }

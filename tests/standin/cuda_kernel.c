@@ -48,6 +48,8 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
     launch *l = malloc(sizeof *l);
     *l = (launch){*(const shl_finish_args *)args[0], gridDim.x};
     standin_counts()->launches++;
+    if (gridDim.x > standin_counts()->most_blocks)
+        standin_counts()->most_blocks = gridDim.x;
     standin_launch(stream, run, l);
     return cudaSuccess;
 }

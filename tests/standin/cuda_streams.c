@@ -4,7 +4,8 @@
 #include "state.h"
 
 enum {
-    MAX_GPUS = 32
+    MAX_GPUS = 32,
+    MAX_THREADS = 16 /* that use cudaStreamPerThread */
 };
 
 typedef struct work {
@@ -33,15 +34,27 @@ struct CUevent_st {
 static pthread_cond_t progressed = PTHREAD_COND_INITIALIZER;
 static struct CUstream_st default_streams[MAX_GPUS];
 
+static struct CUstream_st thread_streams[MAX_THREADS];
+static atomic_int thread_stream_count;
+
+cudaStream_t standin_other_threads_stream(void) {
+    int number = thread_stream_count++;
+    if (number >= MAX_THREADS)
+        standin_violation("too many threads have a stream of their own");
+    thread_streams[number].device = standin_current_device();
+    return &thread_streams[number];
+}
+
 static cudaStream_t named(cudaStream_t stream) {
-    if (stream)
-        return stream;
-    int device = standin_current_device();
-    return &default_streams[device];
+    static _Thread_local cudaStream_t own;
+    if (stream == cudaStreamPerThread)
+        return own ? own : (own = standin_other_threads_stream());
+    return stream && stream != cudaStreamLegacy ? stream
+                                                : &default_streams[standin_current_device()];
 }
 
 static int device_of(cudaStream_t stream) {
-    return stream ? stream->device : standin_current_device();
+    return stream && stream != cudaStreamLegacy ? named(stream)->device : standin_current_device();
 }
 
 static void *drain(void *argument) {
@@ -62,8 +75,7 @@ static void *drain(void *argument) {
     return NULL;
 }
 
-void standin_launch(cudaStream_t stream, void (*kernel)(void *), void *argument) {
-    stream = named(stream);
+static void enqueue(cudaStream_t stream, void (*kernel)(void *), void *argument) {
     if (stream->capturing)
         standin_violation("work goes into the host's capture");
     work *w = malloc(sizeof *w);
@@ -77,6 +89,20 @@ void standin_launch(cudaStream_t stream, void (*kernel)(void *), void *argument)
         standin_violation("no thread for a stream");
     stream->running = true;
     pthread_mutex_unlock(&standin_lock);
+}
+
+static void complete_record(void *argument);
+static void await_record(void *argument);
+
+/* Work on the legacy stream waits for all that threads' own streams hold. */
+void standin_launch(cudaStream_t stream, void (*kernel)(void *), void *argument) {
+    for (int i = 0; (!stream || stream == cudaStreamLegacy) && i < thread_stream_count; i++) {
+        record *r = malloc(sizeof *r);
+        *r = (record){.references = 2};
+        enqueue(&thread_streams[i], complete_record, r);
+        enqueue(named(stream), await_record, r);
+    }
+    enqueue(named(stream), kernel, argument);
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData) {

@@ -1,5 +1,6 @@
 /* The NCCL stand-in. Ranks meet in a mapped file. A non-blocking call does its work only after
- * several polls, so that its kernel is not on the stream when the call returns. */
+ * several polls, so that its kernel is not on the stream when the call returns, and from a thread
+ * of its own. */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -26,7 +27,7 @@ typedef struct meeting {
 struct ncclComm {
     meeting *meeting;
     int world, rank, device;
-    bool blocking, connected;
+    bool blocking, connected, fails;
     int polls_left; /* until the call in progress settles */
     bool has_launch;
     cudaStream_t stream;
@@ -62,8 +63,9 @@ static void all_reduce(void *argument) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError) {
-    *asyncError = ncclInProgress;
-    if (comm->meeting->joined < comm->world || (comm->polls_left > 0 && --comm->polls_left > 0))
+    *asyncError = comm->fails ? ncclUnhandledCudaError : ncclInProgress;
+    if (comm->fails || comm->meeting->joined < comm->world ||
+        (comm->polls_left > 0 && --comm->polls_left > 0))
         return ncclSuccess;
     if (comm->has_launch) {
         comm->kernels++;
@@ -98,6 +100,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
     *comm = malloc(sizeof **comm);
     **comm = (struct ncclComm){m, nranks, rank, .blocking = config->blocking != 0};
     cudaGetDevice(&(*comm)->device);
+    standin_counts()->nccl_channels += config->maxCTAs > 0 ? (size_t)config->maxCTAs : 32;
+    const char *failing = getenv("STANDIN_NCCL_FAIL");
+    if (((*comm)->fails = failing && strtol(failing, NULL, 10) == rank))
+        return begin_call(*comm);
     unsigned gpu = 1U << standin_physical_gpu();
     if (atomic_fetch_or(&m->gpus, gpu) & gpu)
         m->shared_gpu = true;
@@ -115,7 +121,8 @@ ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
     standin_resolve(sendbuff);
     standin_resolve(recvbuff);
     comm->has_launch = true;
-    comm->stream = stream;
+    comm->stream =
+        stream == cudaStreamPerThread && !comm->blocking ? standin_other_threads_stream() : stream;
     return begin_call(comm);
 }
 

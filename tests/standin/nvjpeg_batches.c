@@ -141,6 +141,8 @@ nvjpegStatus_t nvjpegDecodeBatchedEx(nvjpegHandle_t handle, nvjpegJpegState_t st
         result = make_room(state, pixels, bytes);
     if (result != NVJPEG_STATUS_SUCCESS)
         state->batch_size = 0;
+    if (!handle->is_hardware && b->count <= 50)
+        standin_counts()->jpegs_on_host += (size_t)b->count;
     standin_counts()->jpeg_batches++;
     standin_counts()->jpeg_pixels += pixels;
     state->busy = true;

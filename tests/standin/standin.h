@@ -6,6 +6,7 @@
  *
  * STANDIN_GPUS is the number of visible GPUs (default 2), and STANDIN_FIRST_GPU the physical
  * number of the first. STANDIN_NCCL_STALL names a rank whose all-reduces stop arriving.
+ * STANDIN_NCCL_FAIL names one whose set-up fails, while the others wait for it.
  * With STANDIN_JPEG_ENGINE=0 the GPU has no JPEG engine, and nvJPEG then decodes no regions.
  * With STANDIN_JPEG_FAULT=1 the engine ignores regions, and with 2 pictures, but reports success.
  */
@@ -22,6 +23,9 @@ void standin_launch(cudaStream_t stream, void (*kernel)(void *), void *argument)
 /* Holds the stream up until `released` is set. */
 void standin_stall(cudaStream_t stream, atomic_bool *released);
 
+/* What cudaStreamPerThread means on a thread of NCCL's. */
+cudaStream_t standin_other_threads_stream(void);
+
 /* Where a kernel finds the memory behind a device pointer. */
 void *standin_resolve(const void *device_pointer);
 
@@ -33,6 +37,9 @@ int standin_live_objects(void);
 /* What has happened so far. A test may reset any of them. */
 typedef struct standin_tally {
     atomic_size_t allocations, uploaded_bytes, launches, jpeg_batches, jpeg_pixels, nccl_aborts;
+    atomic_size_t most_blocks;   /* of a launch; the GPU has 132 multiprocessors */
+    atomic_size_t jpegs_on_host; /* which nvJPEG has Huffman-decoded on its caller's thread */
+    atomic_size_t nccl_channels; /* of about 12 MiB each */
 } standin_tally;
 
 standin_tally *standin_counts(void);

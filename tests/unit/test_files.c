@@ -298,6 +298,10 @@ START_TEST(workers_share_a_large_sample_and_the_last_finishes_it) {
     shl_dataset *dataset = open_file("a.h5", "{\"fields\": {\"x\": \"x\"}}", 0);
     dataset = _i ? pack_large(dataset) : dataset;
     flip_bit(_i ? "d/shard-00000.h5" : "a.h5", dataset->info.bytes / 2);
+    if (!_i) { /* or it would notice the change */
+        shl_dataset_close(dataset);
+        dataset = open_file("a.h5", "{\"fields\": {\"x\": \"x\"}}", 0);
+    }
     setup s;
     setup_init(&s, 2, 3);
     s.sampler.shuffle = SHL_SHUFFLE_NONE;

@@ -7,12 +7,13 @@
 
 static void count_from_here(shl_loader *loader) {
     standin_counts()->allocations = standin_counts()->jpeg_batches = 0;
-    standin_counts()->jpeg_pixels = 0;
+    standin_counts()->jpeg_pixels = standin_counts()->jpegs_on_host = 0;
 }
 
 /* The stand-in's inverse DCT is libjpeg's. Bits of the case: tiles, the engine, and the recipe. */
 START_TEST(every_kind_of_jpeg_gives_the_cpus_very_pixels) {
     setenv("STANDIN_JPEG_ENGINE", _i & 2 ? "1" : "0", 1);
+    setenv("SHARDLINE_NVJPEG_FEWEST", "1", 1);
     shl_dataset *dataset = make_photos(120 + _i, 130, ANY_KIND, _i & 1);
     photo_setup p;
     photo_setup_init(&p, 16, 2, SHL_DECODE_GPU);
@@ -48,7 +49,7 @@ static shl_batch take_one(shl_loader *loader, uint64_t *first_id) {
 }
 
 START_TEST(a_batch_takes_one_launch_and_few_bytes) {
-    const size_t rows = 8, side = 100, pixels = rows * side * side;
+    const size_t rows = 8, side = 90, pixels = rows * side * side;
     photo_setup p;
     photo_setup_init(&p, rows, 0, (shl_decode)_i);
     p.image.width = p.image.height = (int)side;
@@ -61,6 +62,41 @@ START_TEST(a_batch_takes_one_launch_and_few_bytes) {
     ck_assert_uint_lt(counts->uploaded_bytes, _i ? pixels / 4 : pixels * 3 * 102 / 100);
     /* A tenth of pictures of 375 x 375 on average, with the rest of its tiles. */
     ck_assert_uint_lt(counts->jpeg_pixels, rows * 375 * 375 / 5);
+}
+END_TEST
+
+/* Batches that are always too small, and one of 60 that the last, of 10, follows. */
+START_TEST(without_the_engine_small_groups_stay_with_the_workers) {
+    setenv("STANDIN_JPEG_ENGINE", "0", 1);
+    photo_setup p;
+    photo_setup_init(&p, _i ? 60 : 50, 2, SHL_DECODE_GPU);
+    p.image.width = p.image.height = 16;
+    shl_dataset *dataset = make_photos(70, 40, ORDINARY, true);
+    totals sum =
+        compare_with_cpu(dataset, &p.s.loader, (comparison){2, .when_open = count_from_here});
+    ck_assert_uint_eq(sum.gpu_decoded, _i ? 60 : 0);
+    ck_assert_uint_eq(standin_counts()->jpegs_on_host, 0);
+    shl_loader *loader = open_photos(&p, dataset);
+    const shl_loader_info *info = shl_loader_get_info(loader);
+    ck_assert_str_eq(info->decoder, _i ? "nvjpeg-cuda" : "cpu");
+    ck_assert(_i || strstr(info->decoder_reason, "51 or more"));
+    shl_loader_close(loader);
+}
+END_TEST
+
+/* With edits, and with mixing too. */
+START_TEST(a_few_large_pictures_fill_the_gpu) {
+    photo_setup p;
+    photo_setup_init(&p, 8, 0, SHL_DECODE_GPU);
+    p.image.dtype = SHL_U8;
+    p.image.width = 520;
+    p.image.height = 500;
+    p.image.policy = SHL_POLICY_TRIVIAL;
+    p.image.mixup = _i;
+    shl_dataset *dataset = make_photos(8, 300, ORDINARY, true);
+    ck_assert_uint_eq(compare_with_cpu(dataset, &p.s.loader, (comparison){1}).gpu_decoded, 8);
+    ck_assert_uint_ge(standin_counts()->most_blocks, 132);
+    shl_dataset_close(dataset);
 }
 END_TEST
 
@@ -218,12 +254,15 @@ START_TEST(the_decoder_is_named_or_else_the_reason) {
         {"STANDIN_JPEG_FAULT", "2", "nvjpeg-cuda", "nvJPEG gave wrong pixels for a trial picture"},
         {"STANDIN_GPUS", "0", "cpu", "batches stay on the CPU: no GPU is visible"}};
     setenv(cases[_i].setting, cases[_i].value, 1);
+    setenv("SHARDLINE_NVJPEG_FEWEST", "1", 1);
     photo_setup p;
     photo_setup_init(&p, 2, 0, SHL_DECODE_AUTO);
     shl_loader *loader;
     OK(shl_loader_open(dataset, &p.s.loader, &loader, &error));
     ck_assert_str_eq(shl_loader_get_info(loader)->decoder, cases[_i].decoder);
-    ck_assert_str_eq(shl_loader_get_info(loader)->decoder_reason, cases[_i].reason);
+    const char *reason = shl_loader_get_info(loader)->decoder_reason;
+    ck_assert_msg(strncmp(reason, cases[_i].reason, strcspn(reason, ";")) == 0 && !*reason == !_i,
+                  "%s", reason);
     shl_loader_close(loader);
     p.s.loader.decode = SHL_DECODE_GPU;
     p.s.loader.image = NULL;
@@ -312,6 +351,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_batch_takes_one_launch_and_few_bytes, 0, 2);
     tcase_add_loop_test(tests, every_kind_of_jpeg_gives_the_cpus_very_pixels, 0, 8);
     tcase_add_test(tests, an_engine_that_ignores_regions_gets_none);
+    tcase_add_loop_test(tests, without_the_engine_small_groups_stay_with_the_workers, 0, 2);
+    tcase_add_loop_test(tests, a_few_large_pictures_fill_the_gpu, 0, 2);
     tcase_add_test(tests, the_share_goes_by_sample);
     tcase_add_loop_test(tests, large_crops_stay_on_the_cpu, 0, 2);
     tcase_add_loop_test(tests, the_decoder_is_named_or_else_the_reason, 0, 5);

@@ -12,12 +12,23 @@ struct lease {
     void *stream; /* that it was lent to */
     void **others;
     size_t other_count;
+    lease *next; /* among those that wait */
 };
+
+/* Those whose release has failed, as it does while their stream captures a graph. They belong to no
+ * Python object, since they may outlive all. */
+static _Atomic(lease *) waiting;
+
+/* cudaStreamPerThread means another stream on each thread, and a tensor may die on any. The legacy
+ * stream, NULL, waits for all of those. */
+static void *for_any_thread(void *stream) {
+    return (uintptr_t)stream == 2 ? NULL : stream;
+}
 
 lease *lease_make(const shl_batch *batch, void *stream) {
     lease *l = malloc(sizeof *l);
     if (l)
-        *l = (lease){batch, 1, getpid(), stream};
+        *l = (lease){batch, 1, getpid(), for_any_thread(stream)};
     else
         shl_batch_release(batch, stream, NULL);
     return l;
@@ -28,18 +39,33 @@ lease *lease_retain(lease *l) {
     return l;
 }
 
-/* If a stream cannot be followed, the batch stays lent: nothing would guard its reuse. */
-void lease_drop(lease *l) {
-    if (--l->references > 0)
-        return;
+/* While a stream cannot be followed, the batch stays lent: nothing would guard its reuse. */
+static void release(lease *l) {
     /* A fork may have copied the loader's lock while a worker held it. */
-    shl_status status = getpid() == l->process ? SHL_OK : SHL_ERR_ARGUMENT;
-    for (size_t i = 0; status == SHL_OK && i < l->other_count; i++)
+    bool is_ours = getpid() == l->process;
+    shl_status status = SHL_OK;
+    for (size_t i = 0; is_ours && status == SHL_OK && i < l->other_count; i++)
         status = shl_batch_order_streams(l->batch, l->others[i], l->stream, NULL);
-    if (status == SHL_OK)
-        shl_batch_release(l->batch, l->stream, NULL);
-    free((void *)l->others);
-    free(l);
+    if (!is_ours || (status == SHL_OK && shl_batch_release(l->batch, l->stream, NULL) == SHL_OK)) {
+        free((void *)l->others);
+        free(l);
+        return;
+    }
+    l->next = waiting;
+    while (!atomic_compare_exchange_weak(&waiting, &l->next, l))
+        continue;
+}
+
+void lease_retry_releases(void) {
+    for (lease *l = waiting ? atomic_exchange(&waiting, NULL) : NULL, *next; l; l = next) {
+        next = l->next;
+        release(l);
+    }
+}
+
+void lease_drop(lease *l) {
+    if (--l->references == 0)
+        release(l);
 }
 
 const shl_batch *lease_batch(const lease *l) {
@@ -47,18 +73,20 @@ const shl_batch *lease_batch(const lease *l) {
 }
 
 shl_status lease_add_stream(lease *l, void *stream, shl_error *error) {
-    bool is_known = stream == l->stream;
+    void *kept = for_any_thread(stream);
+    bool is_known = kept == l->stream;
     for (size_t i = 0; i < l->other_count; i++)
-        is_known |= stream == l->others[i];
-    if (is_known)
-        return SHL_OK;
+        is_known |= kept == l->others[i];
+    if (is_known) /* but perhaps as another thread's */
+        return kept == stream ? SHL_OK
+                              : shl_batch_order_streams(l->batch, l->stream, stream, error);
     void **others = realloc((void *)l->others, (l->other_count + 1) * sizeof *others);
     if (!others)
         return (*error = (shl_error){SHL_ERR_MEMORY, "out of memory"}).status;
     l->others = others;
     shl_status status = shl_batch_order_streams(l->batch, l->stream, stream, error);
     if (status == SHL_OK)
-        others[l->other_count++] = stream;
+        others[l->other_count++] = kept;
     return status;
 }
 

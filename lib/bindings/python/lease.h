@@ -22,6 +22,9 @@ lease *lease_make(const shl_batch *batch, void *stream);
 lease *lease_retain(lease *lease);
 void lease_drop(lease *lease);
 
+/* Tries the releases again that have failed. */
+void lease_retry_releases(void);
+
 const shl_batch *lease_batch(const lease *lease);
 
 /* Has the stream wait for the batch, and the batch's release for the stream. One thread at a time.

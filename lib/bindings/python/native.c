@@ -136,6 +136,7 @@ static PyObject *take(PyObject *module, PyObject *arguments) {
     const shl_batch *batch;
     shl_error error;
     PyThreadState *thread = PyEval_SaveThread();
+    lease_retry_releases();
     shl_status status = shl_loader_next_within(loader, seconds, stream, &batch, &error);
     PyEval_RestoreThread(thread);
     if (status != SHL_OK)

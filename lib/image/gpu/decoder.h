@@ -14,11 +14,12 @@ typedef struct shl_gpu_decoder_setup {
     size_t jobs; /* of a batch */
     shl_excerpt_limits limits;
     shl_work_layout work_layout;
+    size_t fewest; /* pictures that are worth one call; the back end sets it */
 } shl_gpu_decoder_setup;
 
-/* Allocates all that it will need, and sets `limits.takes_regions`. `*name` tells which back end
- * serves, and `error`, also on success, why that is not the engine. SHL_ERR_UNSUPPORTED if there is
- * no nvJPEG. Close it also if this fails. */
+/* Allocates all that it will need, and sets `limits.takes_regions` and `fewest`. `*name` tells
+ * which back end serves, and `error`, also on success, why that is not the engine.
+ * SHL_ERR_UNSUPPORTED if there is no nvJPEG. Close it also if this fails. */
 shl_status shl_gpu_decoder_open(shl_gpu_decoder_setup *setup, shl_gpu_decoder **decoder,
                                 const char **name, shl_error *error);
 
@@ -37,8 +38,8 @@ typedef struct shl_gpu_batch {
 /* One batch's hold on a part of the decoder. Any thread may start one, and must then end it. */
 typedef struct shl_nvjpeg_context shl_gpu_decoding;
 
-/* Starts on the jobs that are SHL_CANVAS_DECODED, and makes those that it cannot SHL_CANVAS_FAILED.
- * End it also if this fails. */
+/* Starts on the jobs that are SHL_CANVAS_DECODED, and makes those that it cannot, or that are too
+ * few, SHL_CANVAS_FAILED. End it also if this fails. */
 shl_status shl_gpu_decoding_start(shl_gpu_decoder *decoder, const shl_gpu_batch *batch,
                                   shl_gpu_decoding **decoding, shl_error *error);
 

@@ -1,4 +1,5 @@
 /* The image field's pass: nvJPEG decodes before the copy, and the kernel finishes rows after it. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,12 +35,21 @@ static shl_status open_decoder(shl_output *output, const shl_output_setup *setup
 static shl_status choose_decoder(shl_output *output, const shl_output_setup *setup,
                                  shl_error *error) {
     const shl_field_options *o = &output->options;
-    shl_image_decoding *decoding = &((shl_image_state *)output->state)->offload.decoding;
+    shl_offload *offload = &((shl_image_state *)output->state)->offload;
+    shl_image_decoding *decoding = &offload->decoding;
     double share = o->decode == SHL_DECODE_AUTO ? o->gpu_share : o->decode == SHL_DECODE_GPU;
     decoding->name = "cpu";
     if (share == 0 || shl_picture_in(&output->stored->field).channels)
         return SHL_OK;
     shl_status status = open_decoder(output, setup, &decoding->reason);
+    if (status == SHL_OK &&
+        ceil(share * (double)offload->job_count) < (double)offload->setup.fewest) {
+        shl_gpu_decoder_close(offload->decoder); /* the workers are faster */
+        offload->decoder = NULL;
+        offload->setup = (shl_gpu_decoder_setup){0};
+        decoding->name = "cpu";
+        return SHL_OK;
+    }
     decoding->gpu_share = status == SHL_OK ? share : 0;
     if (status == SHL_ERR_UNSUPPORTED && o->decode == SHL_DECODE_GPU)
         return SHL_FAIL(error, SHL_ERR_DEVICE, "cannot decode on the GPU: %s",

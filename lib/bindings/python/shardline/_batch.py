@@ -2,6 +2,7 @@
 
 import os
 import sys
+import weakref
 from collections.abc import Callable, Iterator, KeysView
 from importlib import import_module
 from typing import Any, Literal, get_args
@@ -32,11 +33,25 @@ class Framework:
         cuda = self.module.cuda
         return int(cuda.current_device()) or None if cuda.is_initialized() else None
 
-    def current_stream(self, gpu: int) -> int:
+    def current_stream(self, gpu: int) -> Any:
         if self.name == "torch":
-            return int(self.module.cuda.current_stream(gpu).cuda_stream)
+            return self.module.cuda.current_stream(gpu)
         with self.module.cuda.Device(gpu):
-            return int(self.module.cuda.get_current_stream().ptr)
+            return self.module.cuda.get_current_stream()
+
+    def handle_of(self, stream: Any) -> int:
+        return int(stream.cuda_stream if self.name == "torch" else stream.ptr)
+
+    def share(self, tensors: list[Any], maker: Any, user: Any) -> None:
+        """Orders one stream's use of the framework's own tensors, which the other has made."""
+        if self.name == "torch":
+            user.wait_stream(maker)
+            for tensor in tensors:
+                tensor.record_stream(user)
+            return
+        user.wait_event(maker.record())
+        for tensor in tensors:  # CuPy gives freed memory to the maker's next allocation
+            weakref.finalize(tensor, lambda: maker.wait_event(user.record())).atexit = False
 
     def importer(self, is_on_gpu: bool) -> Callable[[Any], Any]:
         take: Callable[[Any], Any] = self.module.from_dlpack
@@ -51,13 +66,13 @@ class Framework:
 class Layout:
     """What all batches of a loader share. Places are those of _native.take's arrays."""
 
-    def __init__(self, address: int, framework: Framework, is_on_gpu: bool) -> None:
+    def __init__(self, address: int, framework: Framework, gpu: int | None) -> None:
         batch = shl_batch.from_address(address)
         tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
-        self.framework = framework
+        self.framework, self.gpu = framework, gpu
         self.numbers = {os.fsdecode(tensor.name): i for i, tensor in enumerate(tensors)}
         self.places = range(2, 2 + 4 * len(tensors), 4)
-        take = framework.importer(is_on_gpu)
+        take = framework.importer(gpu is not None)
         self.importers = [take] * self.places.stop
         for place in (1, *(2 + 4 * i for i, t in enumerate(tensors) if DTYPES[t.dtype] == "bool")):
             self.importers[place] = lambda array: take(array).view(framework.boolean)
@@ -74,7 +89,7 @@ class Batch:
 
     __slots__ = (
         *("epoch", "step", "count", "global_count", "skipped"),
-        *("_reason", "_layout", "_arrays", "_copies", "_values"),
+        *("_reason", "_layout", "_arrays", "_copies", "_values", "_stream"),
     )
     epoch: int
     step: int
@@ -87,6 +102,7 @@ class Batch:
         self._layout, self._copies = layout, copies
         importers = layout.importers
         if copies:
+            self._stream = None if layout.gpu is None else layout.framework.current_stream(layout.gpu)
             pairs = zip(importers, arrays, strict=True)
             arrays = tuple(array and layout.framework.copy(take(array)) for take, array in pairs)
             self._values = arrays[2::4]
@@ -127,6 +143,25 @@ class Batch:
     def flips(self, field: str) -> Any:
         """1 for a mirrored picture, plus 2 if it is upside down."""
         return self._beside(field, 3)
+
+    def record_stream(self, stream: Any) -> None:
+        """For use on another stream than that on which it was taken. That stream waits for the
+        batch, and the batch's memory is not reused before that stream is done with it.
+
+        A tensor's own `record_stream` does nothing for memory that is lent.
+        """
+        framework = self._layout.framework
+        if self._layout.gpu is None:
+            return
+        if self._copies:
+            framework.share([a for a in self._arrays if a is not None], self._stream, stream)
+        else:
+            self._arrays[0].__dlpack__(stream=framework.handle_of(stream) or None)
+
+    def wait(self) -> None:
+        """`record_stream` for the current stream."""
+        if self._layout.gpu is not None:
+            self.record_stream(self._layout.framework.current_stream(self._layout.gpu))
 
     def __getitem__(self, key: str | int) -> Any:
         return self._values[self._layout.numbers[key] if isinstance(key, str) else key]

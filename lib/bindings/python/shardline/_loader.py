@@ -259,10 +259,10 @@ class Loader:
         handle, gpu, framework = self._live(), self._gpu, self._framework
         # Kept lean, since it runs with cold caches at each step.
         while self._pass is own and os.getpid() == self._process:
-            stream = 0 if gpu is None else framework.current_stream(gpu)
+            stream = 0 if gpu is None else framework.handle_of(framework.current_stream(gpu))
             status, facts, arrays = _native.take(handle.value or 0, _SECONDS_DEAF, stream)
             if status == OK:
-                self._layout = self._layout or Layout(facts[7], framework, gpu is not None)
+                self._layout = self._layout or Layout(facts[7], framework, gpu)
                 batch = [Batch(facts, arrays, self._layout, facts[6] > self._most_lent)]
                 del arrays  # only the caller may keep the slot
                 if facts[8]:

@@ -30,6 +30,21 @@ typedef struct shl_shared {
     float offset;
 } shl_shared;
 
+SHL_ANYWHERE bool shl_finish_does(const shl_finish_args *p, shl_finish_phase phase) {
+    return phase >= p->first_phase && phase <= p->last_phase;
+}
+
+typedef struct shl_stripe {
+    unsigned first, count;
+} shl_stripe;
+
+/* A block's share of so many rows or pixels. */
+SHL_ANYWHERE shl_stripe shl_stripe_of(const shl_finish_args *p, unsigned stripe, unsigned all) {
+    unsigned length = (all + p->stripes - 1) / p->stripes, first = SHL_MIN(stripe * length, all);
+    shl_stripe own = {first, SHL_MIN(length, all - first)};
+    return own;
+}
+
 SHL_ANYWHERE unsigned shl_finish_area(const shl_finish_args *p) {
     return (unsigned)p->size.width * (unsigned)p->size.height;
 }

@@ -35,10 +35,10 @@ SHL_ANYWHERE void shl_finish_row(const shl_finish_args *p, unsigned number, unsi
     bool mixes = job.is_valid && job.mixture.weight<1, cuts = job.mixture.box.width> 0;
     const uint8_t *own = shl_canvas_of(p, number),
                   *partner = mixes ? shl_canvas_of(p, number ^ 1) : own;
-    unsigned area = shl_finish_area(p), length = (area + p->stripes - 1) / p->stripes;
-    unsigned first = SHL_MIN(stripe * length, area), count = SHL_MIN(length, area - first);
-    SHL_EACH(within, count) {
-        unsigned i = first + within;
+    unsigned area = shl_finish_area(p);
+    shl_stripe pixels = shl_stripe_of(p, stripe, area);
+    SHL_EACH(within, pixels.count) {
+        unsigned i = pixels.first + within;
         int x = (int)i % p->size.width, y = (int)i / p->size.width;
         bool shows = job.is_valid && !shl_holds(job.erasure, x, y);
         const uint8_t *canvas = cuts && shl_holds(job.mixture.box, x, y) ? partner : own;
@@ -59,10 +59,12 @@ SHL_ANYWHERE void shl_finish_block(const shl_finish_args *p, unsigned block, shl
     for (unsigned job = first; job < first + p->group; job++)
         if (shl_job_at(p, job)->origin == SHL_CANVAS_DECODED) {
             const shl_finish_input *input = (const shl_finish_input *)(p->buffer + p->inputs) + job;
-            shl_finish_resize(p, input, p->work + job * p->work_layout.size, shared);
-            shl_finish_edit(p, input, p->work + job * p->work_layout.size, shared);
+            shl_finish_resize(p, input, p->work + job * p->work_layout.size, block % p->stripes,
+                              shared);
+            if (shl_finish_does(p, SHL_PHASE_EDITS))
+                shl_finish_edit(p, input, p->work + job * p->work_layout.size, shared);
         }
     for (unsigned job = first; job < first + p->group; job++)
-        if (shl_job_at(p, job)->output)
+        if (shl_job_at(p, job)->output && shl_finish_does(p, SHL_PHASE_ROWS))
             shl_finish_row(p, job, block % p->stripes);
 }

@@ -1,4 +1,5 @@
-/* What the finishing kernel is given. One launch makes all rows of one field of a batch:
+/* What the finishing kernel is given. One launch, or one for each phase, makes all rows of one
+ * field of a batch:
  *
  *     planes from nvJPEG -> RGB -> resize, flip -> edit --.
  *                                                          +-> mix, erase, normalise, lay out
@@ -49,13 +50,23 @@ typedef struct shl_work_layout {
     size_t size;
 } shl_work_layout;
 
+/* Each needs all of the one before, so blocks can share a picture only within one. */
+typedef enum shl_finish_phase {
+    SHL_PHASE_FILTERS,
+    SHL_PHASE_ACROSS,
+    SHL_PHASE_DOWN,
+    SHL_PHASE_EDITS,
+    SHL_PHASE_ROWS
+} shl_finish_phase;
+
 typedef struct shl_finish_args {
     uint8_t *buffer;     /* the batch's */
     uint8_t *work;       /* an area per job; NULL if none is decoded */
     size_t jobs, inputs; /* offsets of the two arrays in the buffer */
     unsigned job_count;
     unsigned group;   /* jobs per block: 2 when mixing */
-    unsigned stripes; /* blocks per group: 1 if any job is decoded */
+    unsigned stripes; /* blocks per group: 1 for filters, edits, or several phases */
+    shl_finish_phase first_phase, last_phase;
     shl_work_layout work_layout;
     shl_dimensions size;
     shl_interpolation interpolation;

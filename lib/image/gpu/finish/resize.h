@@ -20,6 +20,8 @@ SHL_ANYWHERE shl_block_filter shl_make_filter(const shl_finish_args *p, uint8_t 
     shl_block_filter f = {(unsigned)(down ? p->size.height : p->size.width),
                           (shl_taps *)(work + p->work_layout.windows[down]),
                           (int16_t *)(work + p->work_layout.weights[down])};
+    if (!shl_finish_does(p, SHL_PHASE_FILTERS))
+        return f;
     shl_axis axis = down ? view->y : view->x;
     bool reversed = view->flips & (down ? SHL_FLIP_VERTICAL : SHL_FLIP_HORIZONTAL);
     SHL_EACH(i, f.outputs) {
@@ -54,15 +56,17 @@ SHL_ANYWHERE shl_rgb shl_apply_filter(shl_block_filter f, unsigned output, const
 }
 
 SHL_ANYWHERE void shl_finish_resize(const shl_finish_args *p, const shl_finish_input *input,
-                                    uint8_t *work, shl_shared *shared) {
+                                    uint8_t *work, unsigned stripe, shl_shared *shared) {
     shl_planes planes = input->planes;
     shl_crop region = shl_view_region(&input->view, p->interpolation, p->size);
     shl_block_filter across = shl_make_filter(p, work, &input->view, region, false);
     shl_block_filter down = shl_make_filter(p, work, &input->view, region, true);
     uint32_t *narrow = (uint32_t *)(work + p->work_layout.narrow);
-    unsigned width = (unsigned)region.width, height = (unsigned)region.height, out = across.outputs;
-    for (unsigned top = 0, rows; top < height; top += rows) {
-        rows = SHL_MIN(SHL_FINISH_MAX_SIDE / width, height - top);
+    unsigned width = (unsigned)region.width, out = across.outputs;
+    shl_stripe own = shl_stripe_of(
+        p, stripe, shl_finish_does(p, SHL_PHASE_ACROSS) ? (unsigned)region.height : 0);
+    for (unsigned top = own.first, end = top + own.count, rows; top < end; top += rows) {
+        rows = SHL_MIN(SHL_FINISH_MAX_SIDE / width, end - top);
         SHL_EACH(i, rows * width)
             shared->strip[i] = shl_pack_rgb(
                 shl_planes_pixel(&planes, work, p->work_layout.pitch, p->work_layout.plane_size,
@@ -73,7 +77,9 @@ SHL_ANYWHERE void shl_finish_resize(const shl_finish_args *p, const shl_finish_i
     }
     uint8_t *canvas = work + p->work_layout.canvas;
     unsigned area = shl_finish_area(p);
-    SHL_EACH(i, area) {
+    own = shl_stripe_of(p, stripe, shl_finish_does(p, SHL_PHASE_DOWN) ? area : 0);
+    SHL_EACH(within, own.count) {
+        unsigned i = own.first + within;
         shl_rgb colour = shl_apply_filter(down, i / out, narrow + i % out, out);
         canvas[i] = colour.r;
         canvas[area + i] = colour.g;

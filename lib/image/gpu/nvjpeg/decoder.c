@@ -1,5 +1,6 @@
 /* The GPU decoder. Batches take turns on two contexts, so that one is submitted while the other is
  * decoded. A context decodes on a stream of its own, while the device's stream copies the batch. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +10,9 @@
 #include "image/gpu/nvjpeg/warm_up.h"
 
 enum {
-    CONTEXTS = 2
+    CONTEXTS = 2,
+    /* The CUDA back end decodes fewer on the calling thread, one by one (nvjpeg.h). */
+    FEWEST_WITHOUT_ENGINE = 51
 };
 
 /* What a worker needs to ask nvJPEG about a picture. */
@@ -40,18 +43,32 @@ static void close_contexts(shl_gpu_decoder *d) {
         shl_nvjpeg_close(&d->contexts[i]);
 }
 
+static void explain_lack_of_engine(const shl_gpu_decoder *d, bool was_tried, shl_error *reason) {
+    void *driver_part = was_tried ? dlopen("libnvcuvid.so.1", RTLD_LAZY | RTLD_LOCAL) : NULL;
+    if (driver_part)
+        dlclose(driver_part);
+    else if (was_tried)
+        shl_error_append(reason,
+                         "; an engine needs the driver's libnvcuvid.so.1, which is missing");
+    if (d->setup.fewest > 1)
+        shl_error_append(reason, "; without one, the GPU decodes only %zu or more at a time",
+                         d->setup.fewest);
+}
+
 /* The engine may be absent, or hidden from a container, and nvJPEG reports that in several ways. */
 static shl_status choose_backend(shl_gpu_decoder *d, const shl_bytes *picture, const char **name,
                                  shl_error *error) {
-    const char *forced = getenv("SHARDLINE_NVJPEG");
+    const char *forced = getenv("SHARDLINE_NVJPEG"), *fewest = getenv("SHARDLINE_NVJPEG_FEWEST");
+    bool is_forced = forced && strcmp(forced, "cuda") == 0;
     *name = "nvjpeg-hardware";
-    shl_status status = forced && strcmp(forced, "cuda") == 0
-                            ? SHL_FAIL(error, SHL_ERR_DEVICE, "as SHARDLINE_NVJPEG asks")
-                            : open_contexts(d, NVJPEG_BACKEND_HARDWARE, picture, error);
+    shl_status status = is_forced ? SHL_FAIL(error, SHL_ERR_DEVICE, "as SHARDLINE_NVJPEG asks")
+                                  : open_contexts(d, NVJPEG_BACKEND_HARDWARE, picture, error);
     if (status != SHL_ERR_DEVICE)
         return status;
     close_contexts(d);
     *name = "nvjpeg-cuda";
+    d->setup.fewest = fewest ? strtoul(fewest, NULL, 10) : FEWEST_WITHOUT_ENGINE;
+    explain_lack_of_engine(d, !is_forced, error);
     return open_contexts(d, NVJPEG_BACKEND_GPU_HYBRID, picture, error);
 }
 
@@ -145,6 +162,11 @@ static shl_status decode(shl_nvjpeg_context *context, const shl_gpu_batch *batch
                          shl_error *error) {
     SHL_TRY(shl_nvjpeg_await(context, batch->halted, error));
     SHL_TRY(gather(context, batch, error));
+    if (context->count < context->setup->fewest) {
+        for (size_t i = 0; i < context->count; i++)
+            batch->jobs[context->jobs[i]].origin = SHL_CANVAS_FAILED;
+        return SHL_OK;
+    }
     for (size_t done = 0, span = context->count; done < context->count;) {
         span = SHL_MIN(span, context->count - done);
         nvjpegStatus_t verdict;
