@@ -54,6 +54,8 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
     shl_loader_options o;
     shl_loader_options_init(&o, sizeof o);
     SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_loader_options", error));
+    /* As asked: a rank's own rows and back end decide whether it is worth it. */
+    double share = o.decode == SHL_DECODE_AUTO ? o.gpu_share : o.decode == SHL_DECODE_GPU;
     const shl_setting settings[] = {
         {"the dataset's fingerprint", info->fingerprint},
         {"the global batch", info->global_batch},
@@ -64,9 +66,8 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
         {"the subset, split, weights, mixture, repeats, blocks or epoch length (by their hash)",
          info->order_hash},
         {"the fields or image options (by their hash)", info->output_hash},
-        {"the millionths of samples that the GPU decodes", (uint64_t)(info->gpu_share * 1e6)},
-        {"the longest side that the GPU decodes",
-         info->gpu_share > 0 ? (uint64_t)o.gpu_max_side : 0},
+        {"the millionths of samples that the GPU decodes", (uint64_t)(share * 1e6)},
+        {"the longest side that the GPU decodes", share > 0 ? (uint64_t)o.gpu_max_side : 0},
         {"the label fields (by their hash)", hash_names(o.label_fields, o.label_field_count)},
         {"ignore_label (by its hash)", shl_hash(&o.ignore_label, sizeof o.ignore_label)},
         {"on_bad", o.on_bad},

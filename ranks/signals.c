@@ -11,35 +11,37 @@
 
 static _Atomic(const shl_group *) watcher;
 static atomic_int caught;
+
+/* A host's handler may pass signals on to ours of an earlier watch, whose `before` then comes last.
+ */
 static struct {
     bool is_ours;
-    atomic_bool is_passing_on; /* the earlier handler may itself pass signals on to ours */
-    struct sigaction before;
+    atomic_int depth; /* of calls of ours within one another */
+    struct sigaction before, older;
 } handlers[NSIG];
 
 static void note(int number, siginfo_t *info, void *context) {
     caught = number;
-    const struct sigaction *before = &handlers[number].before;
-    if (before->sa_handler == SIG_DFL || before->sa_handler == SIG_IGN ||
-        atomic_exchange(&handlers[number].is_passing_on, true))
-        return;
-    if (before->sa_flags & SA_SIGINFO)
-        before->sa_sigaction(number, info, context);
-    else
-        before->sa_handler(number);
-    handlers[number].is_passing_on = false;
+    int depth = handlers[number].depth++;
+    const struct sigaction *next = depth ? &handlers[number].older : &handlers[number].before;
+    bool goes_on = depth < 2 && next->sa_handler != SIG_DFL && next->sa_handler != SIG_IGN;
+    if (goes_on && next->sa_flags & SA_SIGINFO)
+        next->sa_sigaction(number, info, context);
+    else if (goes_on)
+        next->sa_handler(number);
+    handlers[number].depth--;
 }
 
 static shl_status install(int number, shl_error *error) {
-    struct sigaction ours = {.sa_sigaction = note, .sa_flags = SA_SIGINFO | SA_RESTART};
-    bool exists = number > 0 && number < NSIG;
+    struct sigaction before, ours = {.sa_sigaction = note, .sa_flags = SA_SIGINFO | SA_RESTART};
+    bool exists = number > 0 && number < NSIG && sigaction(number, NULL, &before) == 0;
     if (exists && handlers[number].is_ours)
         return SHL_OK;
-    struct sigaction before;
-    bool is_known = exists && sigaction(number, NULL, &before) == 0;
-    if (is_known && before.sa_sigaction != note) /* which a host may have put back */
+    if (exists && before.sa_sigaction != note) { /* which a host may have put back */
+        handlers[number].older = handlers[number].before;
         handlers[number].before = before;
-    if (!is_known || sigaction(number, &ours, NULL) != 0)
+    }
+    if (!exists || sigaction(number, &ours, NULL) != 0)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "signal %d cannot be caught", number);
     handlers[number].is_ours = true;
     return SHL_OK;
@@ -72,8 +74,11 @@ void shl_signals_release(const shl_group *group) {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction now;
         if (handlers[number].is_ours && sigaction(number, NULL, &now) == 0 &&
-            now.sa_sigaction == note)
+            now.sa_sigaction == note) {
             sigaction(number, &handlers[number].before, NULL);
+            handlers[number].before = handlers[number].older;
+            handlers[number].older = (struct sigaction){.sa_handler = SIG_DFL};
+        }
         handlers[number].is_ours = false;
     }
     watcher = NULL;

@@ -51,7 +51,8 @@ typedef struct shl_dataset_ops {
 } shl_dataset_ops;
 
 typedef struct shl_column_traits {
-    uint64_t mean_size; /* of a value, as it is read */
+    uint64_t mean_size;   /* of a value, as it is read */
+    uint64_t index_bytes; /* that the dataset comes to hold as all its values are read */
     bool is_divisible;
     bool needs_caller; /* only the caller's thread may load it */
     const char
@@ -85,9 +86,8 @@ struct shl_dataset {
     shl_column_traits *traits;
     shl_locality locality;
     uint64_t cache_bytes,
-        reader_bytes;     /* of memory: for chunks, and for each reader to inflate one */
-    uint64_t index_bytes; /* that it comes to hold as its samples are read */
-    shl_bytes warnings;   /* terminated texts */
+        reader_bytes;   /* of memory: for chunks, and for each reader to inflate one */
+    shl_bytes warnings; /* terminated texts */
 };
 
 /* A kind makes its dataset, as zeros or NULL, then adds and fills the columns, and then finishes.

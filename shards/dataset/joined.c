@@ -157,6 +157,7 @@ static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error
     ours->largest.width = SHL_MAX(ours->largest.width, theirs->largest.width);
     ours->largest.height = SHL_MAX(ours->largest.height, theirs->largest.height);
     ours->is_compressed |= theirs->is_compressed;
+    d->traits[c].index_bytes += traits->index_bytes;
     d->traits[c].mean_size = mean_of(d, d->traits[c].mean_size, other, traits->mean_size);
     d->traits[c].is_divisible &= traits->is_divisible;
     d->traits[c].needs_caller |= traits->needs_caller;
@@ -232,7 +233,6 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
         SHL_TRY(shl_dataset_check_indexed(datasets[i], error));
         SHL_TRY(add_part(j, datasets[i], error));
         d->cache_bytes += datasets[i]->cache_bytes;
-        d->index_bytes += datasets[i]->index_bytes;
         d->reader_bytes += datasets[i]->reader_bytes;
         shl_read_depth_widen(&d->depth, datasets[i]->depth);
     }

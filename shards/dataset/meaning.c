@@ -121,8 +121,10 @@ shl_status shl_coordinates_order(const shl_coordinate_pair *pair, int64_t **orde
         return SHL_FAIL_MEMORY(error);
     }
     placed *theirs = ours + count;
-    for (uint64_t i = 0; i < 2 * count; i++)
-        ours[i] = (placed){shl_coordinate_at(pair, i >= count, i % count), i % count};
+    for (uint64_t i = 0; i < count; i++) {
+        ours[i] = (placed){shl_coordinate_at(pair, 0, i), i};
+        theirs[i] = (placed){shl_coordinate_at(pair, 1, i), i};
+    }
     qsort(ours, count, sizeof *ours, by_coordinate);
     qsort(theirs, count, sizeof *theirs, by_coordinate);
     bool exists = true;

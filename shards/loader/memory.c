@@ -15,7 +15,11 @@ static uint64_t stream_bytes(const shl_loader *loader) {
 
 /* They are stored at up to four times the width at which they are kept. */
 static uint64_t index_bytes(const shl_loader *loader, int workers) {
-    uint64_t all = loader->dataset->index_bytes;
+    const shl_outputs *outputs = &loader->plan.outputs;
+    uint64_t all = 0;
+    for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
+        all +=
+            o->kind->reads && !o->of_partner ? loader->dataset->traits[o->column].index_bytes : 0;
     return all / SHL_MAX(loader->schedule.ordering.lanes.nodes, 1) +
            SHL_MIN(shl_mul_saturated(all, 8), (size_t)(workers + 1) * SHL_INDEX_SCRATCH);
 }
@@ -46,7 +50,7 @@ shl_status shl_loader_fit_memory(const shl_loader *loader, const shl_prefetch_de
         {shl_mul_saturated(dataset->reader_bytes + shl_plan_scratch_bytes(plan),
                            (size_t)SHL_MAX(o->workers, 1)),
          "workers (--workers)"},
-        {index_bytes(loader, o->workers), "the shards' indexes"},
+        {index_bytes(loader, o->workers), "the shards' indexes (--fields)"},
         {dataset->cache_bytes, "chunks (--chunk-cache)"},
         {shl_plan_cache_bytes(plan, loader->schedule.ordering.pool.members),
          "finished samples (--memory-cache)"},

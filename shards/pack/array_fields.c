@@ -94,6 +94,7 @@ shl_status shl_array_fields_describe(shl_sample_list *list, const shl_choices *c
     shl_value_reader_free(&d.reader);
     if (status == SHL_OK && d.ragged < choices->ragged.count)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
-                        "--ragged takes fields that have a .npy or .npz file for each sample");
+                        "--ragged takes fields that have a .npy or .npz file for each sample, by "
+                        "the names that --keep gives them");
     return status;
 }

@@ -66,7 +66,8 @@ shl_status shl_field_of_npy(shl_field *field, const shl_npy_member *array, int f
         return SHL_FAIL(error, SHL_ERR_DATA, "it is one number, which cannot be ragged");
     for (int d = is_ragged; d < field->ndim; d++)
         if ((field->shape[d] = npy->shape[first_axis + d]) == 0)
-            return SHL_FAIL(error, SHL_ERR_DATA, "it has an axis of length 0");
+            return SHL_FAIL(error, SHL_ERR_DATA, "it has an axis of length 0%s",
+                            d + first_axis ? "" : "; if that varies, name the field in --ragged");
     return shl_limit_check(SHL_LIMIT_VALUE_BYTES, shl_field_size(field), error);
 }
 

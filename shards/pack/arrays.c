@@ -98,7 +98,8 @@ static shl_status add_array(shl_sample_list *sample_list, const shl_choices *cho
     const shl_npy *npy = &a->found.npy;
     if (npy->ndim == npy->member_ndim || npy->shape[0] == 0)
         return SHL_FAIL(error, SHL_ERR_DATA, "it has no rows to be samples");
-    shl_listed_field field = {.origin = SHL_FROM_ROWS};
+    shl_listed_field field = {.origin = SHL_FROM_ROWS,
+                              .array = shl_sample_list_add_text(sample_list, a->found.name)};
     SHL_TRY(shl_field_of_npy(&field.field, &a->found, 1, false, error));
     if (sample_list->head.count && sample_list->head.count != (uint64_t)npy->shape[0])
         return SHL_FAIL(

@@ -92,43 +92,48 @@ static shl_status find_samples(tree *t, shl_error *error) {
     return SHL_OK;
 }
 
-/* Whether a sample is named as this stray is, up to its last dot. It then lies next to it, but for
+/* How many samples are named as this stray is, up to its last dot. They lie next to it, but for
  * other such strays. */
-static bool belongs_to_sample(const tree *t, const shl_member *stray) {
+static size_t count_namesakes(const tree *t, const shl_member *stray) {
     const shl_member *all = shl_members_begin(t->members);
     const char *name = shl_member_name(t->members, stray), *dot = strrchr(shl_base_name(name), '.');
+    size_t count = 0, length = dot ? (size_t)(dot - name) : 0;
     for (ptrdiff_t step = -1; dot && step <= 1; step += 2)
         for (size_t i = (size_t)(stray - all + step); i < shl_members_count(t->members);
              i += (size_t)step) {
             const char *other = shl_member_name(t->members, &all[i]);
-            if (strncmp(other, name, (size_t)(dot + 1 - name)) != 0)
+            if (strncmp(other, name, length) != 0 || (other[length] && other[length] != '.'))
                 break;
-            if (shl_ending_of(other, NULL) == t->ending)
-                return true;
+            count += shl_ending_of(other, NULL) == t->ending;
         }
-    return false;
+    return count;
 }
 
 /* No sample or label may get lost among notes and thumbnails, unless the user has chosen. */
 static shl_status check_strays(const tree *t, bool has_labels, shl_error *error) {
     const shl_member *const *strays = (const shl_member *const *)t->strays.data;
     const char *example = NULL;
-    size_t paired = 0;
+    size_t paired = 0, loose = 0;
     for (size_t i = 0; !t->choices->endings.count && i < t->strays.size / sizeof(shl_member *);
          i++) {
         const char *name = shl_member_name(t->members, strays[i]);
-        if (strncmp(name, path_at(t, 0), t->top) != 0 ||
-            (has_labels && !strchr(name + t->top, '/')))
+        shl_ending ending = shl_ending_of(name, NULL);
+        if (strncmp(name, path_at(t, 0), t->top) != 0)
             continue;
-        bool is_paired = belongs_to_sample(t, strays[i]);
-        if (is_paired ? t->choices->format == SHL_PACK_AUTO && shl_may_be_data(name)
-                      : shl_may_be_data(name) || starts_like_picture(t, strays[i], false))
+        /* Beside the class folders, a few may be such as mean.npy. */
+        if (has_labels && !strchr(name + t->top, '/') &&
+            (!shl_ending_is_of_sample(ending) || ++loose < SHL_MAX(count_of(t) / 2, 3)))
+            continue;
+        size_t namesakes = count_namesakes(t, strays[i]);
+        if (namesakes ? t->choices->format == SHL_PACK_AUTO && shl_may_be_data(name)
+                      : shl_may_be_data(name) || (has_labels && ending == SHL_ENDING_ARCHIVE) ||
+                            starts_like_picture(t, strays[i], false))
             return SHL_FAIL(error, SHL_ERR_DATA,
                             "%s: %s would be left out; name the samples' endings in --endings%s",
                             *t->choices->paths.items, name,
-                            is_paired ? ", or give --format webdataset to make it a field" : "");
-        paired += is_paired;
-        example = is_paired ? name : example;
+                            namesakes ? ", or give --format webdataset to make it a field" : "");
+        paired += namesakes;
+        example = namesakes ? name : example;
     }
     if (2 * paired <= count_of(t) || t->choices->format != SHL_PACK_AUTO)
         return SHL_OK;

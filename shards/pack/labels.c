@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/limits.h"
 #include "pack/list/text.h"
@@ -56,8 +57,9 @@ static const char *next_part(splitter *s, shl_bytes *part) {
     return part->failed ? NULL : (const char *)part->data;
 }
 
-/* Among several labels, a comma groups no thousands. */
+/* Among several labels, a comma groups no thousands. pandas writes indicators as True and False. */
 static bool read_number(const shl_labels *l, const char *part, shl_cell_number *number) {
+    part = !strcasecmp(part, "true") ? "1" : !strcasecmp(part, "false") ? "0" : part;
     bool has_decimal_comma = l->choices->list.decimal == ',';
     return !strpbrk(part, has_decimal_comma ? " ." : " ,") &&
            shl_text_number(part, has_decimal_comma ? ',' : '.', number);
@@ -81,7 +83,7 @@ void shl_labels_see(shl_labels *l, const char *text) {
 /* No single name looks like "a|b", "a;b", "a,b" or "[a, b]"; but "tench, Tinca tinca" is one. */
 static bool is_written_as_list(const char *name) {
     for (const char *mark = name; (mark = strpbrk(mark, "|;,")); mark++)
-        if (mark > name && mark[1] && (*mark == '|' || mark[1] != ' '))
+        if (mark > name && mark[1] && (*mark != ',' || !strchr(" _", mark[1])))
             return true;
     return *name == '[' && is_bracketed(name);
 }
@@ -132,7 +134,7 @@ static shl_status number_names(shl_labels *l, shl_error *error) {
     SHL_TRY(shl_sample_list_check(l->sample_list, error));
     shl_classes_note_twins(&l->classes, l->sample_list);
     bool may_mislead = !c->classes && !c->list.labels_are_names && !c->list.labels_are_folders;
-    for (const char *separator = ",; +/"; may_mislead && *separator; separator++)
+    for (const char *separator = ", +/"; may_mislead && *separator; separator++)
         SHL_TRY(check_separator(l, *separator, error));
     return SHL_OK;
 }
@@ -143,6 +145,10 @@ shl_status shl_labels_settle(shl_labels *l, shl_listed_field *field, shl_error *
     if (l->are_names)
         SHL_TRY(number_names(l, error));
     *field = (shl_listed_field){.field.dtype = SHL_I64};
+    if (c->list.is_multi_hot && l->separator == SHL_BETWEEN_COLUMNS && !l->are_names &&
+        l->greatest <= 1)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "the columns have a number for each class already; leave --multi-hot out");
     if (c->list.is_multi_hot) {
         uint64_t count = l->are_names ? shl_classes_count(&l->classes)
                          : c->classes ? c->classes->count

@@ -4,6 +4,8 @@
 
 #include "pack/classes.h"
 
+#define SHL_BETWEEN_COLUMNS '\x1f' /* a separator that no cell has */
+
 /* The caller sets the first three, and zeros the rest. */
 typedef struct shl_labels {
     const shl_choices *choices;

@@ -10,8 +10,8 @@
 shl_ending shl_ending_of(const char *path, const char *end) {
     static const char *const endings[] = {
         [SHL_ENDING_PICTURE] =
-            "jpg|jpeg|jpe|jfif|jif|mpo|png|apng|webp|ppm|pgm|pbm|pnm|bmp|dib|tif|tiff|gif|"
-            "heic|heif|avif|jp2|j2k|jxl",
+            ("jpg|jpeg|jpe|jfif|jif|mpo|png|apng|webp|ppm|pgm|pbm|pnm|bmp|dib|tif|tiff|gif|"
+             "heic|heif|avif|jp2|j2k|jxl"),
         [SHL_ENDING_NPY] = "npy",
         [SHL_ENDING_NPZ] = "npz",
         [SHL_ENDING_ARCHIVE] = "tar|zip|tgz|tbz2|txz|tar.gz|tar.bz2|tar.xz|tar.zst|tar.lz4",

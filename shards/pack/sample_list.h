@@ -36,8 +36,8 @@ typedef struct shl_listed_field {
     shl_origin origin;
     size_t word; /* its first among a sample's; the arrays of one file share theirs */
 
-    shl_text array;   /* SHL_FROM_ARRAYS: its name in the file */
-    size_t arrays;    /* and how many the file must have, unless some are left out anyway */
+    shl_text array;   /* its name in the file */
+    size_t arrays;    /* SHL_FROM_ARRAYS: how many the file must have, or 0 for any */
     shl_location row; /* SHL_FROM_ROWS: the first, which the members of records share */
     shl_npy in_row;   /* and the value within it */
 } shl_listed_field;

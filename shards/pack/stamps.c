@@ -38,8 +38,8 @@ uint64_t shl_stamp_of_fields(const shl_sample_list *list) {
         f.field.name = shl_sample_list_text(list, f.name);
         const uint64_t words[] = {f.origin, f.arrays, f.in_row.offset};
         hash = shl_hash_more(shl_field_hash(hash, &f.field), words, sizeof words);
-        hash = f.origin == SHL_FROM_ROWS ? add_range(hash, list, f.row)
-                                         : add_text(hash, shl_sample_list_text(list, f.array));
+        hash = add_text(f.origin == SHL_FROM_ROWS ? add_range(hash, list, f.row) : hash,
+                        shl_sample_list_text(list, f.array));
     }
     return hash;
 }

@@ -21,6 +21,7 @@ typedef struct reading {
     bool merges_pictures; /* each sample has one, in whatever format */
     shl_bytes parts;
     uint64_t samples;
+    size_t common;    /* parts that most have */
     uint64_t misfits; /* files that few samples have, and those that few lack */
 } reading;
 
@@ -81,8 +82,11 @@ static shl_status count_parts(reading *r, shl_error *error) {
         SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, part_count(r), error));
     }
     r->misfits = 0;
-    for (const part *p = part_at(r, 0); p < part_at(r, part_count(r)); p++)
+    for (size_t i = 0; i < part_count(r); i++) {
+        const part *p = part_at(r, i);
+        r->common += is_common(r, p);
         r->misfits += is_common(r, p) ? r->samples - SHL_MIN(p->samples, r->samples) : p->samples;
+    }
     return r->parts.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
@@ -93,7 +97,8 @@ static bool are_parts_numbered(const reading *r) {
     return true;
 }
 
-/* The convention is the first dot. The last one counts where it makes samples more alike. */
+/* The convention is the first dot. The last one counts where it makes samples more alike, but
+ * not by making samples of their fields, such as left.jpg and right.jpg. */
 static shl_status find_key_end(const reading *r, shl_key_end *key_end, shl_error *error) {
     shl_members copy = {r->members->sample_list};
     shl_bytes_put(&copy.list, r->members->list.data, r->members->list.size);
@@ -104,7 +109,11 @@ static shl_status find_key_end(const reading *r, shl_key_end *key_end, shl_error
     bool is_unclear = first.misfits == last.misfits && last.samples > first.samples &&
                       part_count(&last) > 1 && are_parts_numbered(&first) &&
                       !r->choices->keep.count;
-    *key_end = last.misfits < first.misfits ? SHL_KEY_END_LAST_DOT : SHL_KEY_END_FIRST_DOT;
+    bool keeps_fields =
+        first.common == 0 ||
+        (last.common > 1 && (last.common >= first.common || are_parts_numbered(&first)));
+    *key_end =
+        last.misfits < first.misfits && keeps_fields ? SHL_KEY_END_LAST_DOT : SHL_KEY_END_FIRST_DOT;
     shl_bytes_free(&first.parts);
     shl_bytes_free(&last.parts);
     shl_bytes_free(&copy.list);

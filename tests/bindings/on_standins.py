@@ -4,6 +4,7 @@ import ctypes as c
 import sys
 import threading
 import time
+import weakref
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
@@ -74,9 +75,13 @@ def dlpack():
 
     with stalled(main):
         array.__dlpack__(stream=-1)
-        capsule = array.__dlpack__(stream=side.value, max_version=(1, 1), dl_device=(2, 1), copy=False)
+        capsule = array.__dlpack__(
+            stream=side.value, max_version=(1, 1), dl_device=(2, 1), copy=False
+        )
         assert waits(side)
-    tensor = Versioned.from_address(c.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned"))
+    tensor = Versioned.from_address(
+        c.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned")
+    )
     assert (tensor.version[0], *tensor.device) == (1, 2, 1)
     labels = (c.c_int64 * 4)()
     cuda.cudaMemcpyAsync(labels, c.c_void_p(tensor.data), c.c_size_t(32), 4, side)
@@ -92,13 +97,21 @@ def dlpack():
         assert waits(main)
 
 
+class Stream:
+    ptr = side.value
+
+
 def side_streams():
     batch = next(batches)
     with stalled(main):
-        batch.record_stream(SimpleNamespace(ptr=side.value))
+        batch.record_stream(Stream())
         assert waits(side)
     cuda.cudaStreamSynchronize(side)
     batch.wait()
+    batch.record_stream(fleeting := Stream())
+    reference = weakref.ref(fleeting)
+    del fleeting
+    assert reference()
     with stalled(side):
         del batch
         assert waits(main)

@@ -43,7 +43,9 @@ def test_a_recipe_as_the_command_spells_it(shards):
 
 def test_fields_as_tuples(shards):
     extra = {"a": ("float32", (2,)), "b": (np.int16, 3), "c": ("f8",)}
-    batch = next(iter(sl.Loader(shards, 4, fields="label", extra_fields=extra, transform=lambda _: None)))
+    batch = next(
+        iter(sl.Loader(shards, 4, fields="label", extra_fields=extra, transform=lambda _: None))
+    )
     forms = [(batch[name].dtype, batch[name].shape) for name in extra]
     assert forms == [("f4", (4, 2)), ("i2", (4, 3)), ("f8", (4,))]
     with pytest.raises(sl.ArgumentError, match="field a is a Field or a tuple"):
@@ -63,7 +65,9 @@ def test_numpy_gets_bfloat16_as_float32():
     assert (x.dtype, y.tolist()) == ("f4", [4.5])
 
 
-@pytest.mark.parametrize("raised", [KeyError("k"), OSError(2, "gone"), sl.DataError("bad")])
+@pytest.mark.parametrize(
+    "raised", [KeyError("k"), OSError(2, "gone", "a"), MemoryError(), sl.DataError("bad")]
+)
 def test_a_transforms_exception_is_caught_as_itself(shards, raised):
     def transform(sample):
         raise raised
@@ -72,6 +76,7 @@ def test_a_transforms_exception_is_caught_as_itself(shards, raised):
         list(sl.Loader(shards, 4, transform=transform))
     assert isinstance(caught.value, sl.Error)
     assert caught.value.__cause__ is raised
+    assert getattr(caught.value, "filename", None) == getattr(raised, "filename", None)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
@@ -126,5 +131,10 @@ def test_four_datasets_of_550_shards_under_256_descriptors():
         "    print(sum(map(total, loaders[0])) * 4)"
     )
     limited = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
-    assert execute([*limited, sys.executable, "-c", script]).stdout.split() == [str(2 * 549 * 550)] * 3
-    assert "intact: 2200 samples" in shardline("verify", *"abcd", "--workers", 300, within=limited).stdout
+    assert (
+        execute([*limited, sys.executable, "-c", script]).stdout.split() == [str(2 * 549 * 550)] * 3
+    )
+    assert (
+        "intact: 2200 samples"
+        in shardline("verify", *"abcd", "--workers", 300, within=limited).stdout
+    )

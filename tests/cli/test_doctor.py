@@ -85,7 +85,9 @@ def test_a_rank_far_from_its_gpu():
     assert "no CPU on its GPU's NUMA node 0" in findings(program=STANDINS, env=machine, **ONE_CPU)
 
 
-@pytest.mark.skipif(not STANDINS.with_name("test_decoding").exists(), reason="this build has no nvJPEG")
+@pytest.mark.skipif(
+    not STANDINS.with_name("test_decoding").exists(), reason="this build has no nvJPEG"
+)
 def test_the_gpus_decoder_and_its_limits_are_named():
     (rank,) = report("doctor", program=STANDINS)["ranks"]
     assert (rank["decoder"], rank["decoder_reason"]) == ("nvjpeg-hardware", "")

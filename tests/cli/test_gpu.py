@@ -35,6 +35,13 @@ def test_every_path_gives_the_same_batches(shards, tmp_path, decode, ranks):
 
 
 @needs_nvjpeg
+def test_only_some_ranks_may_have_enough_pictures_for_the_gpu(shards):
+    job = ["--image", "train", "--size", 16, "--decode", "gpu", "--global-batch", 101]
+    options = {**ON_STANDINS, "env": {**ON_STANDINS.get("env", {}), "STANDIN_JPEG_ENGINE": "0"}}
+    assert report("run", shards, *job, ranks=2, **options)["total"]["samples"] == 26
+
+
+@needs_nvjpeg
 def test_ranks_must_agree_on_the_gpus_share(shards):
     job = [ON_STANDINS["program"], "run", shards, *JOB, "--decode", "auto"]
     both = [*job[1:], ":", "-np", 1, *job, "--gpu-share", 0.25]

@@ -65,14 +65,26 @@ def test_bitshuffle_with_a_short_block_and_elements_left_over(read, dtype, codec
             bits = np.unpackbits(block.view("u1").reshape(-1, size), axis=1, bitorder="little")
             data = np.packbits(bits.T, axis=1, bitorder="little").tobytes()
             if codec == 2:  # an LZ4 block of literals alone
-                data = b"\xf0" + b"\xff" * ((len(data) - 15) // 255) + bytes([(len(data) - 15) % 255]) + data
+                data = (
+                    b"\xf0"
+                    + b"\xff" * ((len(data) - 15) // 255)
+                    + bytes([(len(data) - 15) % 255])
+                    + data
+                )
             data = zstandard.compress(data) if codec == 3 else data
             chunk += (len(data).to_bytes(4, "big") if codec else b"") + data
         chunks.append(chunk + row[176:].tobytes())
     has_plugin = h5py.h5z.filter_avail(32008)  # which puts three numbers of its own first
     options = (64, codec) if has_plugin else (0, 3, size, 64, codec)
-    write(None, shape=values.shape, dtype=dtype, chunks=(1, 181), compression=32008,
-          compression_opts=options, allow_unknown_filter=True)
+    write(
+        None,
+        shape=values.shape,
+        dtype=dtype,
+        chunks=(1, 181),
+        compression=32008,
+        compression_opts=options,
+        allow_unknown_filter=True,
+    )
     with h5py.File("a.h5", "r+") as file:
         for i, chunk in enumerate(chunks):
             file["x"].id.write_direct_chunk((i, 0), chunk)

@@ -148,7 +148,11 @@ def test_an_unlimited_dimension_is_as_long_as_its_longest_variable(direct, fill,
     with netCDF4.Dataset("a.nc", "w") as file:
         axes = [file.createDimension(name) for name in "tz"]
         file.createVariable("x", "f4", axes)[:7, :5] = np.ones((7, 5))
-        options = {"chunksizes": (2, 2), "zlib": True, "endian": "big" if ">" in dtype else "native"}
+        options = {
+            "chunksizes": (2, 2),
+            "zlib": True,
+            "endian": "big" if ">" in dtype else "native",
+        }
         short = file.createVariable("y", dtype, axes, fill_value=fill, **options)
         short[:3, :3] = np.arange(9).reshape(3, 3)
         file.createVariable("s", str, axes[:1])[0] = "only"

@@ -23,7 +23,9 @@ def records(shape, align):
 @pytest.mark.parametrize("shape", [(7,), (7, 2), (7, 200)])
 def test_the_members_of_records_are_fields(tmp_path, shape, align):
     np.save("a.npy", values := records(shape, align))
-    assert "--keep chooses among: shape größe name" in shardline("pack", "a.npy", "d", status=1).stderr
+    assert (
+        "--keep chooses among: shape größe name" in shardline("pack", "a.npy", "d", status=1).stderr
+    )
     shardline("pack", "a.npy", "d", "--keep", ",".join(KEPT))
     for name, sample in stored("d").items():
         assert sample.keys() == {*KEPT}

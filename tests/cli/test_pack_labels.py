@@ -19,7 +19,9 @@ def files(tmp_path):
 
 def pack(text, *arguments, **options):
     Path("list").write_text(text.format(*PATHS))
-    return shardline("pack", "list", "d", "--overwrite", "--no-shuffle", *arguments, **options).stderr
+    return shardline(
+        "pack", "list", "d", "--overwrite", "--no-shuffle", *arguments, **options
+    ).stderr
 
 
 def column(name="label", dtype="i8"):
@@ -51,6 +53,8 @@ SEVERAL = {
     "names with spaces": (lines(["cat dog", "dog", "cat"], " "), "space", NAMED),
     "names in prose": (lines(["cat, dog", "dog", "cat"]), "comma", NAMED),
     "python's names": (lines(["['cat', 'dog']", "['dog']", "['cat']"]), "comma", NAMED),
+    "padded": (lines(["01,02", "01,20", "05"], ";"), "comma", IDS),
+    "names in further cells": (lines(["cat,dog", "dog", "cat"], ","), "comma", NAMED),
     "sums": (lines(["cat+dog", "dog", "cat"]), "plus", NAMED),
 }
 
@@ -71,7 +75,13 @@ def test_tags_that_only_come_together():
     assert "--label-separator" in pack(lines(["a b", "b c", "a c"]))
 
 
-@pytest.mark.parametrize("names", [["tench, Tinca tinca", "maillot", "maillot, tank suit"], ["1/2", "3/4", "AC/DC"]])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["tench, Tinca tinca", "maillot", "maillot, tank suit"],
+        ["1/2", "AC/DC", "Pepper,_bell"],
+    ],
+)
 def test_names_with_punctuation_stay_whole(names):
     assert not pack(lines(names))
     assert report("info", "d")["classes"] == sorted(names)
@@ -109,20 +119,53 @@ def test_a_column_for_each_label_with_gaps():
     assert np.array_equal(column(dtype="f8"), [[1, np.nan], [np.nan, -1]], equal_nan=True)
 
 
+def test_columns_of_indicators_or_of_names():
+    text = "path,a,b\n{0},True,False\n{1},False,True\n"
+    assert "leave --multi-hot out" in pack(text, "--label-column", "a:b", "--multi-hot", status=2)
+    pack(text, "--label-column", "a:b")
+    assert column() == [[1, 0], [0, 1]]
+    pack("path,a,b\n{0},cat,dog\n{1},dog,\n", "--label-column", "a:b", "--multi-hot")
+    assert column() == [[1, 1], [0, 1]]
+
+
 PUBLIC = {
-    "online products": ("image_id class_id super_class_id path\n1 7 3 {0}\n2 8 3 {2}\n", [], [7, 8]),
+    "online products": (
+        "image_id class_id super_class_id path\n1 7 3 {0}\n2 8 3 {2}\n",
+        [],
+        [7, 8],
+    ),
     "mxnet": ("0\t7.000000\t{0}\n1\t8.000000\t{2}\n", [], [7, 8]),
     "between numbers": ("1 {2} 7\n2 {0} 8\n", [], [7, 8]),
     "a name first": ("dog {0}\ncat {2}\n", [], [1, 0]),
     "cub": ("1 {0}\n2 {2}\n", ["--folder-labels"], [0, 1]),
     "food-101": ("data/b/1\ndata/a/0\n", ["--suffix", ".jpg", "--folder-labels"], [1, 0]),
-    "no endings": ("7 data/a/0\n8 data/b/1\n", ["--suffix", ".jpg", "--path-column", "column2"], [7, 8]),
-    "aircraft": ("data/a/0 Boeing 707\ndata/b/1 A300\n", ["--suffix", ".jpg", "--named-labels"], [1, 0]),
-    "celeba": ("2\nBald Smiling\n{0}  1 -1\n{1} -1  1\n", ["--short-header", "--label-column", "Smiling"], [-1, 1]),
+    "no endings": (
+        "7 data/a/0\n8 data/b/1\n",
+        ["--suffix", ".jpg", "--path-column", "column2"],
+        [7, 8],
+    ),
+    "aircraft": (
+        "data/a/0 Boeing 707\ndata/b/1 A300\n",
+        ["--suffix", ".jpg", "--named-labels"],
+        [1, 0],
+    ),
+    "celeba": (
+        "2\nBald Smiling\n{0}  1 -1\n{1} -1  1\n",
+        ["--short-header", "--label-column", "Smiling"],
+        [-1, 1],
+    ),
     "r": ('"path" "w" "label"\n"1" "{0}" 640 7\n', ["--short-header"], [7]),
-    "deepfashion": ("2\nname labels\n{0} 1 -1\n{1} -1 1\n", ["--label-separator", "space"], [[1, -1], [-1, 1]]),
-    "mxnet, several": ("0\t1\t2\t{0}\n", ["--label-column", "column2", "--label-separator", "tab"], [[1, 2]]),
-}  # fmt: skip
+    "deepfashion": (
+        "2\nname labels\n{0} 1 -1\n{1} -1 1\n",
+        ["--label-separator", "space"],
+        [[1, -1], [-1, 1]],
+    ),
+    "mxnet, several": (
+        "0\t1\t2\t{0}\n",
+        ["--label-column", "column2", "--label-separator", "tab"],
+        [[1, 2]],
+    ),
+}
 
 
 @pytest.mark.parametrize("form", PUBLIC)

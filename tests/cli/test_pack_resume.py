@@ -105,3 +105,10 @@ def test_other_options_start_from_the_top(pictures):
     shardline("pack", pictures, "d", *JOB)
     assert not finished & files("d")
     assert_like_a_whole_run(pictures)
+
+
+def test_another_array_under_the_same_name_starts_from_the_top():
+    np.savez("z.npz", x=np.zeros((2000, 100), order="F"), y=np.ones((2000, 100), order="F"))
+    kill("z.npz", "--keep", "a=x")
+    shardline("pack", "z.npz", "--keep", "a=y", "d", *JOB)
+    assert_like_a_whole_run("z.npz", "--keep", "a=y")

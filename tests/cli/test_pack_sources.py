@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import shutil
 import tarfile
 import zipfile
@@ -291,6 +292,30 @@ def test_webdataset_keys_may_have_dots(files, tmp_path, keys):
     assert stored("d") == {key: {"image": picture, "label": i} for i, key in enumerate(keys)}
 
 
+@pytest.mark.parametrize("parts", [("jpg", "seg.png"), ("left.jpg", "right.jpg")])
+def test_a_missing_file_makes_no_samples_of_fields(files, tmp_path, parts):
+    members = {f"s{i}.{part}": files["dots/00001.jpg"] for i in range(5) for part in parts}
+    del members[f"s2.{parts[1]}"]
+    shardline("pack", write_tar(tmp_path / "a.tar", members), "d", "--on-bad", "skip")
+    assert stored("d").keys() == {"s0", "s1", "s3", "s4"}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("{}.jpg", "{}.jpg.json"),
+        ("s{}.0.jpg", "s{}.1.jpg", "s{}.json"),
+        ("{}.jpg", "a/{}.npy", "b/{}.npy"),
+        ("a/{}.jpg", "a/more.zip"),
+    ],
+)
+def test_what_goes_with_the_samples_is_not_dropped(files, tmp_path, names):
+    for path in (tmp_path / "source" / name.format(i) for name in names for i in range(4)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(files["dots/00001.jpg"] if path.suffix == ".jpg" else npy([1]))
+    assert re.search("--endings|--format", shardline("pack", "source", "d", status=1).stderr)
+
+
 def test_webdataset_leaves_nothing_out_unasked(files, tmp_path):
     picture = files["dots/00001.jpg"]
     pairs = {"jpg": picture, "cls": b"1"}
@@ -307,7 +332,9 @@ def test_webdataset_leaves_nothing_out_unasked(files, tmp_path):
     assert "9: it has no" in shardline("pack", archive, "f", "--keep", "image", status=1).stderr
 
 
-@pytest.mark.parametrize("stray", ["dots/a.jpg_large", "dots/a.npy", "rings/a.dcm", "dots/00001.cls"])
+@pytest.mark.parametrize(
+    "stray", ["dots/a.jpg_large", "dots/a.npy", "rings/a.dcm", "dots/00001.cls"]
+)
 def test_no_sample_is_taken_for_a_stray(files, pictures, shards, tmp_path, stray):
     shutil.copytree(pictures, "source")
     (tmp_path / "source" / stray).write_bytes(files["dots/00001.jpg"] if "jpg" in stray else b"1")

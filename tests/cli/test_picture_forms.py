@@ -104,7 +104,9 @@ FORMS = {
     "bmp 555": bmp(16, 0, padded(DEEP[..., 0].copy())),
     "bmp 565": bmp(16, 3, padded(DEEP[..., 0].copy()), struct.pack("<3I", 0xF800, 0x7E0, 0x1F)),
     "bmp of 4 bits": bmp(4, 0, padded(RGBA[:, :42, 0].copy()), RGBA.tobytes()[:64]),
-    **{f"bmp in runs of {n}": bmp(n, 3 - n // 4, runs(n), RGBA.tobytes()[: 4 << n]) for n in (4, 8)},
+    **{
+        f"bmp in runs of {n}": bmp(n, 3 - n // 4, runs(n), RGBA.tobytes()[: 4 << n]) for n in (4, 8)
+    },
     **{f"pnm {mode}": saved(scene(mode), "PPM") for mode in ("1", "L", "RGB")},
     "pbm as text": pnm(1, "", RGBA[..., 0] % 2),
     "pgm as text": pnm(2, 255, RGBA[..., 0]),
@@ -180,7 +182,11 @@ def test_files_in_rows_of_one_size(tmp_path, dtype):
 def test_deep_grey_that_comes_out_black_gets_a_warning(tmp_path, kind, most):
     (tmp_path / "source").mkdir()
     values = np.linspace(0, most, WIDTH * HEIGHT).reshape(HEIGHT, WIDTH).astype("u2")
-    data = pnm(5, 65535, values.astype(">u2")) if kind == "PPM" else saved(Image.fromarray(values), kind)
+    data = (
+        pnm(5, 65535, values.astype(">u2"))
+        if kind == "PPM"
+        else saved(Image.fromarray(values), kind)
+    )
     (tmp_path / f"source/a.{kind}").write_bytes(data)
     assert ("16-bit" in shardline("pack", "source", "d").stderr) == (most == 4095)
     job = ["--image", "train", "--scale", "0.01,0.02", "--epochs", 20]
@@ -270,7 +276,9 @@ def test_turned_pictures_at_reduced_size(tmp_path, size):
 
 
 def test_a_cut_picture_is_masked_whatever_the_crop(tmp_path):
-    whole = [saved(scene("RGB"), kind) for kind in ("PNG", "JPEG", "WEBP", "BMP", "PPM", "GIF", "TIFF")]
+    whole = [
+        saved(scene("RGB"), kind) for kind in ("PNG", "JPEG", "WEBP", "BMP", "PPM", "GIF", "TIFF")
+    ]
     files = [*whole, *(data[:-20] for data in whole), b""]
     with h5py.File(tmp_path / "a.h5", "w") as file:
         column = file.create_dataset("x", (len(files),), h5py.vlen_dtype("u1"))

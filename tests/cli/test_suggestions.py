@@ -42,9 +42,15 @@ LAYOUTS = {
         [(9, 1), (4, 1), (3, 1)],
     ),
     "fields in files": ({"x": {"x": ones(6, 4)}, "y": {"y": ones(6)}}, [(6, 2)]),
-    "rows in files": ({f"{i}": {"x": ones(i + 2, 4), "y": ones(i + 2)} for i in range(3)}, [(9, 2)]),
+    "rows in files": (
+        {f"{i}": {"x": ones(i + 2, 4), "y": ones(i + 2)} for i in range(3)},
+        [(9, 2)],
+    ),
     "a file a sample": ({f"{i}": {"x": ones(8, 8), "y": ones(4)} for i in range(3)}, [(3, 2)]),
-    "uneven slices": ({f"{i}": {"k": ones(i + 1, 2 + i, 5 + i, dtype="c8")} for i in range(3)}, [(6, 1)]),
+    "uneven slices": (
+        {f"{i}": {"k": ones(i + 1, 2 + i, 5 + i, dtype="c8")} for i in range(3)},
+        [(6, 1)],
+    ),
     "molecules": ({"a": {**in_groups(MOLECULES, atoms), "meta/version": 3}}, [(4, 3)]),
     "conformers": ({"a": in_groups(MOLECULES, conformers)}, [(14, 3)]),
     "a group a file": ({f"{i}": {f"mol{i}/x": ones(4, 3)} for i in range(3)}, [(3, 1)]),
@@ -52,8 +58,14 @@ LAYOUTS = {
         {"a": {f"all [1]/p{i}/scan{k}/raw/x": ones(4, 3) for i in range(3) for k in range(i + 1)}},
         [(6, 1)],
     ),
-    "compound": ({"a": {"r": np.zeros(5, [("true", "i4"), ("b", [("c", "f4"), ("d", "S3")])])}}, [(5, 3)]),
-    "texts": ({"a": {"x": ones(2, 99), "s": ["one", "two"], "a.b=c": ones(2), "g/x": ones(2)}}, [(2, 4)]),
+    "compound": (
+        {"a": {"r": np.zeros(5, [("true", "i4"), ("b", [("c", "f4"), ("d", "S3")])])}},
+        [(5, 3)],
+    ),
+    "texts": (
+        {"a": {"x": ones(2, 99), "s": ["one", "two"], "a.b=c": ones(2), "g/x": ones(2)}},
+        [(2, 4)],
+    ),
     "mixed types": ({"a": {"x": ones(2, 3)}, "b": {"x": ones(4, 3, dtype="i2")}}, [(6, 1)]),
 }
 
@@ -98,7 +110,9 @@ def test_what_no_command_reads_is_named():
         options = {"chunks": (3, 9), "compression": 31999, "allow_unknown_filter": True}
         file.create_dataset("odd", (3, 9), "f4", **options)
     assert run_all("a.h5") == [(3, 1)]
-    assert "No command is suggested for:\n  /odd: it needs the filter" in shardline("info", ".").stdout
+    assert (
+        "No command is suggested for:\n  /odd: it needs the filter" in shardline("info", ".").stdout
+    )
     Path("b.h5").write_text("no HDF5")
     found = report("info", ".")
     assert (found["suggestion"], "b.h5" in found["left_out"][0]["reason"]) == ("", True)

@@ -48,7 +48,7 @@ static void passing_handler(int number, siginfo_t *info, void *context) {
 START_TEST(a_later_handler_outlasts_the_group) {
     struct sigaction hosts = {.sa_sigaction = passing_handler, .sa_flags = SA_SIGINFO};
     hosts_calls = 0;
-    signal(SIGTERM, SIG_DFL);
+    signal(SIGTERM, hosts_handler);
     for (int round = 0; round < 2; round++) {
         shl_group *group = open_group(MPI_COMM_WORLD, 30, NULL);
         OK(shl_group_watch_signals(group, NULL, 0, &error));
@@ -56,7 +56,8 @@ START_TEST(a_later_handler_outlasts_the_group) {
             sigaction(SIGTERM, &hosts, &displaced);
         raise(SIGTERM);
         shl_group_close(group);
-        ck_assert_int_eq(hosts_calls, round + 1);
+        raise(SIGTERM);
+        ck_assert_int_eq(hosts_calls, 4 * (round + 1));
     }
     struct sigaction now;
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = SIG_DFL}, &now);

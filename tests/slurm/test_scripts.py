@@ -198,7 +198,8 @@ def test_a_crashed_rank_ends_the_job(home):
     wrapper = home / "crashing"
     wrapper.write_text(
         "#!/bin/bash\n"
-        '[[ $SLURM_PROCID != 1 ]] || { until [[ -e "a state" ]]; do sleep 0.1; done; kill -9 $$; } &\n'
+        "[[ $SLURM_PROCID != 1 ]] ||\n"
+        '{ until [[ -e "a state" ]]; do sleep 0.1; done; kill -9 $$; } &\n'
         f'exec "{SHARDLINE}" "$@"\n'
     )
     wrapper.chmod(0o755)

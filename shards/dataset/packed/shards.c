@@ -42,7 +42,7 @@ static shl_status describe(shl_shards *d, shl_error *error) {
         for (size_t s = 0; s < m->shard_count; s++)
             total = shl_add_saturated(total, shl_manifest_placement(m, s, c)->data_size);
         info->sample_bytes += d->dataset.traits[c].mean_size = shl_divide_up(total, m->samples);
-        d->dataset.index_bytes += shl_index_estimate(m, c);
+        d->dataset.traits[c].index_bytes = shl_index_estimate(m, c);
     }
     return shl_dataset_finish(&d->dataset, error);
 }

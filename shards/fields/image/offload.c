@@ -32,6 +32,12 @@ static shl_status open_decoder(shl_output *output, const shl_output_setup *setup
     return shl_gpu_decoder_open(&offload->setup, &offload->decoder, &offload->decoding.name, error);
 }
 
+/* A group that turns out too small is decoded by one worker, so that must be rare. */
+static bool is_enough(const shl_offload *o, double share) {
+    double mean = share * (double)o->job_count;
+    return o->setup.fewest <= 1 || mean - 3 * sqrt(mean * (1 - share)) >= (double)o->setup.fewest;
+}
+
 static shl_status choose_decoder(shl_output *output, const shl_output_setup *setup,
                                  shl_error *error) {
     const shl_field_options *o = &output->options;
@@ -42,8 +48,7 @@ static shl_status choose_decoder(shl_output *output, const shl_output_setup *set
     if (share == 0 || shl_picture_in(&output->stored->field).channels)
         return SHL_OK;
     shl_status status = open_decoder(output, setup, &decoding->reason);
-    if (status == SHL_OK &&
-        ceil(share * (double)offload->job_count) < (double)offload->setup.fewest) {
+    if (status == SHL_OK && !is_enough(offload, share)) {
         shl_gpu_decoder_close(offload->decoder); /* the workers are faster */
         offload->decoder = NULL;
         offload->setup = (shl_gpu_decoder_setup){0};

@@ -67,7 +67,7 @@ static bool counts_lines(const shl_columns *c, size_t i) {
         if (strtoull(shl_table_cell(c->table, row, i), NULL, 10) != first + count++)
             return false;
     }
-    return i < c->path && count >= SHL_FEWEST_TO_JUDGE;
+    return i < c->choices->list.path_index && count >= SHL_FEWEST_TO_JUDGE;
 }
 
 /* Without a name to go by: the only other column, or the only one of words. */
@@ -184,6 +184,17 @@ static shl_status check_widths(const shl_columns *c, shl_error *error) {
     return SHL_OK;
 }
 
+/* It follows the label, without a header, and starts with what is a label too. */
+static bool holds_further_labels(const shl_columns *c, size_t i) {
+    if (shl_columns_has_header(c) || i != c->label + 1 || c->choices->list.label_column)
+        return false;
+    SHL_FOR_EACH_SAMPLE(c, row)
+        if (!strcmp(shl_table_cell(c->table, row, c->label),
+                    shl_table_cell(c->table, c->all[i].first_word, i)))
+            return true;
+    return false;
+}
+
 static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
     shl_list_column *column = &c->all[i];
     bool is_label = i == c->label, is_kept = shl_choices_keep(c->choices, column->name).is_kept;
@@ -199,6 +210,11 @@ static shl_status choose_role(shl_columns *c, size_t i, shl_error *error) {
         column->role = SHL_ROLE_NONE;
     else if (column->words > column->numbers && is_kept)
         column->role = SHL_ROLE_TEXT;
+    else if (column->words > column->numbers && holds_further_labels(c, i))
+        return SHL_FAIL_AT(c, column->first_word, error,
+                           "is '%.100s' a further label? Give --label-separator if so, or else "
+                           "--label-column",
+                           shl_table_cell(c->table, column->first_word, i));
     else if (column->words > column->numbers)
         shl_sample_list_note(c->sample_list,
                              "passed over the column %s, which holds text; --keep takes it",
@@ -226,7 +242,7 @@ static shl_status check_label_is_one(const shl_columns *c, shl_error *error) {
     SHL_FOR_EACH_SAMPLE(c, row) {
         const char *text = shl_table_cell(c->table, row, c->label), *comma = strchr(text, ',');
         is_mark |=
-            comma && c->table->delimiter != ',' &&
+            comma && c->table->delimiter != ',' && (*text != '0' || comma == text + 1) &&
             (text[strspn(text, "0123456789,")] || (comma[1] == '0' && comma[2] && comma[2] != ','));
         if (!several.cell && strpbrk(text, " ,"))
             several = (sighting){row, text};

@@ -78,8 +78,11 @@ static const char *labels_at(listing *l, size_t row) {
                      ? SHL_MAX(shl_table_width(c->table, row), c->label + 1)
                      : c->label_end;
     for (size_t i = c->label; i < end; i++) {
-        bool has_none =
-            told->label_separator && end == c->label + 1 && !*shl_table_cell(c->table, row, i);
+        bool may_be_none =
+            end == c->label + 1
+                ? told->label_separator != 0
+                : c->all[c->label].words > c->all[c->label].numbers && !told->missing;
+        bool has_none = may_be_none && !*shl_table_cell(c->table, row, i);
         const char *text = has_none ? "" : value_at(l, row, i);
         if (!text)
             return NULL;
@@ -106,7 +109,7 @@ static shl_status describe_labels(listing *l, shl_listed_field *field, shl_error
     const shl_list_choices *told = &c->choices->list;
     l->labels = (shl_labels){c->choices, c->sample_list, told->label_separator};
     if (!told->label_separator && told->label_column && c->label_end > c->label + 1)
-        l->labels.separator = '\x1f'; /* which no cell has */
+        l->labels.separator = SHL_BETWEEN_COLUMNS;
     l->top = told->labels_are_folders ? find_top(l) : 0;
     SHL_FOR_EACH_SAMPLE(c, row) {
         const char *text = lacks_path(l, row) ? NULL : labels_at(l, row);
@@ -202,7 +205,8 @@ static shl_status take_cell(listing *l, size_t row, size_t field, shl_listed_sam
         return column->role == SHL_ROLE_LABELS ? shl_labels_take(&l->labels, text, word, error)
                                                : take_number(l, text, f->field.dtype, word, error);
     sample->fault = shl_sample_list_add_fault(
-        c->sample_list, "%s has no value, unless --missing%s says so", column->name,
+        c->sample_list, "%s%s has no value, unless --missing%s says so", column->name,
+        i == c->label && c->label_end > i + 1 ? " or a later label" : "",
         *cell && column->role == SHL_ROLE_LABELS ? " or --named-labels"
         : !column->is_named && i > c->label      ? " or --label-separator"
                                                  : "");

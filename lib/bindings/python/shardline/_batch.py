@@ -13,6 +13,10 @@ from ._structs import shl_batch, shl_tensor
 
 Tensors = Literal["torch", "numpy", "cupy"]
 
+# CuPy destroys a stream with its object, but a batch's release needs the handle. So by the address
+# of each slot, the streams of its last batch stay here. Tensors may outlive their loader.
+STREAMS_IN_USE: dict[int, list[Any]] = {}
+
 
 class Framework:
     """What differs between the libraries that take tensors."""
@@ -42,16 +46,24 @@ class Framework:
     def handle_of(self, stream: Any) -> int:
         return int(stream.cuda_stream if self.name == "torch" else stream.ptr)
 
-    def share(self, tensors: list[Any], maker: Any, user: Any) -> None:
+    def share(self, tensors: list[Any], gpu: int, maker: Any, user: Any) -> None:
         """Orders one stream's use of the framework's own tensors, which the other has made."""
         if self.name == "torch":
             user.wait_stream(maker)
             for tensor in tensors:
                 tensor.record_stream(user)
             return
-        user.wait_event(maker.record())
+        cuda = self.module.cuda
+
+        def order(earlier: Any, later: Any) -> None:
+            """On any thread, so the legacy stream stands for those that threads have of their own."""
+            earlier, later = (cuda.Stream.null if s.ptr == 2 else s for s in (earlier, later))
+            with cuda.Device(gpu):
+                later.wait_event(earlier.record())
+
+        order(maker, user)
         for tensor in tensors:  # CuPy gives freed memory to the maker's next allocation
-            weakref.finalize(tensor, lambda: maker.wait_event(user.record())).atexit = False
+            weakref.finalize(tensor, order, user, maker).atexit = False
 
     def importer(self, is_on_gpu: bool) -> Callable[[Any], Any]:
         take: Callable[[Any], Any] = self.module.from_dlpack
@@ -89,7 +101,7 @@ class Batch:
 
     __slots__ = (
         *("epoch", "step", "count", "global_count", "skipped"),
-        *("_reason", "_layout", "_arrays", "_copies", "_values", "_stream"),
+        *("_reason", "_layout", "_arrays", "_copies", "_values", "_streams"),
     )
     epoch: int
     step: int
@@ -100,9 +112,9 @@ class Batch:
     def __init__(self, facts: Any, arrays: tuple[Any, ...], layout: Layout, copies: bool) -> None:
         self.epoch, self.step, self.count, self.global_count, self.skipped, self._reason = facts[:6]
         self._layout, self._copies = layout, copies
+        self._streams = None if layout.gpu is None else STREAMS_IN_USE[facts[7]]
         importers = layout.importers
         if copies:
-            self._stream = None if layout.gpu is None else layout.framework.current_stream(layout.gpu)
             pairs = zip(importers, arrays, strict=True)
             arrays = tuple(array and layout.framework.copy(take(array)) for take, array in pairs)
             self._values = arrays[2::4]
@@ -150,13 +162,16 @@ class Batch:
 
         A tensor's own `record_stream` does nothing for memory that is lent.
         """
-        framework = self._layout.framework
-        if self._layout.gpu is None:
+        framework, gpu = self._layout.framework, self._layout.gpu
+        if gpu is None or not self._streams:
             return
         if self._copies:
-            framework.share([a for a in self._arrays if a is not None], self._stream, stream)
+            framework.share(
+                [a for a in self._arrays if a is not None], gpu, self._streams[0], stream
+            )
         else:
             self._arrays[0].__dlpack__(stream=framework.handle_of(stream) or None)
+            self._streams.append(stream)
 
     def wait(self) -> None:
         """`record_stream` for the current stream."""

@@ -39,7 +39,11 @@ def field_of(name: str, given: FieldLike) -> Field:
     """A tuple has a Field's arguments. The type may be spelled in any way of NumPy's."""
     try:
         field = given if isinstance(given, Field) else Field(*given)
-        dtype = field.dtype if isinstance(field.dtype, str) and field.dtype in DTYPES else np.dtype(field.dtype).name
+        dtype = (
+            field.dtype
+            if isinstance(field.dtype, str) and field.dtype in DTYPES
+            else np.dtype(field.dtype).name
+        )
         return Field(dtype, tuple(map(operator.index, np.atleast_1d(field.shape))), field.kind)
     except TypeError as cause:
         raise ArgumentError(

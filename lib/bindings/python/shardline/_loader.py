@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from . import _native
-from ._batch import Batch, Framework, Layout, Tensors
+from ._batch import STREAMS_IN_USE, Batch, Framework, Layout, Tensors
 from ._dataset import Dataset, StrPath
 from ._errors import ArgumentError, error_of
 from ._fields import Field, FieldLike, write_fields
@@ -110,7 +110,9 @@ class Loader:
         ranks: Ranks | None = None,
     ) -> None:
         self.ranks = ranks = ranks or find_ranks()
-        self.dataset = dataset._for(ranks) if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
+        self.dataset = (
+            dataset._for(ranks) if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
+        )
         with ranks._agreeing("open the loader"):
             order, _tables = sampler_options(
                 shuffle,
@@ -207,7 +209,7 @@ class Loader:
         if dropped > 0 and self.ranks.rank == 0:
             warnings.warn(
                 f"each epoch leaves {dropped} of {self._info.epoch_length} samples out, since "
-                "shuffling drops the last batch; to evaluate, pass shuffle=False or drop_last=False",
+                "shuffling drops the last batch; to evaluate, pass shuffle or drop_last as False",
                 stacklevel=3,
             )
 
@@ -220,9 +222,9 @@ class Loader:
 
     def _failure(self, status: int, message: bytes) -> BaseException:
         cause = self._hook.failure if self._hook and status == FAILED_CALLBACK else None
-        if cause and not isinstance(cause, Exception):
-            return cause
-        return transform_failure(message, cause) if cause else error_of(status, message)
+        if cause is None:
+            return error_of(status, message)
+        return transform_failure(message, cause) if isinstance(cause, Exception) else cause
 
     @cached_property
     def _group_of_one(self) -> c.c_void_p:
@@ -259,9 +261,12 @@ class Loader:
         handle, gpu, framework = self._live(), self._gpu, self._framework
         # Kept lean, since it runs with cold caches at each step.
         while self._pass is own and os.getpid() == self._process:
-            stream = 0 if gpu is None else framework.handle_of(framework.current_stream(gpu))
-            status, facts, arrays = _native.take(handle.value or 0, _SECONDS_DEAF, stream)
+            stream = None if gpu is None else framework.current_stream(gpu)
+            number = 0 if stream is None else framework.handle_of(stream)
+            status, facts, arrays = _native.take(handle.value or 0, _SECONDS_DEAF, number)
             if status == OK:
+                if stream is not None:
+                    STREAMS_IN_USE[facts[7]] = [stream]
                 self._layout = self._layout or Layout(facts[7], framework, gpu)
                 batch = [Batch(facts, arrays, self._layout, facts[6] > self._most_lent)]
                 del arrays  # only the caller may keep the slot

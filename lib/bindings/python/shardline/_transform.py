@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._errors import ArgumentError, Error
+from ._errors import ArgumentError, Error, OutOfMemoryError
 from ._fields import convert_exactly, from_stored, read_field, stored_dtype
 from ._structs import shl_error, shl_sample
 
@@ -43,7 +43,10 @@ def _view(row: Any) -> dict[str, tuple[NDArray[Any], str]]:
         memory = (c.c_char * row.sizes[i]).from_address(row.data[i])
         values = np.frombuffer(memory, stored_dtype(field.dtype))
         is_full = values.size == math.prod(field.shape)
-        arrays[name] = values.reshape(field.shape if is_full else (-1, *field.shape[1:])), field.dtype
+        arrays[name] = (
+            values.reshape(field.shape if is_full else (-1, *field.shape[1:])),
+            field.dtype,
+        )
     return arrays
 
 
@@ -75,14 +78,20 @@ def _apply(transform: Transform, row: Any) -> dict[str, NDArray[Any]]:
 def transform_failure(message: bytes, cause: Exception) -> Exception:
     """It names the sample, and is caught both as the transform's own exception and as an Error."""
     text = message.decode(errors="replace").replace("transform returned 1:", "transform raised", 1)
-    own: Any = type(cause)
+    own: Any = OutOfMemoryError if isinstance(cause, MemoryError) else type(cause)
     members = {"__str__": lambda _: text, "__reduce__": lambda _: (Error, (text,))}
     failure: Exception = Error(text)
-    if not isinstance(cause, StopIteration):  # which an iterator cannot raise
-        with suppress(TypeError):  # the class cannot be extended
-            kind: Any = type(own.__name__, (own,) if issubclass(own, Error) else (Error, own), members)
-            failure = kind.__new__(kind, *cause.args)
+    if not isinstance(cause, StopIteration | SyntaxError):  # which Python treats in its own ways
+        with suppress(TypeError, AttributeError):  # the class cannot be extended
+            kind: Any = type(
+                own.__name__, (own,) if issubclass(own, Error) else (Error, own), members
+            )
+            failure = kind() if own is OutOfMemoryError else kind.__new__(kind)
+            failure.args = cause.args
             vars(failure).update(vars(cause))
+            for name in ("errno", "strerror", "filename", "name"):
+                if getattr(cause, name, None) is not None:
+                    setattr(failure, name, getattr(cause, name))
     failure.__cause__ = cause
     return failure
 
