@@ -122,7 +122,9 @@ static shl_status read_member(shl_npy_member *m, const char **text, bool is_utf8
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "its records hold objects, titles or further records; flatten them");
     m->holds_numbers = read_type(&m->npy, type + 1);
-    size_t size = shl_mul_saturated(strtoull(type + 3, NULL, 10), type[2] == 'U' ? 4 : 1);
+    size_t size = m->holds_numbers
+                      ? shl_dtype_size(m->npy.dtype)
+                      : shl_mul_saturated(strtoull(type + 3, NULL, 10), type[2] == 'U' ? 4 : 1);
     int outer = m->npy.ndim;
     end += 1 + strspn(end + 1, ", ");
     if (!(end = *end == '(' ? read_shape(&m->npy, end) : end) || *end != ')')

@@ -33,6 +33,13 @@ def test_the_members_of_records_are_fields(tmp_path, shape, align):
             assert np.array_equal(sample[field], values[field][int(name[6:-1])])
 
 
+def test_members_whose_types_name_no_byte_order():
+    np.save("a.npy", values := np.array([(1.5, 2), (3, 4)], [("x", "<f8"), ("y", "<i2")]))
+    Path("a.npy").write_bytes(Path("a.npy").read_bytes().replace(b"'<f8'", b" 'f8'"))
+    shardline("pack", "a.npy", "d", "--no-shuffle")
+    assert [(s["x"], s["y"]) for s in stored("d").values()] == values.tolist()
+
+
 def test_records_among_other_arrays():
     np.savez("a.npz", r=(values := records(3, False)), y=np.arange(3))
     shardline("pack", "a.npz", "d", "--keep", "r.shape,y")

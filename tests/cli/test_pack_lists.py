@@ -220,6 +220,11 @@ UNCLEAR = {
 }
 
 
+def test_the_paths_column_must_exist(pack):
+    options = ["--path-column", "column2", "--short-header", "--suffix", ".jpg"]
+    assert "no line has a cell in column" in pack("/d/1.jpg \nd/g", *options, status=1)
+
+
 @pytest.mark.parametrize("form", UNCLEAR)
 def test_what_is_unclear_names_line_and_cause(pack, tmp_path, form):
     text, cause, cure = UNCLEAR[form]

@@ -181,7 +181,11 @@ static shl_status check_widths(const shl_columns *c, shl_error *error) {
                 "that holds the delimiter, or give --label-separator or --short-header",
                 shl_table_width(c->table, row), c->width);
     }
-    return SHL_OK;
+    return c->path < c->width
+               ? SHL_OK
+               : SHL_FAIL(error, SHL_ERR_DATA,
+                          "no line has a cell in column %zu, where the paths should be",
+                          c->path + 1);
 }
 
 /* It follows the label, without a header, and starts with what is a label too. */

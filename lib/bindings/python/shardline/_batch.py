@@ -56,7 +56,7 @@ class Framework:
         cuda = self.module.cuda
 
         def order(earlier: Any, later: Any) -> None:
-            """On any thread, so the legacy stream stands for those that threads have of their own."""
+            """On any thread, so the legacy stream stands for each thread's own."""
             earlier, later = (cuda.Stream.null if s.ptr == 2 else s for s in (earlier, later))
             with cuda.Device(gpu):
                 later.wait_event(earlier.record())
