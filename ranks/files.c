@@ -25,14 +25,17 @@ static shl_status open_files(shl_group *group, const shl_files_options *options,
     uint64_t paths = 0;
     for (size_t i = 0; ours.paths && i < ours.path_count; i++)
         paths = hash_text(paths, ours.paths[i]);
-    const shl_setting named = {"the paths (by their hash)", paths};
-    SHL_TRY(shl_group_compare(group, &named, 1, opening, error));
+    const shl_setting named[] = {
+        {"the paths (by their hash)", paths},
+        {"whether they have the same slab", ours.same_slab != 0},
+        {"the slab of their data-parallel group", ours.same_slab ? (uint64_t)ours.slab : 0}};
+    SHL_TRY(shl_group_compare(group, named, SHL_COUNT(named), opening, error));
 
     ours.rank = group->info.rank;
     ours.world = group->info.world;
     uint64_t chosen = ours.slab > 0; /* 0 is also the default, so one rank alone cannot tell */
     SHL_TRY(shl_group_sum(group, &chosen, 1, opening, error));
-    ours.slab = ours.slab < 0 || chosen ? ours.slab : ours.rank;
+    ours.slab = ours.slab < 0 || chosen || ours.same_slab ? ours.slab : ours.rank;
     ours.exchange = exchange;
     ours.exchange_context = group;
     SHL_TRY(shl_group_agree(group, shl_dataset_open_files(&ours, dataset, error), opening, error));

@@ -12,32 +12,33 @@ shardline_module(shl_packed FOLDER dataset/packed
   USES shl_dataset)
 
 shardline_module(shl_chunked FOLDER dataset/chunked
-  SOURCES array.c boxes.c cache.c filters.c heap.c pieces.c read.c
+  SOURCES array.c boxes.c cache.c filters.c heap.c memo.c pieces.c read.c
   USES shl_array shl_source)
 
-shardline_module(shl_hdf5_library FOLDER dataset/hdf5/library
+shardline_module(shl_hdf5 FOLDER dataset/hdf5
   SOURCES attributes.c dimensions.c driver.c errors.c fallback.c inventory.c library_read.c links.c
           locate.c meanings.c opened.c packing.c session.c types.c virtual.c
   USES shl_chunked shl_image shl_libhdf5)
 
-shardline_module(shl_hdf5 FOLDER dataset/hdf5
+shardline_module(shl_described FOLDER dataset/described
   SOURCES align_fields.c align_files.c align_pairs.c align_values.c caches.c catalog.c choice.c
-          description.c fields.c json.c keys.c listing.c load.c normalise.c numbers.c open.c
-          other_files.c samples.c scan.c share.c view.c
-  USES shl_dataset shl_hdf5_library PkgConfig::JANSSON)
+          coordinates.c description.c draw_patch.c fields.c foreground.c gather.c json.c keys.c
+          listing.c load.c normalise.c numbers.c open.c other_files.c parse_fields.c parse_patch.c
+          patches.c samples.c scan.c share.c timeline.c view.c
+  USES shl_dataset shl_hdf5 PkgConfig::JANSSON)
 
 shardline_module(shl_feeds FOLDER dataset/feeds SOURCES callback.c feed.c stream.c USES shl_packed)
 
 shardline_module(shl_stage FOLDER stage
   SOURCES folder.c marks.c plan.c
-  USES shl_packed shl_hdf5 shl_sampler)
+  USES shl_packed shl_described shl_sampler)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS fields/*.c)
 shardline_module(shl_fields SOURCES ${sources} USES shl_dataset shl_image_gpu)
 
 shardline_module(shl_write FOLDER write
   SOURCES dump.c hdf5_file.c prepare.c shard_file.c staging.c writer.c
-  USES shl_packed shl_fields shl_hdf5_library)
+  USES shl_packed shl_fields shl_hdf5)
 
 shardline_module(shl_pack
   SOURCES pack/archive.c pack/array_fields.c pack/array_file.c pack/arrays.c pack/choices.c
@@ -75,7 +76,7 @@ shardline_module(shl_loader FOLDER loader
   USES shl_batch shl_prefetch shl_feeds)
 
 set(modules shl_base shl_version shl_array shl_image shl_device shl_image_gpu shl_sampler shl_source
-            shl_dataset shl_packed shl_chunked shl_hdf5_library shl_hdf5 shl_feeds shl_fields
+            shl_dataset shl_packed shl_chunked shl_hdf5 shl_described shl_feeds shl_fields
             shl_write shl_batch shl_prefetch shl_loader)
 if(SHARDLINE_HAS_CUDA)
   list(APPEND modules shl_cuda_scope)

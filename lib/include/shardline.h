@@ -310,7 +310,7 @@ typedef int (*shl_should_stop)(void *context);
 
 typedef struct shl_files_options {
     size_t struct_size;
-    const char *const *paths; /* HDF5 files, folders of them, or shell patterns */
+    const char *const *paths; /* files, Zarr stores, folders of files, or shell patterns */
     size_t path_count;
     const char *description; /* JSON, as in {"fields": {"x": "/data"}}; see docs/hdf5.md */
     uint64_t chunk_cache;    /* bytes of inflated chunks to keep; default 256 MiB */
@@ -322,6 +322,9 @@ typedef struct shl_files_options {
     void *exchange_context;
     shl_should_stop should_stop; /* or NULL */
     void *should_stop_context;
+    /* 1 if all ranks of its loaders read `slab`, and each its own samples: they are one
+     * data-parallel group of a process mesh. */
+    int64_t same_slab;
 } shl_files_options;
 
 SHL_API void shl_files_options_init(shl_files_options *options, size_t size);

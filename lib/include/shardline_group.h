@@ -75,7 +75,8 @@ SHL_API shl_status shl_group_open_dataset(shl_group *group, const char *path, sh
                                           shl_error *error);
 
 /* Collective. shl_dataset_open_files, with the ranks sharing the work. Each reads the slab with its
- * own number, unless SHL_SLAB_WHOLE is asked for, or any rank names a slab above 0. */
+ * own number, unless SHL_SLAB_WHOLE or `same_slab` is asked for, or any rank names a slab above 0.
+ */
 SHL_API shl_status shl_group_open_files(shl_group *group, const shl_files_options *options,
                                         shl_dataset **dataset, shl_error *error);
 

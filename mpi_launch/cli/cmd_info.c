@@ -7,7 +7,7 @@
 #include "cli/data.h"
 #include "cli/info_file.h"
 #include "dataset/dataset.h"
-#include "dataset/hdf5/listing.h"
+#include "dataset/described/listing.h"
 #include "dataset/packed/manifest.h"
 
 enum {

@@ -38,6 +38,19 @@ typedef struct packing {
 
 /* The folder is claimed first: a refusal should not wait for a long listing, which may also need
  * room there. */
+static shl_status open_dataset(packing *p, shl_group *group, shl_error *error) {
+    SHL_TRY(data_open(&p->data, group, &p->pack.dataset, error));
+    const shl_dataset *d = p->pack.dataset;
+    for (size_t c = 0; c < d->info.field_count; c++)
+        if (d->traits[c].is_random)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "field %s is drawn anew in each epoch, but shards would keep one draw; "
+                            "pack it without \"patch\" and \"step_size\", and describe those when "
+                            "you run the shards",
+                            d->info.fields[c]->name);
+    return SHL_OK;
+}
+
 static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
     static const char purpose[] = "start packing";
     const shl_setting settings[] = {
@@ -50,7 +63,7 @@ static shl_status share_source(packing *p, shl_group *group, shl_error *error) {
                             : SHL_OK;
     SHL_TRY(shl_group_agree(group, status, purpose, error));
     if (p->data.description)
-        return data_open(&p->data, group, &p->pack.dataset, error);
+        return open_dataset(p, group, error);
     uint64_t token = p->claim.token;
     shl_path scratch;
     SHL_TRY(shl_group_sum(group, &token, 1, purpose, error));

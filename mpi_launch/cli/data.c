@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/choice.h"
 #include "base/size.h"
 #include "comm/group.h"
-#include "dataset/hdf5/json.h"
+#include "dataset/described/json.h"
 
 void data_table(data_options *d, arg_option *table) {
     shl_files_options defaults;
@@ -55,8 +56,8 @@ static void apply_setting(json_t *description, const arg_command *command, const
     char *key = (char *)word;
     for (char *dot; (dot = strchr(key, '.')); key = dot + 1) {
         *dot = '\0';
-        bool is_field =
-            place == description && (json_object_get(fields, key) || strcmp(key, "split") != 0);
+        bool is_field = place == description &&
+                        (json_object_get(fields, key) || shl_find_choice("split|patch", key) < 0);
         place = object_in(is_field ? fields : place, key);
     }
     if (json_object_set_new(place, key, value ? value : json_string(text)) != 0)
@@ -109,7 +110,8 @@ static shl_status open_files(const data_options *d, size_t first, size_t count, 
     options.path_count = count;
     options.description = text;
     options.chunk_cache = d->chunk_cache / (d->path_count / count);
-    options.slab = d->is_whole ? SHL_SLAB_WHOLE : 0;
+    options.slab = d->is_whole ? SHL_SLAB_WHOLE : (int32_t)d->slab;
+    options.same_slab = d->has_slab;
     shl_status status = group ? shl_group_open_files(group, &options, dataset, error)
                               : shl_dataset_open_files(&options, dataset, error);
     free(text);

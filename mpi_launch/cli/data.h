@@ -17,7 +17,8 @@ typedef struct data_options {
     uint64_t chunk_cache;
     bool joins;    /* each path is a dataset of its own, as shards always are */
     bool is_whole; /* also where the description has slabs */
-    bool is_quiet;
+    bool is_quiet, has_slab;
+    uint64_t slab;       /* of all ranks, if it has one */
     json_t *description; /* NULL for shards */
 } data_options;
 

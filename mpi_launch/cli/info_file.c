@@ -8,7 +8,7 @@
 #include "base/size.h"
 #include "cli/info_suggest.h"
 #include "dataset/chunked/filters.h"
-#include "dataset/hdf5/library/inventory.h"
+#include "dataset/hdf5/inventory.h"
 
 enum {
     SHOWN = 40,

@@ -99,6 +99,8 @@ static size_t write_table(run_options *o, parsed *p, arg_option *table) {
         {"on-bad", "fail|skip", ARG_CHOICE, &p->on_bad, "for damaged samples (default fail)"},
         {"bad-share", "SHARE", ARG_REALS, &o->loader.bad_share,
          "skip: fail past this part of an epoch (default 0.01)"},
+        {"slab", "N", ARG_COUNT, &o->data.slab,
+         "that all ranks read, as one group of a process mesh", 0, INT32_MAX},
         {"barrier", "auto|mpi", ARG_CHOICE, &p->barrier,
          "default auto: NCCL too, with a GPU per rank"},
         {"timeout", "SECONDS", ARG_REALS, &o->timeout,
@@ -127,6 +129,9 @@ void run_options_parse(run_options *o, arg_command command, char **arguments) {
     size_t count = args_parse(&command, arguments);
     o->out = strchr(command.operands, ' ') ? arguments[--count] : NULL;
     data_describe(&o->data, &command, arguments, count);
+    o->data.has_slab = args_given(&command, "slab");
+    if (o->data.has_slab && !o->data.description)
+        args_refuse(&command, "--slab needs a description with \"slabs\"");
     run_images_apply(&o->images, &command, images, &o->loader);
     check_combinations(&command, &p);
     apply(o, &command, &p);

@@ -46,7 +46,8 @@ static shl_status open_output(shl_outputs *outputs, shl_output *o, const shl_dat
     if (!(o->state = calloc(1, kind->state_size + 1)))
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(kind->open ? kind->open(o, error) : SHL_OK);
-    outputs->draws |= kind->draw != NULL;
+    o->is_random |= kind->reads && dataset->traits[o->column].is_random;
+    outputs->draws |= kind->draw || o->is_random;
     outputs->has_partners |= o->needs_partner;
     outputs->is_costly |= kind->is_costly;
     return SHL_OK;
@@ -114,7 +115,7 @@ static bool name_ranges(const shl_output *o, const shl_draw *draw, shl_reader *r
                         shl_bytes *reads) {
     if (o->kind->name_ranges)
         return o->kind->name_ranges(o, draw, reader, reads);
-    return shl_reader_note(reader, (shl_load){shl_sample_of(o, draw)->id, o->column}, reads);
+    return shl_reader_note(reader, shl_load_of(o, draw), reads);
 }
 
 /* Field by field, so that neighbours' reads merge as they are noted. */

@@ -71,7 +71,7 @@ static double take_zone(const char **at) {
     return (*start == '-' ? -60.0 : 60.0) * (double)minutes;
 }
 
-static bool parse_date(const char *at, shl_calendar calendar, double *seconds) {
+bool shl_date_parse(const char *at, shl_calendar calendar, double *seconds) {
     bool is_negative = *at == '-';
     int64_t year = take_number(&at, is_negative ? "-" : "", -1);
     int64_t month = take_number(&at, "-", 1), day = take_number(&at, "-", 1);
@@ -115,7 +115,7 @@ bool shl_time_units_parse(const char *units, const char *calendar, shl_time_unit
     parsed->calendar = (shl_calendar)number;
     since += strlen(" since");
     return (parsed->unit <= DAY || parsed->calendar == SHL_CALENDAR_360_DAY) &&
-           parse_date(since + strspn(since, " "), parsed->calendar, &parsed->origin);
+           shl_date_parse(since + strspn(since, " "), parsed->calendar, &parsed->origin);
 }
 
 bool shl_time_units_convert(shl_time_units from, shl_time_units to, double *scale, double *offset) {

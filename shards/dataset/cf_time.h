@@ -17,6 +17,9 @@ typedef struct shl_time_units {
     double unit, origin; /* seconds; the origin's count from 1970-01-01 */
 } shl_time_units;
 
+/* Such as 2001-02-03T04:05, as seconds from 1970-01-01. All behind the year may be left out. */
+bool shl_date_parse(const char *text, shl_calendar calendar, double *seconds);
+
 /* Of the two attributes; an empty calendar is the standard one. */
 bool shl_time_units_parse(const char *units, const char *calendar, shl_time_units *parsed);
 

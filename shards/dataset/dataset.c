@@ -59,6 +59,8 @@ shl_status shl_dataset_finish(shl_dataset *d, shl_error *error) {
         SHL_TRY(SHL_WITHIN(shl_limit_check(SHL_LIMIT_VALUE_BYTES, max_sizes[c], error), error,
                            "%s: field %s: ", d->name, fields[c]->name));
     }
+    if (!d->state_fingerprint)
+        d->state_fingerprint = d->info.fingerprint;
     for (shl_cursor in = {d->warnings.data, d->warnings.size}; in.left;)
         *warnings++ = shl_cursor_text(&in);
     for (size_t i = 0; i < d->storage.count; i++)

@@ -27,6 +27,7 @@ typedef struct shl_load {
     /* Unless it is empty, only these bytes of the value are needed. They come to their place in the
      * buffer, with as few others as the format allows. Not together with parts. */
     shl_range needed;
+    uint64_t key; /* all the randomness of a random column. With 0, the id stands for it */
 } shl_load;
 
 typedef struct shl_dataset_ops {
@@ -53,6 +54,7 @@ typedef struct shl_dataset_ops {
 typedef struct shl_column_traits {
     uint64_t mean_size;   /* of a value, as it is read */
     uint64_t index_bytes; /* that the dataset comes to hold as all its values are read */
+    bool is_random;       /* its value depends on the load's key */
     bool is_divisible;
     bool needs_caller; /* only the caller's thread may load it */
     const char
@@ -82,7 +84,9 @@ struct shl_dataset {
     bool has_storage, has_cache; /* its options have been set; and with a cache */
     char *name;                  /* for messages: its first path */
     shl_dataset_info info;
-    shl_column *columns; /* per field, then the names; their strings are the kind's */
+    uint64_t state_fingerprint; /* without how it is cut into slabs; 0 at first for the info's */
+    bool has_same_slab;         /* on all ranks of its loaders */
+    shl_column *columns;        /* per field, then the names; their strings are the kind's */
     shl_column_traits *traits;
     shl_locality locality;
     uint64_t cache_bytes,

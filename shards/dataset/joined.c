@@ -159,6 +159,7 @@ static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error
     ours->is_compressed |= theirs->is_compressed;
     d->traits[c].index_bytes += traits->index_bytes;
     d->traits[c].mean_size = mean_of(d, d->traits[c].mean_size, other, traits->mean_size);
+    d->traits[c].is_random |= traits->is_random;
     d->traits[c].is_divisible &= traits->is_divisible;
     d->traits[c].needs_caller |= traits->needs_caller;
     if (traits->library_reason && (*traits->library_reason || !d->traits[c].library_reason))
@@ -191,7 +192,8 @@ static shl_status add_part(joined *j, shl_dataset *other, shl_error *error) {
                 calloc(info->field_count + 1, sizeof *p->columns)};
     if (!p->columns)
         return SHL_FAIL_MEMORY(error);
-    if (other->info.slabs != info->slabs || other->info.slab != info->slab)
+    if (other->info.slabs != info->slabs || other->info.slab != info->slab ||
+        other->has_same_slab != d->has_same_slab)
         return SHL_FAIL(error, SHL_ERR_DATA, "%s and %s differ in their slabs", d->name,
                         other->name);
     for (size_t c = 0; c <= info->field_count; c++)
@@ -207,6 +209,8 @@ static shl_status add_part(joined *j, shl_dataset *other, shl_error *error) {
     info->format_version = SHL_MIN(info->format_version, other->info.format_version);
     info->fingerprint =
         shl_hash_more(info->fingerprint, &other->info.fingerprint, sizeof(uint64_t));
+    d->state_fingerprint =
+        shl_hash_more(d->state_fingerprint, &other->state_fingerprint, sizeof(uint64_t));
     return info->samples <= INT64_MAX
                ? SHL_OK
                : SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "there would be more than 2^63 - 1 samples");
@@ -226,6 +230,7 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
     }
     d->info.slabs = first->info.slabs;
     d->info.slab = first->info.slab;
+    d->has_same_slab = first->has_same_slab;
     d->info.format_version = first->info.format_version;
     d->info.part_count = count;
     d->info.part_sizes = j->sizes;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 /* It holds no pointers, and ranks send it as it is. */
 typedef struct shl_meaning {
@@ -20,6 +21,11 @@ typedef struct shl_meaning {
 
 static inline const char *shl_meaning_name(const shl_meaning *m) {
     return m ? m->name : "";
+}
+
+/* The number that stands for a text. */
+static inline double shl_hash_of_name(const char *text, size_t length) {
+    return (double)(shl_hash(text, length) >> 12);
 }
 
 static inline bool shl_meaning_is_time(const shl_meaning *m) {

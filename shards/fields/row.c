@@ -46,7 +46,8 @@ shl_status shl_row_load(const shl_output *output, const shl_row *row, size_t *si
                          to,
                          output->row_size,
                          is_shared ? row->part : 0,
-                         is_shared ? row->parts : 1};
+                         is_shared ? row->parts : 1,
+                         .key = shl_sample_of(output, row->draw)->key};
         SHL_TRY(shl_reader_load(row->reader, load, size, error));
         if (row->cache)
             shl_row_remember(output, row, *size);

@@ -15,6 +15,12 @@ static inline const shl_drawn_sample *shl_sample_of(const shl_output *output,
     return output->of_partner ? &draw->partner : &draw->own;
 }
 
+/* Of its whole value, as yet without a buffer. */
+static inline shl_load shl_load_of(const shl_output *output, const shl_draw *draw) {
+    const shl_drawn_sample *sample = shl_sample_of(output, draw);
+    return (shl_load){sample->id, output->column, .key = sample->key};
+}
+
 /* Its own, or its leader's. */
 static inline void *shl_choice_of(const shl_output *output, const shl_draw *draw) {
     return draw->choices + output->choice;

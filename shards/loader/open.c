@@ -36,17 +36,21 @@ static shl_status settle_counts(shl_loader_options *o, uint64_t rows, shl_error 
 
 static shl_status make_schedule(shl_loader *loader, const shl_loader_options *options,
                                 shl_error *error) {
-    const shl_dataset_info *info = &loader->dataset->info;
     if (shl_dataset_is_stream(loader->dataset))
         return shl_stream_steps_schedule(&loader->stream, &loader->schedule, options, error);
-    SHL_TRY(shl_schedule_init(&loader->schedule, info, options->sampler, error));
+    shl_dataset_info info = loader->dataset->info;
+    if (loader->dataset->has_same_slab) {
+        info.slabs = 1;
+        info.slab = 0;
+    }
+    SHL_TRY(shl_schedule_init(&loader->schedule, &info, options->sampler, error));
     const shl_sampler_options *o = &loader->schedule.options;
-    if (o->replicas % info->slabs || o->rank % info->slabs != info->slab)
+    if (o->replicas % info.slabs || o->rank % info.slabs != info.slab)
         return SHL_FAIL(
             error, SHL_ERR_ARGUMENT,
             "rank %d, in a group of %d, cannot read slab %d of %d: a group has a rank for "
-            "each slab, in order",
-            o->rank, o->replicas, info->slab, info->slabs);
+            "each slab, in order; a process mesh sets same_slab",
+            o->rank, o->replicas, info.slab, info.slabs);
     return SHL_OK;
 }
 

@@ -137,7 +137,7 @@ shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *erro
     if (!loader || !state)
         return SHL_FAIL_NULL(error);
     shl_progress now = shl_loader_get_progress(loader);
-    shl_state_write(state, &loader->schedule, loader->report.info.fingerprint,
+    shl_state_write(state, &loader->schedule, loader->dataset->state_fingerprint,
                     (shl_epoch_position){now.epoch, now.position}, now.steps);
     return SHL_OK;
 }
@@ -158,8 +158,11 @@ static shl_status adopt_lanes(shl_loader *loader, shl_lanes lanes, shl_error *er
 static shl_status restore(shl_loader *loader, shl_value state, shl_error *error) {
     shl_resumption from;
     SHL_TRY(shl_loader_check_movable(loader, "be restored", error));
-    SHL_TRY(
-        shl_state_read(state, &loader->schedule, loader->report.info.fingerprint, &from, error));
+    /* The first release's states have the fingerprint with the slabs. */
+    if (shl_state_read(state, &loader->schedule, loader->dataset->info.fingerprint, &from, NULL) !=
+        SHL_OK)
+        SHL_TRY(shl_state_read(state, &loader->schedule, loader->dataset->state_fingerprint, &from,
+                               error));
     SHL_TRY(adopt_lanes(loader, from.lanes, error));
     place(loader, from.at);
     loader->progress.steps = from.steps;

@@ -88,6 +88,13 @@ shl_status shl_source_open(const char *address, const shl_identity *expected,
 /* Replaces `*source` with a new layer around it, unless memory runs out. */
 shl_status shl_source_wrap(shl_source **source, const shl_source_kind *layer, shl_error *error);
 
+/* The source beneath all layers. */
+static inline shl_source *shl_source_origin(shl_source *source) {
+    while (source->next)
+        source = source->next;
+    return source;
+}
+
 /* With all that it wraps. */
 void shl_source_close(shl_source *source);
 

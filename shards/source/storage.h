@@ -25,12 +25,8 @@ shl_status shl_storage_add(shl_storage *storage, const char *address, const shl_
 shl_status shl_storage_configure(shl_storage *storage, const shl_storage_options *options,
                                  uint64_t key, shl_error *error);
 
-/* The source beneath all layers. */
 static inline shl_source *shl_storage_origin(const shl_storage *storage, size_t number) {
-    shl_source *source = storage->sources[number];
-    while (source->next)
-        source = source->next;
-    return source;
+    return shl_source_origin(storage->sources[number]);
 }
 
 /* Takes all layers away again. */

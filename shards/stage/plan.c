@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "dataset/hdf5/listing.h"
+#include "dataset/described/listing.h"
 #include "dataset/packed/shards.h"
 #include "sampler/lanes.h"
 

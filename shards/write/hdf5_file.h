@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "dataset/hdf5/library/errors.h"
+#include "dataset/hdf5/errors.h"
 
 typedef struct shl_h5 {
     hid_t file;

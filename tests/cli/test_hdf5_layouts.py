@@ -230,7 +230,9 @@ def test_packed_netcdf_is_unpacked_on_request(read):
 
 def test_only_the_bytes_of_a_selection_are_read():
     write(np.zeros((4, 10, 100, 1000), "f4"))
-    for selection, values in [("[1,2,7]", 3e5), (":,:50,500:", 25e4), ("3,:,::2", 99998)]:
+    merged = 10 * (50 * 1000 - 500)  # gaps of less than a page are read with their neighbours
+    cases = [("[1,2,7]", 3e5), (":,::2,500:", 25e4), (":,:50,500:", merged), ("3,:,::2", 99998)]
+    for selection, values in cases:
         result = report("run", "a.h5", "--field", "x=/x", "--set", f"x.select={selection}")
         assert result["epochs"][0]["stored_bytes"] == 4 * 4 * values
 

@@ -1,5 +1,5 @@
 /* A description of fields, and the samples that it makes of the file "fields.h5". */
-#include "dataset/hdf5/description.h"
+#include "dataset/described/description.h"
 #include "fuzz.h"
 
 /* A slash or a dot could lead to any file on this machine. */

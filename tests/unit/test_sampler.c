@@ -141,7 +141,7 @@ END_TEST
 
 START_TEST(no_option_struct_ends_in_padding) {
     ck_assert(ENDS_WITH(shl_sampler_options, window));
-    ck_assert(ENDS_WITH(shl_files_options, should_stop_context));
+    ck_assert(ENDS_WITH(shl_files_options, same_slab));
     ck_assert(ENDS_WITH(shl_field, shape));
     ck_assert(ENDS_WITH(shl_writer_options, reserved));
     ck_assert(ENDS_WITH(shl_image_options, layout));

@@ -94,6 +94,7 @@ module shardline_types
         type(c_ptr) :: exchange_context
         type(c_funptr) :: should_stop
         type(c_ptr) :: should_stop_context
+        integer(c_int64_t) :: same_slab
     end type
 
     type, bind(c) :: shl_storage_options

@@ -1,4 +1,4 @@
-/* An HDF5 dataset as its bytes lie: all that is needed to read it without HDF5. */
+/* An array as its bytes lie: all that is needed to read it without its format's library. */
 #pragma once
 
 #include "array/convert.h"
@@ -42,6 +42,7 @@ typedef struct shl_form {
     bool is_text, is_chunked;
     bool is_packed, marks_missing; /* by netCDF's attributes */
     bool is_short;                 /* less is stored than its unlimited dimension is long */
+    bool has_chunk_files;          /* as Zarr has */
     bool has_raw_edges;            /* chunks that reach outside are not filtered */
     size_t element_size, member_offset;
 
@@ -57,7 +58,11 @@ typedef struct shl_form {
 
 typedef struct shl_chunk {
     uint64_t address;
-    uint32_t size, skipped; /* if filtered: its bytes, and a bit for each filter left out */
+    uint32_t size; /* if filtered */
+    union {
+        uint32_t skipped; /* a bit for each filter that was left out */
+        uint32_t file;    /* instead, where the form has chunk files */
+    };
 } shl_chunk;
 
 typedef struct shl_array {

@@ -5,7 +5,9 @@
 #include "base/size.h"
 
 enum {
-    LARGEST_GAP = 1024, /* copying this much costs about as much as another call */
+    LARGEST_GAP =
+        SHL_PAGE, /* it adds no page, and copying it costs about as much as another call */
+    LARGEST_GAP_AHEAD = 4 * SHL_PAGE, /* reading ahead is for storage where a call costs far more */
     SHORTEST_RUN = 4096 /* of those that go straight into the tensor, if there are several */
 };
 
@@ -20,7 +22,7 @@ static bool convert_pieces(const shl_array_read *read, const shl_conversion *con
         shl_box box;
         ptrdiff_t offset = -from.offset;
         box.to = read->to;
-        box.channel = 0;
+        box.channel = read->channel;
         box.rank = rank;
         for (int axis = 0; axis < rank; axis++) {
             const shl_piece *p = at[axis];
@@ -53,7 +55,18 @@ typedef struct blocking {
     int axis;              /* the one outside those that a block has whole; -1 if there is none */
     ptrdiff_t first, size; /* bytes that those cover, for one index of it */
     bool goes_straight;    /* into the tensor */
+    bool is_shared;        /* it has whole records, so that it is the same for each member */
 } blocking;
+
+static ptrdiff_t largest_gap(const shl_array_read *read) {
+    return shl_input_is_dry(&read->input) ? LARGEST_GAP_AHEAD : LARGEST_GAP;
+}
+
+static bool shares_records(const shl_array_read *read) {
+    const shl_form *form = read->array->form;
+    return read->is_shared && form->element_size <= 2 * (size_t)LARGEST_GAP &&
+           form->element_size > shl_dtype_size(shl_form_dtype(form));
+}
 
 static bool is_run(const shl_piece *piece, const shl_axis_read *axis, ptrdiff_t size,
                    ptrdiff_t stride) {
@@ -79,6 +92,10 @@ static blocking block_for_copying(const shl_array_read *read, const shl_span *sp
 static blocking block_for_converting(const shl_array_read *read, const shl_span *spans,
                                      const ptrdiff_t *strides) {
     blocking b = {read->array->form->rank - 1, 0, (ptrdiff_t)shl_dtype_size(read->conversion.from)};
+    const shl_form *form = read->array->form;
+    if (shares_records(read))
+        b = (blocking){form->file_rank - 1, -(ptrdiff_t)form->member_offset,
+                       (ptrdiff_t)form->element_size, .is_shared = true};
     for (; b.axis >= 0; b.axis--) {
         int64_t first = spans[b.axis].begin->first, last = first, jump = 0;
         for (const shl_piece *p = spans[b.axis].begin; p < spans[b.axis].end; p++) {
@@ -86,7 +103,7 @@ static blocking block_for_converting(const shl_array_read *read, const shl_span 
             last = SHL_MAX(last, shl_piece_last(p));
         }
         ptrdiff_t size = (last - first) * strides[b.axis] + b.size;
-        if (jump * strides[b.axis] - b.size > LARGEST_GAP || size > SHL_BLOCK_BYTES)
+        if (jump * strides[b.axis] - b.size > largest_gap(read) || size > SHL_BLOCK_BYTES)
             break;
         b.first += first * strides[b.axis];
         b.size = size;
@@ -100,7 +117,7 @@ static int64_t indices_per_block(const shl_array_read *read, blocking b, const s
     if (b.goes_straight)
         return is_run(piece, &read->axes[b.axis], b.size, stride) ? piece->count : 1;
     stride *= piece->step;
-    return stride - b.size > LARGEST_GAP ? 1 : (SHL_BLOCK_BYTES - b.size) / stride + 1;
+    return stride - b.size > largest_gap(read) ? 1 : (SHL_BLOCK_BYTES - b.size) / stride + 1;
 }
 
 static shl_piece part_of(const shl_piece *p, int64_t done, int64_t count) {
@@ -127,22 +144,29 @@ static shl_status read_block(shl_array_reader *r, const shl_array_read *read, bl
     address += (uint64_t)b.first;
     if (shl_input_is_dry(&read->input))
         return shl_input_read(&read->input, NULL, (size_t)b.size, address, error);
-    uint8_t *to = b.goes_straight ? read->to + place : r->scratch[0].data;
-    r->bytes_read += (uint64_t)b.size;
-    SHL_TRY(shl_input_read(&read->input, to, (size_t)b.size, address, error));
+    const uint8_t *held =
+        b.is_shared ? shl_memo_find(&r->memo, read->input.source, address, (size_t)b.size) : NULL;
+    if (!held) {
+        uint8_t *to = b.is_shared
+                          ? shl_memo_add(&r->memo, read->input.source, address, (size_t)b.size)
+                          : NULL;
+        held = to = to ? to : b.goes_straight ? read->to + place : r->scratch[0].data;
+        r->bytes_read += (uint64_t)b.size;
+        SHL_TRY(shl_input_read(&read->input, to, (size_t)b.size, address, error));
+    }
     if (b.goes_straight)
         return SHL_OK;
-    return shl_boxes_convert(read, &read->conversion, block, (shl_held_bytes){to, b.first, strides},
-                             error);
+    return shl_boxes_convert(read, &read->conversion, block,
+                             (shl_held_bytes){held, b.first, strides}, error);
 }
 
 /* NOLINTBEGIN(clang-analyzer-core.*): it forgets that a form's rank stays as it is */
 shl_status shl_boxes_read(shl_array_reader *r, const shl_array_read *read, const shl_span *spans,
                           uint64_t address, const ptrdiff_t *strides, shl_error *error) {
     blocking b = {0};
-    if (shl_conversion_copies(&read->conversion))
+    if (shl_conversion_copies(&read->conversion) && !shares_records(read))
         b = block_for_copying(read, spans, strides);
-    if (!b.goes_straight)
+    if (!b.goes_straight || (b.axis >= 0 && b.size < largest_gap(read)))
         b = block_for_converting(read, spans, strides);
 
     const shl_piece *at[SHL_MAX_RANK];

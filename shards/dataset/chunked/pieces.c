@@ -30,6 +30,30 @@ static shl_piece piece_at(const shl_axis_read *axis, int64_t chunk, int64_t plac
     return p;
 }
 
+/* The same through the axis's window. */
+static shl_piece piece_in_window(const shl_axis_read *axis, int64_t chunk, int64_t place,
+                                 int64_t room) {
+    const shl_axis_window *w = &axis->window;
+    int64_t i = place + axis->shift;
+    if (axis->wraps)
+        i = (i % w->length + w->length) % w->length;
+    if (i < 0 || i >= w->length)
+        return (shl_piece){SHL_PADDING, 0, 1, i < 0 ? SHL_MIN(-i, room) : room, place, 1};
+    shl_axis_read plain = {axis->indices, w->origin + i - place, .wraps = w->wraps};
+    room = SHL_MIN(room, w->length - i);
+    if (!w->is_flipped)
+        return piece_at(&plain, chunk, place, room);
+    /* From the other end, of the indices too. A list of those gives one at a time. */
+    shl_indices *indices = &plain.indices;
+    plain.shift = w->origin + w->length - 1 - i - place;
+    if (indices->list)
+        return piece_at(&plain, chunk, place, 1);
+    plain.shift = indices->count - w->origin - w->length + i - place;
+    indices->first += (indices->count - 1) * indices->step;
+    indices->step = -indices->step;
+    return piece_at(&plain, chunk, place, room);
+}
+
 static int compare(const void *a, const void *b) {
     const shl_piece *x = a, *y = b;
     int64_t difference = x->chunk != y->chunk ? x->chunk - y->chunk : x->first - y->first;
@@ -44,7 +68,7 @@ static bool cut_axis(const shl_axis_read *axis, int64_t chunk, int64_t begin, in
         shl_piece *p = shl_bytes_extend(storage, sizeof *p);
         if (!p)
             return false;
-        *p = piece_at(axis, chunk, place, end - place);
+        *p = (axis->window.length ? piece_in_window : piece_at)(axis, chunk, place, end - place);
         is_sorted &= place == begin || compare(p - 1, p) <= 0;
         place += p->count;
     }

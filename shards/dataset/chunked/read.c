@@ -21,6 +21,7 @@ void shl_array_reader_free(shl_array_reader *r) {
     shl_bytes_free(&r->scratch[0]);
     shl_bytes_free(&r->scratch[1]);
     shl_bytes_free(&r->pieces);
+    shl_memo_free(&r->memo);
 }
 
 shl_array_read shl_array_read_of(const shl_array *array, const shl_hyperslab *slab, void *to) {
@@ -66,11 +67,26 @@ static shl_status inflate(shl_array_reader *r, const shl_array_read *read, shl_c
     r->bytes_read += chunk.size;
     SHL_TRY(shl_input_read(&read->input, r->scratch[0].data, chunk.size, chunk.address, error));
     shl_activity before = shl_input_switch(&read->input, SHL_DECOMPRESSING);
-    shl_status status = shl_unfilter(r, read->array->form, chunk.skipped, to, elements, error);
+    const shl_form *form = read->array->form;
+    shl_status status =
+        shl_unfilter(r, form, form->has_chunk_files ? 0 : chunk.skipped, to, elements, error);
     shl_input_switch(&read->input, before);
     if (status == SHL_ERR_DATA)
         shl_error_prepend(error, "the chunk at byte %" PRIu64 ": ", chunk.address);
     return status;
+}
+
+/* For a chunk that has no place in the cache. */
+static shl_status inflate_once(shl_array_reader *r, const shl_array_read *read, shl_chunk chunk,
+                               const uint8_t **elements, shl_error *error) {
+    size_t size = shl_form_chunk_size(read->array->form);
+    if (read->is_shared &&
+        (*elements = shl_memo_find(&r->memo, read->input.source, chunk.address, size)))
+        return SHL_OK;
+    return inflate(r, read, chunk,
+                   read->is_shared ? shl_memo_add(&r->memo, read->input.source, chunk.address, size)
+                                   : NULL,
+                   elements, error);
 }
 
 static shl_status read_whole(shl_array_reader *r, const shl_array_read *read, const shl_span *spans,
@@ -90,7 +106,8 @@ static shl_status read_whole(shl_array_reader *r, const shl_array_read *read, co
         shl_io_mode *mode = &read->input.io->mode;
         shl_bytes *unconfirmed = mode->unconfirmed;
         mode->unconfirmed = held.memory ? NULL : unconfirmed; /* other batches will trust it */
-        status = inflate(r, read, chunk, held.memory, &elements, error);
+        status = held.memory ? inflate(r, read, chunk, held.memory, &elements, error)
+                             : inflate_once(r, read, chunk, &elements, error);
         mode->unconfirmed = unconfirmed;
         held.is_filled = status == SHL_OK;
         if (held.memory)
@@ -138,7 +155,7 @@ static shl_status read_by_library(shl_array_reader *r, const shl_array_read *rea
     return SHL_OK;
 }
 
-static shl_status read_chunk(shl_array_reader *r, const shl_array_read *read, const shl_span *spans,
+static shl_status read_chunk(shl_array_reader *r, shl_array_read *read, const shl_span *spans,
                              const ptrdiff_t *strides, shl_error *error) {
     const shl_form *form = read->array->form;
     bool is_dry = shl_input_is_dry(&read->input);
@@ -159,12 +176,21 @@ static shl_status read_chunk(shl_array_reader *r, const shl_array_read *read, co
     uint64_t address = read->array->chunks[number].address;
     if (address == SHL_UNALLOCATED)
         return is_dry ? SHL_OK : fill(read, spans, strides, error);
-    if (form->filter_count > 0 ? !(is_edge && form->has_raw_edges) : read->cache != NULL)
-        return read_whole(r, read, spans, (uint64_t)number, strides, error);
-    return shl_boxes_read(r, read, spans, address + form->member_offset, strides, error);
+    if (form->has_chunk_files)
+        read->input.source = read->files[read->array->chunks[number].file];
+    bool is_whole =
+        form->filter_count > 0 ? !(is_edge && form->has_raw_edges) : read->cache != NULL;
+    shl_status status =
+        is_whole ? read_whole(r, read, spans, (uint64_t)number, strides, error)
+                 : shl_boxes_read(r, read, spans, address + form->member_offset, strides, error);
+    if (status != SHL_OK)
+        shl_memo_clear(&r->memo);
+    if (status != SHL_OK && form->has_chunk_files)
+        shl_error_prepend(error, "%s: ", shl_source_origin(read->input.source)->address);
+    return status;
 }
 
-shl_status shl_array_gather(shl_array_reader *r, const shl_array_read *read, shl_error *error) {
+shl_status shl_array_gather(shl_array_reader *r, shl_array_read *read, shl_error *error) {
     const shl_form *form = read->array->form;
     shl_span all[SHL_MAX_RANK], spans[SHL_MAX_RANK] = {0};
     if (!shl_input_is_dry(&read->input))

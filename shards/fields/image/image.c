@@ -95,9 +95,10 @@ static void draw(const shl_output *output, const shl_draw *d) {
 
 static bool name_ranges(const shl_output *output, const shl_draw *d, shl_reader *reader,
                         shl_bytes *reads) {
-    return shl_reader_note(reader, (shl_load){d->own.id, output->column}, reads) &&
+    return shl_reader_note(reader, shl_load_of(output, d), reads) &&
            (!output->needs_partner ||
-            shl_reader_note(reader, (shl_load){d->partner.id, output->column}, reads));
+            shl_reader_note(
+                reader, (shl_load){d->partner.id, output->column, .key = d->partner.key}, reads));
 }
 
 static void tell_view(const shl_output *output, const shl_row *row, const shl_view *view) {

@@ -27,5 +27,6 @@ typedef struct shl_image_decoding {
 const shl_image_decoding *shl_image_get_decoding(const shl_output *output);
 
 /* Reads a sample's value into `scratch`, which has room for the column's largest. */
-shl_status shl_image_read(const shl_output *output, const shl_row *row, uint64_t id,
-                          uint8_t *scratch, size_t *size, shl_error *error);
+shl_status shl_image_read(const shl_output *output, const shl_row *row,
+                          const shl_drawn_sample *sample, uint8_t *scratch, size_t *size,
+                          shl_error *error);

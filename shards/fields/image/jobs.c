@@ -44,7 +44,7 @@ static shl_status give_origin(const shl_output *output, const shl_row *row, size
     shl_picture picture;
     bool is_offered = !slot->is_closed && is_gpus_turn(&s->offload, sample->id);
     if (is_offered)
-        SHL_TRY(shl_image_read_picture(output, row, sample->id, &picture, error));
+        SHL_TRY(shl_image_read_picture(output, row, sample, &picture, error));
     if (is_offered && offer(s, row, number, &picture, sample->key)) {
         job->origin = SHL_CANVAS_DECODED;
         return SHL_OK;

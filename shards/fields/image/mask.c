@@ -90,7 +90,7 @@ static shl_status fill(const shl_output *output, const shl_row *row, shl_error *
     size_t size;
     if (shl_row_recall(output, row, &size))
         return SHL_OK;
-    SHL_TRY(shl_image_read(output, row, id, stored, &size, error));
+    SHL_TRY(shl_image_read(output, row, &row->draw->own, stored, &size, error));
     shl_mask mask = {stored, view->source, shl_dtype_size(field->dtype), output->options.mask_fill};
     if (field->kind == SHL_FIELD_TENSOR) {
         mask.dims = (shl_dimensions){(int)field->shape[1], (int)field->shape[0]};

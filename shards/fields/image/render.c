@@ -42,21 +42,24 @@ void shl_image_free_workers(shl_image_state *s) {
     free(s->workers);
 }
 
-shl_status shl_image_read(const shl_output *output, const shl_row *row, uint64_t id,
-                          uint8_t *scratch, size_t *size, shl_error *error) {
-    shl_load load = {id, output->column, scratch, output->stored->max_size};
+shl_status shl_image_read(const shl_output *output, const shl_row *row,
+                          const shl_drawn_sample *sample, uint8_t *scratch, size_t *size,
+                          shl_error *error) {
+    shl_load load = {sample->id, output->column, scratch, output->stored->max_size,
+                     .key = sample->key};
     shl_stopwatch_switch(&row->reader->io->watch, SHL_READING);
     shl_status status = shl_reader_load(row->reader, load, size, error);
     shl_stopwatch_switch(&row->reader->io->watch, SHL_TRANSFORMING);
     return status;
 }
 
-shl_status shl_image_read_picture(const shl_output *output, const shl_row *row, uint64_t id,
-                                  shl_picture *picture, shl_error *error) {
+shl_status shl_image_read_picture(const shl_output *output, const shl_row *row,
+                                  const shl_drawn_sample *sample, shl_picture *picture,
+                                  shl_error *error) {
     uint8_t *stored = worker_of(output, row)->stored;
     *picture = shl_picture_in(&output->stored->field);
     picture->data = stored;
-    return shl_image_read(output, row, id, stored, &picture->size, error);
+    return shl_image_read(output, row, sample, stored, &picture->size, error);
 }
 
 shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,
@@ -74,7 +77,7 @@ shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,
     }
     shl_picture own;
     if (!picture)
-        SHL_TRY(shl_image_read_picture(output, row, sample->id, &own, error));
+        SHL_TRY(shl_image_read_picture(output, row, sample, &own, error));
     shl_status status =
         shl_render_canvas(worker_of(output, row)->renderer, picture ? picture : &own, sample->key,
                           canvas, view, error);
@@ -111,7 +114,7 @@ shl_status shl_image_render(const shl_output *output, const shl_row *row, shl_im
     uint8_t *to = shl_row_memory(output, row);
     if (!output->needs_partner && !row->cache) {
         shl_picture picture;
-        SHL_TRY(shl_image_read_picture(output, row, own->id, &picture, error));
+        SHL_TRY(shl_image_read_picture(output, row, own, &picture, error));
         shl_status status = shl_render(renderer, &picture, own->key, to, &choice->view, error);
         return shl_row_blame(output, row, own->id, status, error);
     }

@@ -60,8 +60,9 @@ shl_status shl_image_render(const shl_output *output, const shl_row *row, shl_im
                             shl_error *error);
 
 /* The bytes stay until the worker's next read. */
-shl_status shl_image_read_picture(const shl_output *output, const shl_row *row, uint64_t id,
-                                  shl_picture *picture, shl_error *error);
+shl_status shl_image_read_picture(const shl_output *output, const shl_row *row,
+                                  const shl_drawn_sample *sample, shl_picture *picture,
+                                  shl_error *error);
 
 /* Through the sample cache. `picture` is NULL unless it has been read already. */
 shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,

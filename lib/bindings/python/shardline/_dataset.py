@@ -65,11 +65,12 @@ def _join(handles: list[c.c_void_p]) -> c.c_void_p:
 
 
 class Dataset:
-    """Folders of shards, which are joined; or HDF5 files, with `fields` or a `description`.
+    """Folders of shards, which are joined; or arrays where they lie, with `fields` or a `description`.
 
     Those are as in docs/hdf5.md, and the options of storage as in docs/storage.md. With `ranks`,
     opening is collective, the ranks share its work, and each reads its own slab. Without, it has
-    whole fields, and a loader on several ranks opens their slabs.
+    whole fields, and a loader on several ranks opens their slabs. With `slab`, all ranks read that
+    one, each of its own samples: they are a data-parallel group of a process mesh.
     """
 
     def __init__(
@@ -84,6 +85,7 @@ class Dataset:
         direct: bool = False,
         retries: int | None = None,
         ranks: Ranks | None = None,
+        slab: int | None = None,
     ) -> None:
         if not paths:
             raise ArgumentError("name a folder of shards, or HDF5 files")
@@ -91,9 +93,13 @@ class Dataset:
         assign(storage, cache=cache and encode(cache), cache_size=cache_size)
         assign(storage, direct=direct, retries=retries)
         assign(files, chunk_cache=chunk_cache, slab=ranks.rank if ranks else -1)
+        assign(files, slab=slab, same_slab=slab is not None)
         described = {**(description or {}), **({"fields": fields} if fields else {})}
         files.description = json.dumps(described, default=os.fspath).encode()
-        self._awaits_ranks = ranks is None and "slabs" in described
+        self._awaits_ranks = ranks is None and slab is None and "slabs" in described
+        self._has_ranks_slab = slab is None
+        if slab is not None and "slabs" not in described:
+            raise ArgumentError('a slab needs a description with "slabs"')
         ranks = ranks or Ranks()
         parts: list[c.c_void_p] = []
         for group in [paths] if described and not join else [(path,) for path in paths]:
@@ -112,7 +118,7 @@ class Dataset:
             "direct": direct,
             "retries": retries,
         }
-        kept |= {"description": described, "join": join, "chunk_cache": chunk_cache}
+        kept |= {"description": described, "join": join, "chunk_cache": chunk_cache, "slab": slab}
         self._reopen: Any = partial(Dataset, *map(os.path.abspath, paths), **kept)
         self.fields: dict[str, Field] = dict(map(read_field, info.fields[: info.field_count]))
         self.classes: list[str] = [*map(os.fsdecode, info.classes[: info.class_count])]
@@ -122,7 +128,7 @@ class Dataset:
 
     def __reduce__(self) -> tuple[Any, tuple[()]]:
         """A copy opens the data anew, by itself."""
-        if self._info.slabs > 1:
+        if self._info.slabs > 1 and self._has_ranks_slab:
             raise TypeError("a rank's slab of a dataset cannot be copied")
         return self._reopen, ()
 

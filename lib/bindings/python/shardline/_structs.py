@@ -59,7 +59,7 @@ shl_files_options = _struct(
     "shl_files_options",
     """size struct_size; texts paths; size path_count; text description; u64 chunk_cache;
     i32 slab rank world reserved;
-    pointer exchange exchange_context should_stop should_stop_context""",
+    pointer exchange exchange_context should_stop should_stop_context; i64 same_slab""",
 )
 shl_storage_options = _struct(
     "shl_storage_options", "size struct_size; text cache; u64 cache_size; i32 direct retries"

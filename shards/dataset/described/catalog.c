@@ -1,0 +1,156 @@
+/* Reads the records, and finds variables that are missing. */
+#include "dataset/described/catalog.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+shl_dataset_name shl_name_dataset(const char *file, const char *group, const char *path) {
+    shl_dataset_name name;
+    snprintf(name.text, sizeof name.text, "%.300s: %.140s%s%.140s", file, *path == '/' ? "" : group,
+             *path == '/' ? "" : "/", path);
+    return name;
+}
+
+shl_status shl_catalog_list(shl_catalog *c, shl_error *error) {
+    for (shl_cursor in = {c->listing.data, c->listing.size}; in.left > 0; c->listed++) {
+        shl_listed file = {.owner = shl_cursor_u64(&in)};
+        file.path = shl_cursor_text(&in);
+        shl_bytes_put(&c->files, &file, sizeof file);
+    }
+    return c->files.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+static const void *take(const uint8_t **at, size_t size) {
+    const void *taken = *at;
+    *at += shl_round_up(size, 8);
+    return taken;
+}
+
+static const char *take_text(const uint8_t **at) {
+    return take(at, strlen((const char *)*at) + 1);
+}
+
+static bool read_record(shl_catalog *c, shl_variable *variable, size_t file, const char *group,
+                        const uint8_t **at) {
+    const shl_record *record = take(at, sizeof *record);
+    size_t count = shl_found_count(variable);
+    if (!record->is_present || variable->found.failed)
+        return false;
+    shl_found found = {.file = file, .holder = file, .group = group, .record = record};
+    found.array.form = record->has_form ? take(at, sizeof(shl_form))
+                                        : shl_found_in(variable, count - 1)->array.form;
+    if (record->holder.identity.size) {
+        found.holder = c->files.size / sizeof(shl_listed);
+        shl_bytes_put(&c->files, &(shl_listed){take_text(at), 0, record->holder},
+                      sizeof(shl_listed));
+    }
+    found.array.memory = take(at, record->memory_size);
+    found.array.chunks = take(at, record->chunks_size);
+    if (record->meanings_size != SHL_NO_MEANINGS) {
+        take(at, record->meanings_size);
+        found.distances =
+            take(at, (size_t)(SHL_OF_AXES + found.array.form->file_rank) * sizeof(uint64_t));
+    }
+    shl_bytes_put(&variable->found, &found, sizeof found);
+    return true;
+}
+
+/* A unit of the opened files, and which variables it has. */
+typedef struct unit {
+    const char *path, *group;
+    bool *has;
+} unit;
+
+static shl_status refuse_missing(const shl_description *d, size_t variable, unit u,
+                                 shl_error *error) {
+    return SHL_FAIL(error, SHL_ERR_DATA,
+                    "%s: there is no such dataset; `shardline info` lists those of a file",
+                    shl_name_dataset(u.path, u.group, d->variables[variable].path).text);
+}
+
+/* Variables may lie in separate files, such as x.h5 and y.h5. But two that are together once must
+ * always be. `firsts` has the first unit of each variable. */
+static shl_status check_company(const shl_description *d, unit *firsts, unit u, shl_error *error) {
+    size_t count = d->variable_count;
+    for (size_t s = 0; s < count; s++) {
+        if (u.has[s] && !firsts[s].path)
+            firsts[s] = (unit){u.path, u.group, memcpy(firsts[s].has, u.has, count)};
+        for (size_t t = 0; u.has[s] && t < count; t++)
+            if (u.has[t] != firsts[s].has[t])
+                return refuse_missing(d, t, u.has[t] ? firsts[s] : u, error);
+    }
+    return SHL_OK;
+}
+
+static shl_status read_unit(shl_catalog *c, const shl_description *d, size_t file, unit *firsts,
+                            const uint8_t **at, shl_error *error) {
+    shl_listed listed = *shl_catalog_file(c, file);
+    unit u = {listed.path, take_text(at), firsts[d->variable_count].has};
+    size_t first_wanted = SIZE_MAX;
+    for (size_t s = 0; s < d->variable_count; s++) {
+        first_wanted = shl_may_hold(&listed, d, s) ? SHL_MIN(first_wanted, s) : first_wanted;
+        u.has[s] =
+            shl_may_hold(&listed, d, s) && read_record(c, &c->variables[s], file, u.group, at);
+        if (c->variables[s].found.failed || c->files.failed)
+            return SHL_FAIL_MEMORY(error);
+    }
+    if (first_wanted == SIZE_MAX || memchr(u.has, true, d->variable_count))
+        return check_company(d, firsts, u, error);
+    if (d->groups)
+        return refuse_missing(d, first_wanted, u, error);
+    shl_bytes_put(&c->others, &file, sizeof file);
+    return c->others.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+static shl_status read_files(shl_catalog *c, const shl_description *d, unit *firsts,
+                             shl_error *error) {
+    const uint8_t *at = c->records.data;
+    unit first = {"the files", ""};
+    for (size_t file = 0; file < c->listed; file++) {
+        const shl_file_head *head = take(&at, sizeof *head);
+        shl_catalog_file(c, file)->stamp = head->stamp;
+        if (file == 0)
+            first = (unit){shl_catalog_file(c, 0)->path, (const char *)at};
+        for (uint64_t i = 0; i < head->units; i++)
+            SHL_TRY(read_unit(c, d, file, firsts, &at, error));
+    }
+    for (size_t s = 0; s < d->variable_count; s++)
+        if (!firsts[s].path)
+            return refuse_missing(d, s, first, error);
+    return shl_catalog_check_others(c, d, error);
+}
+
+shl_status shl_catalog_read(shl_catalog *c, const shl_description *d, shl_error *error) {
+    size_t count = d->variable_count;
+    c->variables = calloc(count, sizeof *c->variables);
+    unit *firsts = calloc(count + 1, sizeof *firsts); /* and one more, for the unit at hand */
+    bool *flags = calloc(count + 1, count);
+    shl_status status = c->variables && firsts && flags ? SHL_OK : SHL_FAIL_MEMORY(error);
+    c->variable_count = c->variables ? count : 0;
+    for (size_t s = 0; status == SHL_OK && s <= count; s++)
+        firsts[s].has = flags + s * count;
+    if (status == SHL_OK)
+        status = read_files(c, d, firsts, error);
+    free(flags);
+    free(firsts);
+    return status;
+}
+
+void shl_catalog_free(shl_catalog *c) {
+    for (size_t s = 0; s < c->variable_count; s++) {
+        shl_bytes_free(&c->variables[s].found);
+        shl_chunk_cache_free(c->variables[s].cache);
+        free(c->variables[s].starts);
+    }
+    free(c->variables);
+    for (size_t i = 0; i < c->owned.size / sizeof(void *); i++)
+        free(((void **)c->owned.data)[i]);
+    shl_bytes_free(&c->owned);
+    shl_bytes_free(&c->others);
+    shl_bytes_free(&c->listing);
+    shl_bytes_free(&c->records);
+    shl_bytes_free(&c->files);
+}

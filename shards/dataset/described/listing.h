@@ -1,0 +1,15 @@
+/* Turns what the user named into a list of files. */
+#pragma once
+
+#include "base/bytes.h"
+#include "dataset/described/description.h"
+
+#define SHL_ANY_VARIABLE UINT64_MAX
+
+/* Appends to `listing`, for each file, the variable that named it or SHL_ANY_VARIABLE, and its
+ * path. */
+shl_status shl_list_files(const char *const *paths, size_t count,
+                          const shl_description *description, shl_bytes *listing, shl_error *error);
+
+/* The same for one file, folder or pattern. */
+shl_status shl_list_path(const char *path, uint64_t owner, shl_bytes *listing, shl_error *error);

@@ -1,0 +1,49 @@
+/* An open dataset with its form, and reading it through H5Dread. */
+#pragma once
+
+#include "dataset/chunked/read.h"
+#include "dataset/hdf5/types.h"
+
+/* What of a dataset is wanted. */
+typedef struct shl_wanted {
+    const char *path, *member;
+    bool avoids_direct;
+    bool is_as_stored; /* also if that is less than its unlimited dimension */
+} shl_wanted;
+
+typedef struct shl_opened {
+    shl_session *session;
+    hid_t dataset, type, memory_type, creation;
+    H5D_layout_t layout;
+    size_t dense_size;   /* of an element that H5Dread gives */
+    bool is_placeholder; /* if it has failed for that */
+    shl_form form;
+    int64_t extent[SHL_MAX_RANK];    /* that is stored */
+    hobj_ref_t scales[SHL_MAX_RANK]; /* of its axes, or 0 */
+} shl_opened;
+
+/* SHL_END if there is no such dataset. Close it also if this fails. */
+shl_status shl_opened_init(shl_opened *opened, shl_session *session, hid_t place,
+                           const shl_wanted *wanted, shl_error *error);
+void shl_opened_close(shl_opened *opened);
+
+/* For elements of one size. */
+shl_status shl_opened_read(shl_opened *opened, const shl_hyperslab *slab, void *to,
+                           shl_error *error);
+
+/* For variable-length ones. Replaces `values` with those of the selection's first element, and
+ * gives the most values that any has. */
+shl_status shl_opened_read_lists(shl_opened *opened, const shl_hyperslab *slab, shl_bytes *values,
+                                 uint64_t *longest, shl_error *error);
+
+/* Fails unless every source of a virtual dataset can be read. */
+shl_status shl_opened_check_sources(shl_opened *opened, shl_error *error);
+
+/* The name of the file that holds it, which a link may have led to. */
+shl_status shl_h5_file_name(hid_t object, char *name, size_t capacity, shl_error *error);
+
+/* Part of shl_opened_init. */
+void shl_opened_read_packing(shl_opened *opened);
+
+/* What netCDF gives where nothing was written, or NaN for a type that it lacks. */
+double shl_default_fill(shl_dtype dtype);
