@@ -54,7 +54,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/fortran.cmake)
 if(SHARDLINE_HAS_CUDA)
   list(APPEND SHARDLINE_STATIC_NEEDS ${CUDA_cudart_static_LIBRARY})
 endif()
-list(APPEND SHARDLINE_STATIC_NEEDS -lpthread -ldl -lrt -lm)
+find_library(ICONV_LIBRARY iconv) # where there is one, as in conda, its header hides the C library's
+if(ICONV_LIBRARY)
+  set(SHARDLINE_ICONV ${ICONV_LIBRARY})
+endif()
+list(APPEND SHARDLINE_STATIC_NEEDS ${SHARDLINE_ICONV} -lpthread -ldl -lrt -lm)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(SHARDLINE_X86 ON)

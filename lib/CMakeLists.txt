@@ -1,6 +1,6 @@
 shardline_module(shl_base
-  SOURCES base/bytes.c base/cgroup.c base/clock.c base/error.c base/file.c base/hash.c base/limits.c
-          base/nearest.c base/options.c base/pipeline.c base/sorted.c base/thread.c
+  SOURCES base/bytes.c base/cgroup.c base/clock.c base/crc32c.c base/error.c base/file.c base/hash.c
+          base/limits.c base/nearest.c base/options.c base/pipeline.c base/sorted.c base/thread.c
   USES Threads::Threads m)
 target_include_directories(shl_base PUBLIC include)
 target_include_directories(shl_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

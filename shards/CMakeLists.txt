@@ -15,17 +15,26 @@ shardline_module(shl_chunked FOLDER dataset/chunked
   SOURCES array.c boxes.c cache.c filters.c heap.c memo.c pieces.c read.c
   USES shl_array shl_source)
 
+shardline_module(shl_formats FOLDER dataset/formats
+  SOURCES attributes.c coordinates.c json.c netcdf.c netcdf_header.c npy.c packing.c shards.c store.c
+          stored_array.c
+  USES shl_chunked shl_packed PkgConfig::JANSSON)
+
 shardline_module(shl_hdf5 FOLDER dataset/hdf5
-  SOURCES attributes.c dimensions.c driver.c errors.c fallback.c inventory.c library_read.c links.c
-          locate.c meanings.c opened.c packing.c session.c types.c virtual.c
-  USES shl_chunked shl_image shl_libhdf5)
+  SOURCES attributes.c dimensions.c driver.c errors.c fallback.c format.c library_read.c links.c
+          locate.c meanings.c opened.c session.c types.c virtual.c
+  USES shl_formats shl_image shl_libhdf5)
+
+shardline_module(shl_zarr FOLDER dataset/zarr
+  SOURCES chunks.c codecs.c metadata.c store.c texts.c type.c
+  USES shl_formats ${SHARDLINE_ICONV})
 
 shardline_module(shl_described FOLDER dataset/described
   SOURCES align_fields.c align_files.c align_pairs.c align_values.c caches.c catalog.c choice.c
-          coordinates.c description.c draw_patch.c fields.c foreground.c gather.c json.c keys.c
-          listing.c load.c normalise.c numbers.c open.c other_files.c parse_fields.c parse_patch.c
-          patches.c samples.c scan.c share.c timeline.c view.c
-  USES shl_dataset shl_hdf5 PkgConfig::JANSSON)
+          coordinates.c description.c draw_patch.c fields.c foreground.c gather.c inventory.c keys.c
+          listing.c load.c normalise.c numbers.c open.c other_files.c packed.c parse_fields.c
+          parse_patch.c patches.c samples.c scan.c share.c stores.c timeline.c view.c
+  USES shl_hdf5 shl_zarr)
 
 shardline_module(shl_feeds FOLDER dataset/feeds SOURCES callback.c feed.c stream.c USES shl_packed)
 
@@ -47,11 +56,7 @@ shardline_module(shl_pack
           pack/source.c pack/stamps.c pack/values.c pack/webdataset.c
           pack/list/columns.c pack/list/header.c pack/list/list.c pack/list/paths.c
           pack/list/table.c pack/list/text.c
-  USES shl_write shl_sampler)
-find_library(ICONV_LIBRARY iconv) # where there is one, as in conda, its header hides the C library's
-if(ICONV_LIBRARY)
-  target_link_libraries(shl_pack PUBLIC ${ICONV_LIBRARY})
-endif()
+  USES shl_write shl_sampler ${SHARDLINE_ICONV})
 if(archive IN_LIST SHARDLINE_FOUND_CODECS AND ZLIB_FOUND)
   get_filename_component(folder ${ARCHIVE_LIBRARY} DIRECTORY)
   target_sources(shl_pack PRIVATE pack/libarchive.c pack/unpack.c pack/unzip.c)
@@ -76,8 +81,8 @@ shardline_module(shl_loader FOLDER loader
   USES shl_batch shl_prefetch shl_feeds)
 
 set(modules shl_base shl_version shl_array shl_image shl_device shl_image_gpu shl_sampler shl_source
-            shl_dataset shl_packed shl_chunked shl_hdf5 shl_described shl_feeds shl_fields
-            shl_write shl_batch shl_prefetch shl_loader)
+            shl_dataset shl_packed shl_chunked shl_formats shl_hdf5 shl_zarr shl_described shl_feeds
+            shl_fields shl_write shl_batch shl_prefetch shl_loader)
 if(SHARDLINE_HAS_CUDA)
   list(APPEND modules shl_cuda_scope)
 endif()

@@ -78,6 +78,7 @@ target_sources(test_verdict PRIVATE ../mpi_launch/cli/verdict.c)
 target_include_directories(test_verdict PRIVATE ../mpi_launch)
 mpi_test(group shl_cuda_runtime)
 mpi_test(host_hdf5 shl_cuda_runtime)
+mpi_test(mesh shl_cuda_runtime)
 mpi_test(stopping shl_cuda_runtime)
 mpi_test(streams shl_cuda_runtime)
 
@@ -122,7 +123,7 @@ target_link_libraries(pretend_nodes PRIVATE MPI::MPI_C)
 # The command's tests compare with Pillow and h5py, so they need a Python that has them.
 find_program(system_python python3 PATHS /usr/bin NO_DEFAULT_PATH)
 foreach(python ${SHARDLINE_PYTHON} ${system_python} python3)
-  execute_process(COMMAND ${python} -c "import h5py, netCDF4, PIL, pytest, xarray, zstandard"
+  execute_process(COMMAND ${python} -c "import h5py, netCDF4, PIL, pytest, xarray, zarr, zstandard"
                   RESULT_VARIABLE missing ERROR_QUIET)
   if(missing EQUAL 0)
     set(test_python ${python})

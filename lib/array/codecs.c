@@ -49,7 +49,16 @@ static shl_status undo_deflate(shl_codecs *codecs, const uint8_t *from, size_t l
     return libdeflate_zlib_decompress(codecs->deflate, from, left, to, *size, size) ? SHL_ERR_DATA
                                                                                     : SHL_OK;
 }
+
+static shl_status undo_gzip(shl_codecs *codecs, const uint8_t *from, size_t left, uint8_t *to,
+                            size_t *size) {
+    if (!codecs->deflate && !(codecs->deflate = libdeflate_alloc_decompressor()))
+        return SHL_ERR_MEMORY;
+    return libdeflate_gzip_decompress(codecs->deflate, from, left, to, *size, size) ? SHL_ERR_DATA
+                                                                                    : SHL_OK;
+}
 #else
+#define undo_gzip NULL
 #define undo_deflate NULL
 #define libdeflate_free_decompressor(decompressor) ((void)0)
 #endif
@@ -96,6 +105,11 @@ static shl_status undo_lz4_block(shl_codecs *codecs, const uint8_t *from, size_t
     return result < 0 ? SHL_ERR_DATA : SHL_OK;
 }
 
+static shl_status undo_sized_lz4(shl_codecs *codecs, const uint8_t *from, size_t left, uint8_t *to,
+                                 size_t *size) {
+    return left < 4 ? SHL_ERR_DATA : undo_lz4_block(codecs, from + 4, left - 4, to, size);
+}
+
 /* The total and a block's size, then each block behind its length. One that did not shrink is raw.
  */
 static shl_status undo_lz4(shl_codecs *codecs, const uint8_t *from, size_t left, uint8_t *to,
@@ -121,6 +135,7 @@ static shl_status undo_lz4(shl_codecs *codecs, const uint8_t *from, size_t left,
 }
 #else
 #define undo_lz4 NULL
+#define undo_sized_lz4 NULL
 #define undo_lz4_block NULL
 #endif
 
@@ -142,9 +157,14 @@ static const struct {
     const char *name;
     decompressor *undo;
 } table[] = {
-    [SHL_CODEC_DEFLATE] = {"deflate", undo_deflate}, [SHL_CODEC_LZF] = {"LZF", undo_lzf},
-    [SHL_CODEC_ZSTD] = {"zstd", undo_zstd},          [SHL_CODEC_LZ4] = {"LZ4", undo_lz4},
-    [SHL_CODEC_LZ4_BLOCK] = {"LZ4", undo_lz4_block}, [SHL_CODEC_BLOSC] = {"Blosc", undo_blosc},
+    [SHL_CODEC_DEFLATE] = {"deflate", undo_deflate},
+    [SHL_CODEC_LZF] = {"LZF", undo_lzf},
+    [SHL_CODEC_ZSTD] = {"zstd", undo_zstd},
+    [SHL_CODEC_LZ4] = {"LZ4", undo_lz4},
+    [SHL_CODEC_LZ4_BLOCK] = {"LZ4", undo_lz4_block},
+    [SHL_CODEC_BLOSC] = {"Blosc", undo_blosc},
+    [SHL_CODEC_GZIP] = {"gzip", undo_gzip},
+    [SHL_CODEC_SIZED_LZ4] = {"LZ4", undo_sized_lz4},
 };
 
 void shl_codecs_free(shl_codecs *codecs) {

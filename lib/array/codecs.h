@@ -10,7 +10,9 @@ typedef enum shl_codec {
     SHL_CODEC_ZSTD,
     SHL_CODEC_LZ4,       /* in the blocks of HDF5's filter */
     SHL_CODEC_LZ4_BLOCK, /* one bare block */
-    SHL_CODEC_BLOSC
+    SHL_CODEC_BLOSC,
+    SHL_CODEC_GZIP,
+    SHL_CODEC_SIZED_LZ4 /* one block behind its size, as in Zarr */
 } shl_codec;
 
 /* One thread's state, made as needed. All zero is empty. */

@@ -19,7 +19,7 @@ static const char *value_of(const char *header, const char *key) {
     return at ? at + strlen(key) + strspn(at + strlen(key), "'\": ") : "";
 }
 
-static bool read_type(shl_npy *npy, const char *text) {
+bool shl_npy_read_type(shl_npy *npy, const char *text) {
     static const char *const codes[] = {
         [SHL_U8] = "u1",  [SHL_I8] = "i1",   [SHL_U16] = "u2", [SHL_I16] = "i2",  [SHL_U32] = "u4",
         [SHL_I32] = "i4", [SHL_U64] = "u8",  [SHL_I64] = "i8", [SHL_F16] = "f2",  [SHL_F32] = "f4",
@@ -95,7 +95,7 @@ shl_status shl_npy_parse(shl_npy *npy, const uint8_t *data, size_t size, uint64_
     header h;
     SHL_TRY(read_header(&h, npy, data, size, error));
     const char *type = value_of(h.text, "descr");
-    if (!read_type(npy, type))
+    if (!shl_npy_read_type(npy, type))
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         *type == '[' ? "it holds records, and not one array" : SHL_NPY_NO_NUMBERS);
     return check_size(npy, shl_dtype_size(npy->dtype), file_size, error);
@@ -121,7 +121,7 @@ static shl_status read_member(shl_npy_member *m, const char **text, bool is_utf8
     if (!end || type[2] == 'O')
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "its records hold objects, titles or further records; flatten them");
-    m->holds_numbers = read_type(&m->npy, type + 1);
+    m->holds_numbers = shl_npy_read_type(&m->npy, type + 1);
     size_t size = m->holds_numbers
                       ? shl_dtype_size(m->npy.dtype)
                       : shl_mul_saturated(strtoull(type + 3, NULL, 10), type[2] == 'U' ? 4 : 1);
@@ -146,7 +146,7 @@ shl_status shl_npy_list(shl_bytes *members, const uint8_t *data, size_t size, ui
     const char *text = value_of(h.text, "descr");
     size_t first = members->size, item_size = 0;
     if (*text != '[') {
-        whole.holds_numbers = read_type(&whole.npy, text);
+        whole.holds_numbers = shl_npy_read_type(&whole.npy, text);
         item_size = whole.holds_numbers ? shl_dtype_size(whole.npy.dtype) : 0;
         shl_bytes_put(members, &whole, sizeof whole);
     } else {

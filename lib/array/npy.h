@@ -41,5 +41,8 @@ shl_status shl_npy_parse(shl_npy *npy, const uint8_t *data, size_t size, uint64_
 shl_status shl_npy_list(shl_bytes *members, const uint8_t *data, size_t size, uint64_t file_size,
                         shl_error *error);
 
+/* Sets the type and byte order from a text such as "<f4". False unless it is of numbers. */
+bool shl_npy_read_type(shl_npy *npy, const char *text);
+
 /* Copies the values, into C's order and this machine's bytes. */
 void shl_npy_copy(const shl_npy *npy, const uint8_t *from, uint8_t *to);

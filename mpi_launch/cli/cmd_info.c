@@ -107,21 +107,15 @@ static shl_status describe(const data_options *data, bool as_json, shl_error *er
     return status;
 }
 
-static bool holds(const char *folder, const char *name) {
-    shl_path path;
-    return shl_path_format(&path, NULL, "%s/%s", folder, name) == SHL_OK &&
-           shl_address_identify(path.text, &(shl_identity){0}, NULL) == SHL_OK;
-}
-
 /* Without a description, anything that leads to files and is no work of `pack` is looked into. */
 static shl_status show(const data_options *data, bool as_json, shl_error *error) {
     shl_bytes listing = {0};
-    bool is_raw = !data->description && !holds(*data->paths, SHL_MANIFEST_NAME) &&
-                  !holds(*data->paths, SHL_STAGING_NAME) &&
-                  shl_list_path(*data->paths, 0, &listing, NULL) == SHL_OK;
+    bool is_raw = !data->description && !shl_address_holds(*data->paths, SHL_MANIFEST_NAME) &&
+                  !shl_address_holds(*data->paths, SHL_STAGING_NAME) &&
+                  shl_list_path(*data->paths, &listing, NULL) == SHL_OK;
     shl_status status = SHL_OK;
     for (size_t i = 1; is_raw && status == SHL_OK && i < data->path_count; i++)
-        status = shl_list_path(data->paths[i], 0, &listing, error);
+        status = shl_list_path(data->paths[i], &listing, error);
     if (status == SHL_OK)
         status =
             is_raw ? info_file(data, &listing, as_json, error) : describe(data, as_json, error);

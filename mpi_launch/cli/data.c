@@ -8,7 +8,7 @@
 #include "base/choice.h"
 #include "base/size.h"
 #include "comm/group.h"
-#include "dataset/described/json.h"
+#include "dataset/formats/json.h"
 
 void data_table(data_options *d, arg_option *table) {
     shl_files_options defaults;

@@ -8,7 +8,7 @@
 #include "base/size.h"
 #include "cli/info_suggest.h"
 #include "dataset/chunked/filters.h"
-#include "dataset/hdf5/inventory.h"
+#include "dataset/described/inventory.h"
 
 enum {
     SHOWN = 40,
@@ -133,8 +133,7 @@ shl_status info_file(const data_options *data, const shl_bytes *listing, bool as
     if (listing->size > sizeof(uint64_t) + strlen(path) + 1 || strcmp(path, *data->paths) != 0)
         cli_warn("listing the first file, %s", path);
     shl_inventory inventory = {0};
-    shl_status status =
-        SHL_WITHIN(shl_inventory_take(&inventory, path, error), error, "%s: ", path);
+    shl_status status = shl_inventory_take(&inventory, path, error);
     if (status == SHL_OK)
         status = report(data, listing, path, &inventory, as_json, error);
     shl_inventory_free(&inventory);

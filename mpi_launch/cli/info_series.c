@@ -102,8 +102,7 @@ static shl_status add_item(info_survey *s, const shl_inventory_item *item, shl_e
 
 static shl_status add_file(info_survey *s, const char *path, shl_error *error) {
     shl_inventory inventory = {0};
-    shl_status status =
-        SHL_WITHIN(shl_inventory_take(&inventory, path, error), error, "%s: ", path);
+    shl_status status = shl_inventory_take(&inventory, path, error);
     const shl_inventory_item *items = (const shl_inventory_item *)inventory.items.data;
     size_t count = inventory.items.size / sizeof *items;
     for (size_t i = 0; status == SHL_OK && i < count; i++) {

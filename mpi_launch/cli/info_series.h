@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "dataset/hdf5/inventory.h"
+#include "dataset/described/inventory.h"
 
 /* One dataset, or member of one, in all the files and groups that have it. */
 typedef struct info_series {

@@ -47,7 +47,8 @@ static shl_status open_cache(shl_plan *plan, uint64_t samples, shl_error *error)
             return SHL_FAIL(
                 error, SHL_ERR_ARGUMENT,
                 "a memory cache would repeat the first epoch's augmentation; use it with "
-                "the eval or resize recipe, and without random flips, edits or mixing");
+                "the eval or resize recipe, and without random flips, edits, mixing, patches or "
+                "step sizes");
     return shl_sample_cache_open(cache_demand(plan, samples), &plan->cache, error);
 }
 

@@ -45,3 +45,9 @@ shl_status shl_address_read(const char *address, size_t limit, shl_bytes *conten
     shl_source_close(source);
     return SHL_WITHIN(status, error, "%s: ", address);
 }
+
+bool shl_address_holds(const char *address, const char *name) {
+    shl_path path;
+    return shl_path_format(&path, NULL, "%s/%s", address, name) == SHL_OK &&
+           shl_address_identify(path.text, &(shl_identity){0}, NULL) == SHL_OK;
+}

@@ -127,6 +127,9 @@ shl_status shl_address_identify(const char *address, shl_identity *identity, shl
 shl_status shl_address_read(const char *address, size_t limit, shl_bytes *contents,
                             shl_error *error);
 
+/* Whether it is a folder with an entry of that name. */
+bool shl_address_holds(const char *address, const char *name);
+
 const shl_source_kind *shl_address_kind(const char *address);
 
 /* Whether it is a path of this node's file systems. */

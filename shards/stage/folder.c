@@ -38,8 +38,9 @@ shl_status shl_stage_folder_open(shl_stage_folder *f, const shl_stage_plan *plan
         return SHL_FAIL_ERRNO(error, "%s", folder);
     size_t length = strlen(real.text);
     for (const shl_stage_item *item = plan->items; item < plan->items + plan->count; item++)
-        if (strncmp(item->path, real.text, length) == 0 &&
-            strrchr(item->path, '/') == item->path + length)
+        if (strncmp(item->path, real.text, length) == 0 && item->path[length] == '/' &&
+            (strrchr(item->path, '/') == item->path + length ||
+             strcmp(item->path + length + 1, item->name) == 0))
             return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s cannot be staged onto itself", item->path);
     return SHL_OK;
 }
@@ -104,25 +105,34 @@ static void remove_work(const shl_stage_folder *f, const char *name) {
         unlink(path.text);
 }
 
-static shl_status for_each_in(const shl_stage_folder *f, const char *folder,
+/* Each file within `folder`/`inner`, at any depth, by its path from `folder`. */
+static shl_status for_each_in(const shl_stage_folder *f, const char *folder, const char *inner,
                               void (*visit)(const shl_stage_folder *, const char *),
                               shl_error *error) {
     shl_path path;
     shl_listing listing;
-    SHL_TRY(path_in(&path, f->path, folder, error));
+    struct stat about;
+    SHL_TRY(shl_path_format(&path, error, "%s/%s/%s", f->path, folder, inner));
+    if (*inner && (lstat(path.text, &about) != 0 || !S_ISDIR(about.st_mode))) {
+        visit(f, inner);
+        return SHL_OK;
+    }
     SHL_TRY(shl_folder_list(path.text, &listing, error));
-    for (int i = 0; i < listing.count; i++)
-        visit(f, listing.entries[i]->d_name);
+    shl_status status = SHL_OK;
+    for (int i = 0; i < listing.count && status == SHL_OK; i++)
+        if ((status = shl_path_format(&path, error, "%s%s%s", inner, *inner ? "/" : "",
+                                      listing.entries[i]->d_name)) == SHL_OK)
+            status = for_each_in(f, folder, path.text, visit, error);
     shl_listing_free(&listing);
-    return SHL_OK;
+    return status;
 }
 
 shl_status shl_stage_folder_clear(shl_stage_folder *f, shl_error *error) {
     if (!f->has_lock)
         return SHL_OK;
     remove_if_unwanted(f, SHL_MANIFEST_NAME);
-    SHL_TRY(for_each_in(f, SHL_MARKS, remove_if_unwanted, error));
-    return for_each_in(f, WORK, remove_work, error);
+    SHL_TRY(for_each_in(f, SHL_MARKS, "", remove_if_unwanted, error));
+    return for_each_in(f, WORK, "", remove_work, error);
 }
 
 static bool is_intact_shard(const shl_stage_item *item, const char *path) {

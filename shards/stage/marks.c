@@ -39,6 +39,11 @@ shl_provenance shl_mark_read(const char *folder, const char *name, uint64_t *key
     return matches ? SHL_STAGED : SHL_FOREIGN;
 }
 
+static shl_status make_parents(shl_path path, shl_error *error) {
+    *strrchr(path.text, '/') = '\0';
+    return shl_folder_make(path.text, error);
+}
+
 /* With the item's time, nodes that share the folder make equal files and marks. */
 shl_status shl_mark_and_move(const char *folder, const shl_stage_item *item, const char *path,
                              shl_error *error) {
@@ -49,6 +54,10 @@ shl_status shl_mark_and_move(const char *folder, const shl_stage_item *item, con
     SHL_TRY(locate(folder, item->name, &file, &its_mark, error));
     if (utimensat(AT_FDCWD, path, times, 0) != 0 || stat(path, &about) != 0)
         return SHL_FAIL_ERRNO(error, "%s", path);
+    if (strchr(item->name, '/')) {
+        SHL_TRY(make_parents(file, error));
+        SHL_TRY(make_parents(its_mark, error));
+    }
     mark made = mark_of(item->key, &about);
     SHL_TRY(shl_file_write(its_mark.text, &made, sizeof made, false, error));
     return rename(path, file.text) == 0 ? SHL_OK : SHL_FAIL_ERRNO(error, "%s", file.text);
@@ -61,4 +70,10 @@ void shl_mark_remove(const char *folder, const char *name) {
     if (shl_mark_read(folder, name, &(uint64_t){0}) == SHL_STAGED)
         unlink(file.text);
     unlink(its_mark.text);
+    for (const char *slash = name;
+         (slash = strchr(slash + 1, '/'));) { /* folders that are empty now */
+        *strrchr(file.text, '/') = *strrchr(its_mark.text, '/') = '\0';
+        rmdir(file.text);
+        rmdir(its_mark.text);
+    }
 }

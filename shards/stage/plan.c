@@ -1,6 +1,7 @@
 /* Listing files, and routing their chunks. */
 #include "stage/plan.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,20 +86,37 @@ static shl_status put_shards(shl_bytes *list, const shl_shards *d, const shl_sta
     return SHL_OK;
 }
 
-static bool holds_shards(const char *folder) {
-    shl_path path;
-    return shl_path_format(&path, NULL, "%s/" SHL_MANIFEST_NAME, folder) == SHL_OK &&
-           shl_address_identify(path.text, &(shl_identity){0}, NULL) == SHL_OK;
+/* A Zarr store is a folder, whose files keep their places in it. `name` is where theirs start. */
+static shl_status put_tree(shl_bytes *list, const char *path, size_t name, uint64_t nodes,
+                           shl_error *error) {
+    struct stat about;
+    shl_path inner;
+    if (!shl_address_is_path(path) || stat(path, &about) != 0 || !S_ISDIR(about.st_mode)) {
+        shl_stage_item item;
+        SHL_TRY(describe(&item, path, &inner, nodes, error));
+        item.name = path + name;
+        put_item(list, &item);
+        return SHL_OK;
+    }
+    shl_listing entries;
+    SHL_TRY(shl_folder_list(path, &entries, error));
+    shl_status status = SHL_OK;
+    for (int i = 0; i < entries.count && status == SHL_OK; i++)
+        if ((status = shl_path_format(&inner, error, "%s/%s", path, entries.entries[i]->d_name)) ==
+            SHL_OK)
+            status = put_tree(list, inner.text, name, nodes, error);
+    shl_listing_free(&entries);
+    return status;
 }
 
 static shl_status put_files(shl_bytes *list, shl_bytes *listing, const shl_stage_request *r,
                             shl_error *error) {
     for (size_t i = 0; i < r->path_count; i++) {
-        if (holds_shards(r->paths[i]))
+        if (shl_folder_holds_shards(r->paths[i]))
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "%s: stage each folder of shards by itself, into a folder of its own",
                             r->paths[i]);
-        SHL_TRY(shl_list_path(r->paths[i], 0, listing, error));
+        SHL_TRY(shl_list_path(r->paths[i], listing, error));
     }
     if (r->in_parts)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -107,10 +125,13 @@ static shl_status put_files(shl_bytes *list, shl_bytes *listing, const shl_stage
     shl_bytes_put_u64(list, 0);
     for (shl_cursor in = {listing->data, listing->size}; in.left;) {
         shl_cursor_u64(&in);
-        shl_path real;
-        shl_stage_item item;
-        SHL_TRY(describe(&item, shl_cursor_text(&in), &real, r->nodes, error));
-        put_item(list, &item);
+        char *path = (char *)shl_cursor_text(&in);
+        for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+            path[--length] = '\0';
+        const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+        if (!name[strspn(name, ".")])
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: give the store by its name", path);
+        SHL_TRY(put_tree(list, path, (size_t)(name - path), r->nodes, error));
     }
     return SHL_OK;
 }
@@ -120,7 +141,7 @@ shl_status shl_stage_plan_list(shl_stage_plan *plan, const shl_stage_request *r,
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "the global batch must have a row for each node");
     shl_dataset *dataset = NULL;
     shl_bytes listing = {0};
-    shl_status status = r->path_count == 1 && holds_shards(r->paths[0])
+    shl_status status = r->path_count == 1 && shl_folder_holds_shards(r->paths[0])
                             ? shl_dataset_open(r->paths[0], &dataset, error)
                             : put_files(&plan->list, &listing, r, error);
     if (dataset)

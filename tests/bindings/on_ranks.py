@@ -101,6 +101,15 @@ whole = sl.Dataset("*.h5", description=cut)
 assert whole[1]["x"].tolist() == [*range(10, 16)]
 (slabs,) = sl.Loader(whole, 4, False)
 assert slabs["x"][1].tolist() == [10 + 2 * rank, 11 + 2 * rank]
+if sys.argv[1] == "torch":
+    groups = [torch.distributed.new_group(members) for members in ([0, 2], [1])]
+    own = sl.Ranks.of_torch(groups[rank % 2])
+else:
+    own = sl.Ranks.of_mpi(mpi4py.MPI.COMM_WORLD.Split(rank % 2))
+half = sl.Dataset("*.h5", description=cut | {"slabs": [2]}, slab=rank % 2, ranks=own)
+(mesh,) = sl.Loader(copy.deepcopy(half), shuffle=False, global_batch_size=4, ranks=own)
+ids = [[0, 1], [0, 1, 2, 3], [2, 3]][rank]
+assert mesh["x"][:, 0].tolist() == [10 * i + 3 * (rank % 2) for i in ids]
 if rank:
     shutil.copytree(shards, f"copy-{rank}", ignore=shutil.ignore_patterns("manifest.*"))
 copies = sl.Loader(f"copy-{rank}" if rank else shards, 2, drop_last=False, ranks=ranks)

@@ -21,6 +21,9 @@ program test_module
     call arrays_arrive_in_fortrans_order()
     call a_stop_and_a_state_go_on()
     call pictures_arrive()
+    call shl_open_dataset(dataset, group, 'a.h5', slab=2, error=error, &
+                          description='{"slabs": [2], "fields": {"x": {"slab": true}}}')
+    call expect('there is no slab 2')
     if (command_argument_count() > 0) call shl_open_dataset(dataset, group, 'also missing')
     call shl_close(group)
     call MPI_Finalize()

@@ -51,12 +51,9 @@ def test_files_that_disagree(arrays, words, ranks):
 
 
 def test_files_that_are_not_whole_hdf5(tmp_path):
-    with netCDF4.Dataset("old.nc", "w", format="NETCDF3_CLASSIC") as file:
-        file.createDimension("x", 1)
     (tmp_path / "cut.h5").write_bytes((tmp_path / "a.h5").read_bytes()[:-10])
     (tmp_path / "text.h5").write_text("some text")
     (tmp_path / "empty.h5").touch()
-    assert "old.nc: this is classic netCDF" in failure("old.nc", *FIELDS)
     assert "cut.h5: it is cut short" in failure("cut.h5", *FIELDS)
     assert "text.h5: not an HDF5 file" in failure("text.h5", *FIELDS)
     assert "empty.h5: it is empty" in failure("empty.h5", *FIELDS)

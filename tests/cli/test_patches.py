@@ -84,7 +84,7 @@ def test_ranks_workers_and_a_resume_change_nothing(tmp_path):
     alone = run("v", description, *words, "--workers", 1)
     assert len({origin.tobytes() for origin in alone["origin"][alone["id"] == 0]}) > 1
     assert_same_rows(run("v", description, *words, "--workers", 3, "--reads", 8, ranks=3), alone)
-    assert_same_rows(run("v", description, *words, "--memory-cache", "10M"), alone)
+    assert "would repeat" in refusal("v", description, "--memory-cache", "10M")
     first = run("v", description, *words, "--state", "state", "--steps", 3)
     assert read_state(tmp_path / "state")["steps"] == 3
     second = run("v", description, *words, "--state", "state", ranks=3)
@@ -146,6 +146,20 @@ def test_slabs_are_cut_from_the_patch():
     padded = np.pad(whole["x"], [(0, 0), (0, 0), (1, 1), (0, 0)])
     for rank, slab in enumerate(by_rank("fields/x", "slabs")):
         assert_array_equal(slab, padded[:, :, 2 * rank : 2 * rank + 4])
+
+
+def test_a_state_goes_on_with_other_slabs_or_none():
+    volumes([(9, 8), (7, 12), (6, 6)])
+    description = describe({"shape": [6, 6], "flip": True}, {"y": CUT["y"]})
+    words = ["--global-batch", 2, "--epochs", 3, *SHUFFLED]
+    whole = run("v", description, *words)["y"]
+    words += ["--state", "state"]
+    cut = describe({"shape": [6, 6], "flip": True}, {"y": {**CUT["y"], "slab": True}})
+    run("v", cut | {"slabs": [3]}, *words, "--steps", 2, ranks=3)
+    assert_array_equal(np.concatenate(by_rank("fields/y"), -1), whole[:3])
+    rows = run("v", cut | {"slabs": [2, 1]}, *words, "--steps", 2, "--slab", 1, ranks=2)
+    assert_array_equal(rows["y"], whole[3:6, 3:])
+    assert_array_equal(run("v", description, *words)["y"], whole[6:])
 
 
 @pytest.mark.parametrize("reads", [0, 8])

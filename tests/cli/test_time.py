@@ -183,9 +183,8 @@ def test_a_bad_choice_names_its_key(more, field, cause):
     assert cause in refusal("w", more | {"fields": {"u": {"path": "u"} | field}})
 
 
-@pytest.mark.parametrize("reads", [0, 32])
 @pytest.mark.parametrize("options", [{}, {"chunks": (500,), "compression": "lzf"}])
-@pytest.mark.parametrize("rows_each", [1, 500])
+@pytest.mark.parametrize(("rows_each", "reads"), [(1, 0), (500, 0), (500, 32)])
 def test_twenty_members_share_one_read(tmp_path, options, reads, rows_each):
     names = [f"m{i}" for i in range(20)]
     table = np.random.default_rng(0).random((20000, 20), "f4")

@@ -3,7 +3,17 @@
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const int ids[] = {32008, 1, 2, 3, 32000, 32001, 32004, 32015};
+    static const int ids[] = {32008,
+                              1,
+                              2,
+                              3,
+                              32000,
+                              32001,
+                              32004,
+                              32015,
+                              SHL_FILTER_GZIP,
+                              SHL_FILTER_SIZED_LZ4,
+                              SHL_FILTER_CRC32C};
     if (size < 6)
         return 0;
     size_t chunk = 1 + data[0] + 256 * (size_t)data[1];
@@ -13,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                      .chunk = {(int64_t)chunk},
                      .element_size = 1};
     for (int i = 3; i < 6; i++) {
-        shl_filter_use use = {ids[data[i] % 8],
+        shl_filter_use use = {ids[data[i] % 16 < 13 ? data[i] % 8 : data[i] % 16 - 5],
                               {data[2], 0, data[2], data[i] & 0x30, data[i] >> 6}};
         if (data[i] && shl_filter_can_undo(&use))
             form.filters[form.filter_count++] = use;

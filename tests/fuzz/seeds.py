@@ -11,13 +11,16 @@ import zlib
 from pathlib import Path
 
 import h5py
+import netCDF4
 import numpy as np
+import zarr as zarr_2
 import zstandard
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "tests/cli"), str(ROOT / "build/python")]
 import shardline as package  # noqa: E402
+from zarr_3 import BYTES, CRC32C, codec, sharding, write_array  # noqa: E402
 
 
 def save(mode, kind, orientation=1, **options):
@@ -75,11 +78,18 @@ def description(folder):
         values = np.arange(12 * 3 * 8 * 6, dtype="f4").reshape(12, 3, 8, 6)
         file.create_dataset("x", data=values, chunks=(2, 2, 5, 6), compression="gzip")
         file["y"], file["g1/z"], file["g2/z"] = values.astype(">i2"), values[0], values[1]
+        file["n"], file.attrs["a"] = np.arange(8.0), [1, 2]
+        file["n"].make_scale("n")
+        file["x"].dims[2].attach_scale(file["n"])
         file["t"] = np.zeros(12, [("a", "i4"), ("b", "c8")])
         file.create_dataset("v", (12,), h5py.vlen_dtype("i4"))[3] = [1, 2]
     x = {"path": "x", "select": "[0,2], ::-2, 1:", "transpose": [1, 2, 0], "dtype": "f16"}
     y = {"path": "y", "dtype": "f32", "normalise": {"mean": [1, 2, 3], "std": 2}, "channel_axis": 0}
     grid = [{"parts": 2, "halo": 1, "periodic": True}, {"bounds": [0, 2, 6]}]
+    foreground = {"field": "x", "chance": 0.5, "values": [7]}
+    patch = {"shape": [4, 4], "flip": [0], "wrap": [1], "turn": True, "foreground": foreground}
+    told = {name: {"index": name} for name in ("origin", "flips", "turns")}
+    stack = {"path": ["x", {"path": "y", "select": "::-1"}], "steps": [0, 2], "dtype": "f32"}
     for described in (
         {"fields": {"x": x, "y": y, "v": "v", "b": {"path": "t", "member": "b"}}},
         {"fields": {"x": {"path": "x", "steps": "-1:2", "fit": [4, 9], "pad": 1}}, "stride": 2},
@@ -90,6 +100,10 @@ def description(folder):
             "range": [1, 0.9],
         },
         {"fields": {"x": "x"}, "sample_axes": 2, "split": {"at": 0.5, "gap": 0, "part": "train"}},
+        {"patch": patch, "fields": {"x": {"patch": True, "slab": True}, **told}, "slabs": [2]},
+        {"patch": {"shape": [9, 2], "grid": {"overlap": 0.5}}, "fields": {"y": {"patch": [0, 2]}}},
+        {"continuous": True, "step_size": "1:3", "fields": {"s": stack, "a": {"attribute": "a"}}},
+        {"fields": {"x": {"at": {"n": {"from": 1, "to": 3}}}, "n": {"sample_axes": []}}},
     ):
         yield json.dumps(described).encode()
 
@@ -101,7 +115,8 @@ def filters(folder):
         return struct.pack("<HB", len(raw) - 1, 2) + bytes(chosen).ljust(3, b"\0") + data
 
     yield chunk(zlib.compress(raw), 2, 1)
-    yield chunk(zstandard.compress(raw), 15)
+    yield chunk(zstandard.compress(raw), 7)
+    yield chunk(gzip.compress(raw), 13)
     yield chunk(struct.pack(">QII", len(raw), len(raw), len(raw)) + raw, 6)
     yield chunk(
         struct.pack(">QII", len(raw), len(raw), 12) + b"\x1f\0\1\0\xff\xe8\x50" + bytes(5), 6
@@ -138,6 +153,38 @@ def npy(folder):
     return [saved(a) for a in arrays]
 
 
+def store(folder):
+    for kind in ("CLASSIC", "64BIT_OFFSET", "64BIT_DATA"):
+        with netCDF4.Dataset(folder / "a.nc", "w", format=f"NETCDF3_{kind}") as file:
+            file.a = [1.5, 2]
+            for name, length in {"t": None, "n": 2, "c": 3}.items():
+                file.createDimension(name, length)
+            file.createVariable("t", "f8", ["t"]).units = "days since 2000-01-01"
+            file.createVariable("n", "S1", ["n", "c"])[:] = [[*"a  "], [*"bcd"]]
+            file.createVariable("x", "i2", ["t", "n"], fill_value=3)[:] = np.eye(3, 2)
+            file["x"].setncatts({"scale_factor": 2.0, "coordinates": "t"})
+        yield (folder / "a.nc").read_bytes()
+    yield from npy(folder)
+
+
+def zarr(folder):
+    values = np.arange(24, dtype="f4").reshape(4, 6)
+    arrays = [(values, {"order": "F"}), (values.astype(">c8"), {"compressor": None})]
+    arrays += [(np.zeros(3, [("a", "S2"), ("b", "i2", (2,))]), {}), (np.array(["é", "bc"]), {})]
+    arrays += [(["é", "bc"], {"dtype": str, "compressor": None}), (np.zeros(2, "M8[h]"), {})]
+    for number, (array, options) in enumerate(arrays):
+        zarr_2.array(array, store=str(place := folder / f"2/{number}"), **options)
+        yield (place / ".zarray").read_bytes() + b"\0" + next(place.glob("0*")).read_bytes()
+    shard = sharding([1, 3], [codec("transpose", order=[1, 0]), BYTES], [BYTES])
+    attributes = {"a": [[1, np.nan]], "_FillValue": "AAAAAAAA+H8=", "valid_max": 2**64 - 1}
+    for number, codecs in enumerate([[BYTES, codec("gzip")], [BYTES, CRC32C], [shard]]):
+        write_array(place := folder / f"3/{number}", values, [2, 6], codecs, attributes=attributes)
+        yield (place / "zarr.json").read_bytes() + b"\0" + (place / "c/0/0").read_bytes()
+    naming = {"chunk_key_encoding": codec("default", separator="."), "dimension_names": ["x"]}
+    write_array(place := folder / "3/own", values[0], [6], **naming)
+    yield (place / "zarr.json").read_bytes() + b"\0" + (place / "c.0").read_bytes()
+
+
 def lists(folder):
     yield b"\0\0path,label,weight\na.jpg,cat,0.5\n# note\nb/c.PNG,dog,NA\n"
     yield b'\1\0Title;\r\npath;class;weight\r\n".\\a ""b"".jpg";1;1.234,5\r\nC:\\b.jpg;2;-1e3\r\n'
@@ -167,5 +214,5 @@ def archive(folder):
     yield b"\5" + file.getvalue()
 
 
-_MAKERS = archive, description, exif, filters, heap, manifest, npy, picture, state
+_MAKERS = archive, description, exif, filters, heap, manifest, npy, picture, state, store, zarr
 SEEDS = {"list": lists, **{maker.__name__: maker for maker in _MAKERS}}

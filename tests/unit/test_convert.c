@@ -3,6 +3,7 @@
 
 #include "array/half.h"
 #include "array/lines.h"
+#include "base/crc32c.h"
 #include "support.h"
 
 static bool convert_line(const shl_line_kernels *kernels, void *to, const void *from, size_t count,
@@ -92,7 +93,18 @@ START_TEST(all_sets_give_the_same_bits) {
 }
 END_TEST
 
+START_TEST(crc32c_is_the_same_with_and_without_its_instruction) {
+    ck_assert_uint_eq(shl_crc32c_plain("123456789", 9), 0xe3069283);
+    uint8_t bytes[100];
+    for (size_t size = 0; size < sizeof bytes; size++) {
+        ck_assert_uint_eq(shl_crc32c(bytes, size), shl_crc32c_plain(bytes, size));
+        bytes[size] = (uint8_t)(size * 37);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, crc32c_is_the_same_with_and_without_its_instruction);
     tcase_add_loop_test(tests, log1p_is_within_two_units_in_the_last_place, 0, 2);
     tcase_add_loop_test(tests, every_half_survives_a_round_trip, 0, 4);
     tcase_add_test(tests, integers_take_only_what_they_hold_exactly);

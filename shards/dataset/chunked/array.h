@@ -5,14 +5,18 @@
 
 typedef enum shl_route {
     SHL_ROUTE_DIRECT,
-    SHL_ROUTE_MEMORY, /* it is small, and was read at open */
-    SHL_ROUTE_LIBRARY /* through H5Dread */
+    SHL_ROUTE_MEMORY,  /* it is small, and was read at open */
+    SHL_ROUTE_LIBRARY, /* through H5Dread */
+    SHL_ROUTE_SHARDS   /* a chunk is a value of our own shards, and its address the sample's id */
 } shl_route;
 
 enum {
     SHL_MAX_FILTERS = 8,
     SHL_REFERENCE_SIZE = 16 /* of a variable-length element */
 };
+
+#define SHL_LARGEST_ARRAY ((size_t)1 << 56)
+#define SHL_MOST_CHUNKS ((size_t)1 << 28)
 
 typedef struct shl_filter_use {
     int id;
@@ -45,6 +49,10 @@ typedef struct shl_form {
     bool has_chunk_files;          /* as Zarr has */
     bool has_raw_edges;            /* chunks that reach outside are not filtered */
     size_t element_size, member_offset;
+    uint64_t chunk_stride; /* if chunks lie evenly, so that only the first is listed */
+    unsigned ragged_axes;  /* a bit for one whose length is meant to differ from array to array */
+    bool is_transposed;
+    uint8_t order[SHL_MAX_RANK]; /* then: the axis in each place of storage, also for the chunks */
 
     int filter_count;
     shl_filter_use filters[SHL_MAX_FILTERS];
@@ -62,6 +70,7 @@ typedef struct shl_chunk {
     union {
         uint32_t skipped; /* a bit for each filter that was left out */
         uint32_t file;    /* instead, where the form has chunk files */
+        uint32_t column;  /* or in shards */
     };
 } shl_chunk;
 
@@ -71,6 +80,13 @@ typedef struct shl_array {
     const shl_chunk *chunks; /* in C order */
     uint64_t first_chunk;    /* among those that share a cache */
 } shl_array;
+
+static inline shl_chunk shl_array_chunk(const shl_array *array, uint64_t number) {
+    uint64_t stride = array->form->chunk_stride;
+    shl_chunk chunk = array->chunks[stride ? 0 : number];
+    chunk.address += number * stride;
+    return chunk;
+}
 
 static inline int64_t shl_form_grid(const shl_form *form, int axis) {
     return (form->dims[axis] + form->chunk[axis] - 1) / form->chunk[axis];

@@ -129,6 +129,15 @@ static shl_piece part_of(const shl_piece *p, int64_t done, int64_t count) {
                        p->direction};
 }
 
+static shl_status borrow_block(const shl_array_read *read, const shl_span *block, shl_range bytes,
+                               const ptrdiff_t *strides, shl_error *error) {
+    shl_held_bytes held = {NULL, 0, strides};
+    SHL_TRY(read->lend(read->context, read->lent, bytes, &held.memory, error));
+    return shl_input_is_dry(&read->input)
+               ? SHL_OK
+               : shl_boxes_convert(read, &read->conversion, block, held, error);
+}
+
 static shl_status read_block(shl_array_reader *r, const shl_array_read *read, blocking b,
                              const shl_span *block, uint64_t address, const ptrdiff_t *strides,
                              shl_error *error) {
@@ -142,6 +151,9 @@ static shl_status read_block(shl_array_reader *r, const shl_array_read *read, bl
         }
     }
     address += (uint64_t)b.first;
+    if (read->array->form->route == SHL_ROUTE_SHARDS)
+        return borrow_block(read, block, (shl_range){address, address + (uint64_t)b.size}, strides,
+                            error);
     if (shl_input_is_dry(&read->input))
         return shl_input_read(&read->input, NULL, (size_t)b.size, address, error);
     const uint8_t *held =

@@ -119,7 +119,9 @@ bool shl_pieces_cut(const shl_array_read *read, shl_bytes *storage, shl_span *sp
     size_t ends[SHL_MAX_RANK];
     storage->size = 0;
     for (int axis = 0; axis < form->rank; axis++) {
-        int64_t chunk = form->route == SHL_ROUTE_DIRECT ? form->chunk[axis] : form->dims[axis];
+        int64_t chunk = form->route == SHL_ROUTE_DIRECT || form->route == SHL_ROUTE_SHARDS
+                            ? form->chunk[axis]
+                            : form->dims[axis];
         if (!cut_axis(
                 &read->axes[axis], chunk, axis == shared ? share_start(read, lengths[axis], 0) : 0,
                 axis == shared ? share_start(read, lengths[axis], 1) : lengths[axis], storage))

@@ -39,6 +39,15 @@ shl_array_read shl_array_read_of(const shl_array *array, const shl_hyperslab *sl
     return read;
 }
 
+shl_hyperslab shl_form_whole(const shl_form *form) {
+    shl_hyperslab slab = {0};
+    for (int axis = 0; axis < form->file_rank; axis++) {
+        slab.step[axis] = 1;
+        slab.count[axis] = form->dims[axis];
+    }
+    return slab;
+}
+
 static shl_status pad(const shl_array_read *read, const shl_span *spans, shl_error *error) {
     static const ptrdiff_t none[SHL_MAX_RANK] = {0};
     shl_conversion copy = {read->conversion.to, .to = read->conversion.to};
@@ -91,7 +100,7 @@ static shl_status inflate_once(shl_array_reader *r, const shl_array_read *read, 
 
 static shl_status read_whole(shl_array_reader *r, const shl_array_read *read, const shl_span *spans,
                              uint64_t number, const ptrdiff_t *strides, shl_error *error) {
-    shl_chunk chunk = read->array->chunks[number];
+    shl_chunk chunk = shl_array_chunk(read->array, number);
     if (read->array->form->filter_count == 0)
         chunk.size = (uint32_t)shl_form_chunk_size(read->array->form);
     number += read->array->first_chunk;
@@ -173,16 +182,19 @@ static shl_status read_chunk(shl_array_reader *r, shl_array_read *read, const sh
         number = number * shl_form_grid(form, axis) + spans[axis].begin->chunk;
         is_edge |= (spans[axis].begin->chunk + 1) * form->chunk[axis] > form->dims[axis];
     }
-    uint64_t address = read->array->chunks[number].address;
-    if (address == SHL_UNALLOCATED)
+    shl_chunk chunk = read->lent = shl_array_chunk(read->array, (uint64_t)number);
+    if (form->route == SHL_ROUTE_SHARDS)
+        return shl_boxes_read(r, read, spans, 0, strides, error);
+    if (chunk.address == SHL_UNALLOCATED)
         return is_dry ? SHL_OK : fill(read, spans, strides, error);
     if (form->has_chunk_files)
-        read->input.source = read->files[read->array->chunks[number].file];
+        read->input.source = read->files[chunk.file];
     bool is_whole =
         form->filter_count > 0 ? !(is_edge && form->has_raw_edges) : read->cache != NULL;
     shl_status status =
-        is_whole ? read_whole(r, read, spans, (uint64_t)number, strides, error)
-                 : shl_boxes_read(r, read, spans, address + form->member_offset, strides, error);
+        is_whole
+            ? read_whole(r, read, spans, (uint64_t)number, strides, error)
+            : shl_boxes_read(r, read, spans, chunk.address + form->member_offset, strides, error);
     if (status != SHL_OK)
         shl_memo_clear(&r->memo);
     if (status != SHL_OK && form->has_chunk_files)
@@ -190,8 +202,27 @@ static shl_status read_chunk(shl_array_reader *r, shl_array_read *read, const sh
     return status;
 }
 
+static shl_status gather_transposed(shl_array_reader *r, const shl_array_read *read,
+                                    shl_error *error) {
+    const shl_form *form = read->array->form;
+    shl_form stored = *form;
+    shl_array array = *read->array;
+    shl_array_read turned = *read;
+    for (int axis = 0; axis < form->file_rank; axis++) {
+        stored.dims[axis] = form->dims[form->order[axis]];
+        stored.chunk[axis] = form->chunk[form->order[axis]];
+        turned.axes[axis] = read->axes[form->order[axis]];
+    }
+    stored.is_transposed = false;
+    array.form = &stored;
+    turned.array = &array;
+    return shl_array_gather(r, &turned, error);
+}
+
 shl_status shl_array_gather(shl_array_reader *r, shl_array_read *read, shl_error *error) {
     const shl_form *form = read->array->form;
+    if (form->is_transposed)
+        return gather_transposed(r, read, error);
     shl_span all[SHL_MAX_RANK], spans[SHL_MAX_RANK] = {0};
     if (!shl_input_is_dry(&read->input))
         SHL_TRY(shl_array_reader_reserve(r, form, error));

@@ -57,10 +57,16 @@ typedef struct shl_array_read {
     bool is_shared;           /* other fields of the sample need the same records or chunks */
     /* For the library's route: gives the elements, dense. */
     shl_status (*fetch)(void *context, const shl_hyperslab *slab, void *to, shl_error *error);
+    /* For that of shards: gives memory for the whole value, in which these bytes are there. */
+    shl_status (*lend)(void *context, shl_chunk value, shl_range bytes, const uint8_t **memory,
+                       shl_error *error);
     void *context;
+    shl_chunk lent; /* the value at hand */
 } shl_array_read;
 
 shl_status shl_array_gather(shl_array_reader *reader, shl_array_read *read, shl_error *error);
 
 /* A read of whole elements, dense and as they are stored. */
 shl_array_read shl_array_read_of(const shl_array *array, const shl_hyperslab *slab, void *to);
+
+shl_hyperslab shl_form_whole(const shl_form *form);

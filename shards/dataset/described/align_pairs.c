@@ -1,4 +1,5 @@
 /* Gives a variable the files and the sample axes that go with the leading one's. */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -51,6 +52,33 @@ static void move_files(shl_variable *variable, const dated *to, const dated *fro
     memcpy(variable->found.data, room, variable->found.size);
 }
 
+static uint64_t hash_digits(const shl_aligner *a, const shl_variable *variable, size_t unit) {
+    const char *path =
+        shl_catalog_file(&a->files->catalog, shl_found_in(variable, unit)->file)->path;
+    uint64_t hash = 0;
+    for (; *path; path++)
+        hash = isdigit((unsigned char)*path) ? shl_hash_more(hash, path, 1) : hash;
+    return hash;
+}
+
+/* Where pairs of files have the same numbers, one that has not shows that each side lacks a file.
+ */
+static void compare_numbers(shl_aligner *a) {
+    const shl_files *f = a->files;
+    size_t agreeing = 0, odd = SIZE_MAX;
+    for (size_t unit = 0; unit < f->unit_count; unit++)
+        if (hash_digits(a, a->variable, unit) == hash_digits(a, f->lead, unit))
+            agreeing += hash_digits(a, f->lead, unit) != 0;
+        else
+            odd = SHL_MIN(odd, unit);
+    if (agreeing && odd != SIZE_MAX)
+        shl_dataset_warn(&a->files->dataset,
+                         "%s goes with %s, though other pairs of files have the same numbers; if "
+                         "that is meant, set \"align\" to false",
+                         shl_files_name(f, a->number, odd).text,
+                         shl_files_name(f, (size_t)(f->lead - f->catalog.variables), odd).text);
+}
+
 /* Files whose names sort otherwise than the lead's go with those of their times. Where time
  * is continuous, they come in its order. */
 static shl_status pair_files(shl_aligner *a, shl_error *error) {
@@ -71,6 +99,8 @@ static shl_status pair_files(shl_aligner *a, shl_error *error) {
             move_files(v, leads, leads + count, room);
     if (matches)
         move_files(a->variable, leads, leads + count, room);
+    else if (status == SHL_OK && !a->runs_on)
+        compare_numbers(a);
     free(leads);
     free(room);
     return status;

@@ -52,8 +52,8 @@ static bool have_same_chunks(const shl_files *f, size_t first, size_t second) {
         strcmp(f->description.variables[first].path, f->description.variables[second].path) == 0;
     for (size_t unit = 0; are_same && unit < shl_found_count(a); unit++) {
         const shl_found *x = shl_found_in(a, unit), *y = shl_found_in(b, unit);
-        are_same = x->holder == y->holder && strcmp(x->group, y->group) == 0 &&
-                   x->array.form->route == SHL_ROUTE_DIRECT &&
+        are_same = (x->array.form->has_chunk_files ? x->file == y->file : x->holder == y->holder) &&
+                   strcmp(x->group, y->group) == 0 && x->array.form->route == SHL_ROUTE_DIRECT &&
                    y->array.form->route == SHL_ROUTE_DIRECT;
     }
     return are_same;

@@ -7,10 +7,14 @@
 
 #include "base/size.h"
 
-shl_dataset_name shl_name_dataset(const char *file, const char *group, const char *path) {
+shl_dataset_name shl_name_dataset(const char *file, const char *group,
+                                  const shl_variable_spec *variable) {
+    const char *path = strcmp(variable->path, ".") ? variable->path : "";
     shl_dataset_name name;
-    snprintf(name.text, sizeof name.text, "%.300s: %.140s%s%.140s", file, *path == '/' ? "" : group,
-             *path == '/' ? "" : "/", path);
+    snprintf(name.text, sizeof name.text, "%.300s: %.100s%s%.100s%s%.80s", file,
+             *path == '/' ? "" : group, *path == '/' ? "" : "/", path,
+             variable->attribute ? ", attribute " : "",
+             variable->attribute ? variable->attribute : "");
     return name;
 }
 
@@ -42,10 +46,10 @@ static bool read_record(shl_catalog *c, shl_variable *variable, size_t file, con
     shl_found found = {.file = file, .holder = file, .group = group, .record = record};
     found.array.form = record->has_form ? take(at, sizeof(shl_form))
                                         : shl_found_in(variable, count - 1)->array.form;
-    if (record->holder.identity.size) {
-        found.holder = c->files.size / sizeof(shl_listed);
-        shl_bytes_put(&c->files, &(shl_listed){take_text(at), 0, record->holder},
-                      sizeof(shl_listed));
+    found.holder = record->holders ? c->files.size / sizeof(shl_listed) : file;
+    for (uint64_t i = 0; i < record->holders; i++) {
+        const shl_stamp *stamp = take(at, sizeof *stamp);
+        shl_bytes_put(&c->files, &(shl_listed){take_text(at), 0, stamp}, sizeof(shl_listed));
     }
     found.array.memory = take(at, record->memory_size);
     found.array.chunks = take(at, record->chunks_size);
@@ -67,8 +71,10 @@ typedef struct unit {
 static shl_status refuse_missing(const shl_description *d, size_t variable, unit u,
                                  shl_error *error) {
     return SHL_FAIL(error, SHL_ERR_DATA,
-                    "%s: there is no such dataset; `shardline info` lists those of a file",
-                    shl_name_dataset(u.path, u.group, d->variables[variable].path).text);
+                    d->variables[variable].attribute
+                        ? "%s: there is no such attribute"
+                        : "%s: there is no such dataset; `shardline info` lists those of a file",
+                    shl_name_dataset(u.path, u.group, &d->variables[variable]).text);
 }
 
 /* Variables may lie in separate files, such as x.h5 and y.h5. But two that are together once must
@@ -111,7 +117,8 @@ static shl_status read_files(shl_catalog *c, const shl_description *d, unit *fir
     unit first = {"the files", ""};
     for (size_t file = 0; file < c->listed; file++) {
         const shl_file_head *head = take(&at, sizeof *head);
-        shl_catalog_file(c, file)->stamp = head->stamp;
+        shl_catalog_file(c, file)->stamp = &head->stamp;
+        take(&at, head->manifest_size);
         if (file == 0)
             first = (unit){shl_catalog_file(c, 0)->path, (const char *)at};
         for (uint64_t i = 0; i < head->units; i++)

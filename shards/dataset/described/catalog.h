@@ -1,17 +1,16 @@
 /* What the files hold. Each process scans some of them into records, and all read all records.
  *
- * A unit is a file, or one of its groups: what holds one array of each variable. The records are,
- * for each file, an shl_file_head; for each unit, its group; and for each variable that the file
- * may have, an shl_record followed by what that announces. All is padded to 8 bytes, so that the
- * catalog can point into it. A meaning stands behind the first record that has it, and others refer
- * back to that. */
+ * A file may also be a folder that is one store. A unit is a file, or one of its groups: what holds
+ * one array of each variable. The records are, for each file, an shl_file_head; for each unit, its
+ * group; and for each variable that the file may have, an shl_record followed by what that
+ * announces. All is padded to 8 bytes, so that the catalog can point into it. A meaning stands
+ * behind the first record that has it, and others refer back to that. */
 #pragma once
 
 #include "dataset/chunked/array.h"
 #include "dataset/chunked/cache.h"
 #include "dataset/described/listing.h"
-#include "dataset/meaning.h"
-#include "source/source.h"
+#include "dataset/formats/format.h"
 
 typedef struct shl_stamp {
     uint64_t hash; /* changes whenever the file's bytes may have */
@@ -21,12 +20,15 @@ typedef struct shl_stamp {
 typedef struct shl_file_head {
     shl_stamp stamp;
     uint64_t units;
+    uint64_t manifest_size; /* of shards; it follows */
 } shl_file_head;
 
 typedef struct shl_record {
     uint64_t is_present;
     uint64_t has_form; /* unless it is that of the variable's last array */
-    shl_stamp holder;  /* if a link led to another file: that one's, and its path follows */
+    uint64_t
+        holders; /* other files with its bytes, such as a link leads to: a stamp and a path each */
+    uint64_t missing_files;
     uint64_t memory_size, chunks_size;
     uint64_t longest, holds_picture, hash;
     uint64_t
@@ -34,13 +36,6 @@ typedef struct shl_record {
 } shl_record;
 
 #define SHL_NO_MEANINGS UINT64_MAX
-
-/* The order of a record's meanings. */
-enum {
-    SHL_OF_VALUES,
-    SHL_OF_TIME,
-    SHL_OF_AXES /* each as it is stored */
-};
 
 /* How an array is turned to agree with others. Its axes are numbered as fields see them. */
 typedef struct shl_view {
@@ -54,12 +49,12 @@ typedef struct shl_view {
 typedef struct shl_listed {
     const char *path;
     uint64_t owner;
-    shl_stamp stamp;
+    const shl_stamp *stamp; /* among the records; for a file of the listing, it starts its head */
 } shl_listed;
 
 typedef struct shl_found {
     shl_array array;
-    size_t file, holder; /* that it was found in, and that has its bytes */
+    size_t file, holder; /* that it was found in, and the first that has its bytes */
     const char *group;
     const shl_record *record;
     const uint64_t *distances; /* back from here to each meaning, or 0; or NULL */
@@ -78,7 +73,7 @@ typedef struct shl_variable {
 /* All zero is empty. */
 typedef struct shl_catalog {
     shl_bytes listing, records;
-    shl_bytes files; /* shl_listed: those of the listing, then those that links led to */
+    shl_bytes files; /* shl_listed: those of the listing, then the holders */
     size_t listed, variable_count;
     shl_variable *variables;
     shl_bytes others; /* the numbers of the files that have no variable */
@@ -138,4 +133,5 @@ typedef struct shl_dataset_name {
 } shl_dataset_name;
 
 /* Such as "a.h5: /0023/data", for messages. */
-shl_dataset_name shl_name_dataset(const char *file, const char *group, const char *path);
+shl_dataset_name shl_name_dataset(const char *file, const char *group,
+                                  const shl_variable_spec *variable);

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/size.h"
 #include "dataset/cf_time.h"
-#include "dataset/described/json.h"
+#include "dataset/formats/json.h"
 
 #define FARTHEST (INT64_C(1) << 56)
 
@@ -153,6 +153,7 @@ shl_status shl_description_hash(const shl_description *d, bool with_slabs, uint6
     json_object_foreach(fields, name, field) {
         json_object_del(field, "files");
         json_object_del(field, "direct");
+        json_object_del(field, "sparse");
         json_object_del(field, "normalise"); /* its numbers are hashed once they are read */
         for (size_t i = 0; i < json_array_size(json_object_get(field, "path")); i++)
             json_object_del(json_array_get(json_object_get(field, "path"), i), "files");

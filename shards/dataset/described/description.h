@@ -35,6 +35,7 @@ typedef struct shl_field_spec {
     size_t column;
     shl_index_kind index; /* such a field has nothing more */
     size_t variable;
+    bool is_sparse;        /* so that missing chunks are no cause for a warning */
     int64_t layer, layers; /* 0 of 0 without a stack */
 
     int sample_axes;

@@ -71,7 +71,7 @@ static bool agrees(const shl_file_field *field, const shl_form *form, const shl_
         same = form->dims[axis] == first->dims[axis] ||
                (axis != field->choice.channel_axis &&
                 (shl_is_fitted(spec, form, axis) ||
-                 (spec->is_ragged && axis == field->choice.stored[0])));
+                 (field->is_ragged && axis == field->choice.stored[0])));
     return same;
 }
 
@@ -125,8 +125,13 @@ static shl_status shape_column(shl_file_field *field, const shl_found *first, sh
     const shl_form *form = first->array.form;
     const shl_choice *choice = &field->choice;
     int ndim = choice->ndim - (dtype >= SHL_C64);
-    bool is_list = form->varies && ndim > 0 && !spec->fit.count,
-         is_ragged = is_list || spec->is_ragged;
+    bool is_meant_ragged = ndim > 0 && form->ragged_axes >> choice->stored[0] & 1 &&
+                           choice->stored[0] >= spec->sample_axes &&
+                           !shl_is_fitted(spec, form, choice->stored[0]);
+    field->is_ragged = spec->is_ragged || is_meant_ragged;
+    bool is_list =
+             (form->varies || (is_meant_ragged && form->is_text)) && ndim > 0 && !spec->fit.count,
+         is_ragged = is_list || field->is_ragged;
     if (ndim > SHL_MAX_DIMS || (is_ragged && ndim == 0))
         return SHL_FAIL(
             error, SHL_ERR_ARGUMENT,
@@ -240,6 +245,25 @@ static bool warn_of_packing(shl_files *f, const shl_field_spec *spec, size_t uni
     return true;
 }
 
+static void warn_of_missing_files(shl_files *f, const shl_field_spec *spec) {
+    const shl_variable *variable = &f->catalog.variables[spec->variable];
+    for (const shl_field_spec *earlier = f->description.fields; earlier < spec; earlier++)
+        if (shl_reads_variable(earlier, spec->variable))
+            return;
+    for (size_t unit = 0; !spec->is_sparse && unit < shl_found_count(variable); unit++) {
+        const shl_record *record = shl_found_in(variable, unit)->record;
+        if (record->missing_files == 0)
+            continue;
+        shl_dataset_warn(&f->dataset,
+                         "%s lacks %" PRIu64 " of its %" PRIu64
+                         " files of chunks, which arrive as its fill value; "
+                         "copy it again, or if that is meant, set \"sparse\" to true",
+                         shl_files_name(f, spec->variable, unit).text, record->missing_files,
+                         record->missing_files + record->holders);
+        return;
+    }
+}
+
 /* What joined datasets compare. An axis of which a part is taken has nothing to say. */
 static void note_meanings(shl_files *f, size_t index) {
     const shl_file_field *field = &f->fields[index];
@@ -283,6 +307,7 @@ static shl_status make_field(shl_files *f, size_t index, shl_error *error) {
                        "%s: field %s: ", shl_files_name(f, spec->variable, 0).text, spec->name));
     note_routes(f, index);
     note_meanings(f, index);
+    warn_of_missing_files(f, spec);
     for (size_t unit = 0; unit < shl_found_count(&f->catalog.variables[spec->variable]); unit++)
         if (warn_of_packing(f, spec, unit))
             break;

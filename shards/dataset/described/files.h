@@ -21,7 +21,8 @@ typedef struct shl_unit {
 typedef struct shl_file_field {
     shl_chooser chooser;
     shl_choice choice; /* in the first unit */
-    bool changes;      /* from unit to unit */
+    bool is_ragged;
+    bool changes; /* from unit to unit */
     shl_conversion conversion;
     shl_scaling scaling;
     uint64_t padding;
@@ -43,6 +44,7 @@ typedef struct shl_files {
     shl_foreground *foreground;   /* or NULL */
 
     shl_fallback *fallback;
+    shl_dataset **packed; /* for each listed file that is a folder of shards; or NULL if none is */
 } shl_files;
 
 /* Where a sample lies. */
@@ -109,5 +111,5 @@ static inline void shl_files_hash(shl_files *f, const void *data, size_t size) {
 static inline shl_dataset_name shl_files_name(const shl_files *f, size_t variable, size_t unit) {
     const shl_found *found = shl_found_in(&f->catalog.variables[variable], unit);
     return shl_name_dataset(shl_catalog_file(&f->catalog, found->file)->path, found->group,
-                            f->description.variables[variable].path);
+                            &f->description.variables[variable]);
 }

@@ -49,6 +49,7 @@ typedef struct job {
     const shl_found *found;
     shl_array_read read;
     shl_fallback_target target;
+    shl_packed_target packed;
     size_t size;
 } job;
 
@@ -106,7 +107,14 @@ static shl_status gather_list(job *j, const run *r, shl_error *error) {
     }
     shl_reference reference = {0};
     shl_chunk values = {0};
-    if (form->route == SHL_ROUTE_LIBRARY) {
+    if (form->route == SHL_ROUTE_SHARDS) {
+        SHL_TRY(shl_packed_load_whole(&j->packed,
+                                      shl_array_chunk(&j->found->array, (uint64_t)r->indices[0]),
+                                      &j->reader->list, error));
+        if (j->read.input.io->mode.is_dry)
+            return SHL_OK;
+        reference.count = (uint32_t)j->reader->list.size;
+    } else if (form->route == SHL_ROUTE_LIBRARY) {
         SHL_TRY(shl_fallback_fetch_list(&j->target, &element, &j->reader->list, error));
         j->reader->arrays.bytes_read += j->reader->list.size;
         reference.count = (uint32_t)(j->reader->list.size / shl_dtype_size(form->dtype));
@@ -116,7 +124,7 @@ static shl_status gather_list(job *j, const run *r, shl_error *error) {
     if (reference.count > j->found->record->longest)
         return SHL_FAIL(error, SHL_ERR_DATA, "its length is damaged");
     shl_form list = shl_form_of_list(form, reference.count);
-    list.route = form->route == SHL_ROUTE_LIBRARY ? SHL_ROUTE_MEMORY : SHL_ROUTE_DIRECT;
+    list.route = form->route == SHL_ROUTE_DIRECT ? SHL_ROUTE_DIRECT : SHL_ROUTE_MEMORY;
     shl_array array = {&list, j->reader->list.data, &values};
     j->read.array = &array;
     j->read.cache = NULL;
@@ -143,10 +151,16 @@ static shl_status read_run(const shl_files *f, job *j, const run *r, shl_error *
     read->parts = j->load->parts;
     read->cache = form->filter_count > 0 || owner->caches_plain ? owner->cache : NULL;
     read->is_shared = owner->is_shared && !form->varies && !j->choice;
-    read->files = f->dataset.storage.sources + j->found->holder;
+    read->files = f->dataset.storage.sources + shl_found_in(owner, r->unit)->holder;
     read->input = (shl_input){form->has_chunk_files ? NULL : *read->files, j->reader->common.io};
-    if (form->route != SHL_ROUTE_DIRECT && read->input.io->mode.is_dry)
+    if (form->route == SHL_ROUTE_SHARDS) {
+        j->packed =
+            (shl_packed_target){&j->reader->packed, j->found->file, spec->variable, read->input.io};
+        read->lend = shl_packed_lend;
+        read->context = &j->packed;
+    } else if (form->route != SHL_ROUTE_DIRECT && read->input.io->mode.is_dry) {
         return SHL_OK;
+    }
     if (form->route == SHL_ROUTE_LIBRARY) {
         const shl_variable_spec *wanted = &f->description.variables[spec->variable];
         const char *address = shl_storage_origin(&f->dataset.storage, j->found->file)->address;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/described/files.h"
+#include "dataset/described/packed.h"
 
 /* What all fields of a row share. */
 typedef struct shl_drawn {
@@ -15,6 +16,7 @@ typedef struct shl_drawn {
 typedef struct shl_files_reader {
     shl_reader common; /* first */
     shl_array_reader arrays;
+    shl_packed_reader packed;
     shl_bytes list;   /* the values of a variable-length element, from the library */
     shl_bytes labels; /* in which the foreground is looked for */
     shl_drawn drawn;  /* of the last load */

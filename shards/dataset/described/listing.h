@@ -11,5 +11,5 @@
 shl_status shl_list_files(const char *const *paths, size_t count,
                           const shl_description *description, shl_bytes *listing, shl_error *error);
 
-/* The same for one file, folder or pattern. */
-shl_status shl_list_path(const char *path, uint64_t owner, shl_bytes *listing, shl_error *error);
+/* The same for one path, without a description. */
+shl_status shl_list_path(const char *path, shl_bytes *listing, shl_error *error);

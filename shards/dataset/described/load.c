@@ -12,6 +12,7 @@ shl_status shl_files_open_reader(shl_dataset *dataset, bool for_loading, shl_rea
     if (!r)
         return SHL_FAIL_MEMORY(error);
     *out = &r->common;
+    r->packed.files = (shl_files *)dataset;
     const shl_catalog *catalog = &((shl_files *)dataset)->catalog;
     for (size_t s = 0; for_loading && s < catalog->variable_count; s++)
         SHL_TRY(shl_array_reader_reserve(
@@ -22,6 +23,7 @@ shl_status shl_files_open_reader(shl_dataset *dataset, bool for_loading, shl_rea
 void shl_files_close_reader(shl_reader *common) {
     shl_files_reader *r = (shl_files_reader *)common;
     shl_array_reader_free(&r->arrays);
+    shl_packed_reader_free(&r->packed);
     shl_bytes_free(&r->list);
     shl_bytes_free(&r->labels);
     free(r);
@@ -52,7 +54,7 @@ void shl_files_blame(shl_dataset *dataset, uint64_t id, shl_error *error) {
 static shl_status deliver(const shl_load *load, const void *value, size_t size, size_t *given,
                           shl_error *error) {
     SHL_TRY(shl_load_check_room(load, *given = size, error));
-    if (load->buffer)
+    if (load->buffer && size)
         memcpy(load->buffer, value, size);
     return SHL_OK;
 }
@@ -83,8 +85,10 @@ static void draw(const shl_files *f, shl_files_reader *r, const shl_load *load) 
     shl_drawn *d = &r->drawn;
     uint64_t key = load->key ? load->key : load->id;
     bool is_same = r->has_drawn && d->id == load->id && d->key == key;
-    if (!is_same || r->part != load->part || r->common.io->mode.bypasses_caches)
+    if (!is_same || r->part != load->part || r->common.io->mode.bypasses_caches) {
         shl_memo_clear(&r->arrays.memo);
+        shl_packed_reader_forget(&r->packed);
+    }
     r->arrays.memo.next = 0;
     r->part = load->part;
     if (is_same)
@@ -126,17 +130,30 @@ static shl_status load_field(const shl_files *f, shl_files_reader *r, const shl_
     return status;
 }
 
+/* A sample that is one of those in shards keeps its name. */
+static shl_status load_name(const shl_files *f, shl_files_reader *r, const shl_load *load,
+                            size_t *size, shl_error *error) {
+    const shl_whereabouts *w = &r->drawn.where;
+    const shl_found *found = shl_found_in(f->lead, w->unit);
+    sample_name name;
+    if (found->array.form->route != SHL_ROUTE_SHARDS || f->description.sample_axes != 1 ||
+        f->description.patch.is_grid)
+        return deliver(load, name.text, name_sample(f, w, &name), size, error);
+    shl_chunk value = shl_array_chunk(&found->array, (uint64_t)w->indices[0]);
+    value.column = (uint32_t)f->packed[found->file]->info.field_count;
+    SHL_TRY(shl_packed_load_whole(&(shl_packed_target){&r->packed, found->file, .io = r->common.io},
+                                  value, &r->list, error));
+    return deliver(load, r->list.data, r->list.size, size, error);
+}
+
 shl_status shl_files_load(shl_reader *common, const shl_load *load, size_t *size,
                           shl_error *error) {
     const shl_files *f = (shl_files *)common->dataset;
     shl_files_reader *r = (shl_files_reader *)common;
     draw(f, r, load);
-    if (load->column == f->description.column_count) {
-        sample_name name;
-        return deliver(load, name.text, name_sample(f, &r->drawn.where, &name), size, error);
-    }
-    r->arrays.bytes_read = 0;
-    shl_status status = load_field(f, r, load, size, error);
-    common->bytes_read += r->arrays.bytes_read;
+    r->arrays.bytes_read = r->packed.bytes_read = 0;
+    shl_status status = (load->column < f->description.column_count ? load_field : load_name)(
+        f, r, load, size, error);
+    common->bytes_read += r->arrays.bytes_read + r->packed.bytes_read;
     return status;
 }

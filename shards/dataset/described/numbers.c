@@ -8,7 +8,9 @@
 #include "array/npy.h"
 #include "base/file.h"
 #include "base/size.h"
-#include "dataset/described/json.h"
+#include "dataset/described/stores.h"
+#include "dataset/formats/json.h"
+#include "dataset/formats/stored_array.h"
 #include "dataset/hdf5/session.h"
 
 enum {
@@ -89,14 +91,37 @@ static shl_status from_dataset(void *context, shl_session *session, hid_t file, 
     return status;
 }
 
+static shl_status from_array(const wanted_dataset *w, shl_store *store, shl_stored_array *array,
+                             shl_error *error) {
+    shl_status status = shl_store_find(store, &(shl_wanted){"", w->name}, array, error);
+    SHL_TRY(status == SHL_END ? SHL_FAIL(error, SHL_ERR_DATA, "it has no dataset %s", w->name)
+                              : status);
+    size_t count = 1;
+    for (int axis = 0; axis < array->form.rank; axis++)
+        count = shl_mul_saturated(count, (size_t)array->form.dims[axis]);
+    if (count > MOST_NUMBERS || array->form.is_text || array->form.route == SHL_ROUTE_SHARDS ||
+        array->missing_files)
+        return SHL_FAIL(error, SHL_ERR_DATA, "%s must be a whole array of up to %d numbers",
+                        w->name, MOST_NUMBERS);
+    return shl_stored_array_read(array, store, NULL, SHL_F64, &w->numbers->values, error);
+}
+
+/* HDF5 itself reads all that it can store. */
+static shl_status from_store(void *context, shl_store *store, shl_error *error) {
+    shl_stored_array array = {0};
+    shl_status status = store->format == &shl_hdf5_format
+                            ? shl_session_visit(store->path, from_dataset, context, error)
+                            : from_array(context, store, &array, error);
+    shl_stored_array_free(&array);
+    return SHL_WITHIN(status, error, "%s: ", store->path);
+}
+
 static shl_status from_file(shl_numbers *n, const char *path, const char *within, const char *field,
                             const char *key, shl_error *error) {
     const char *ending = strrchr(path, '.');
     bool is_json = ending && strcmp(ending, ".json") == 0;
     if (within && !is_json)
-        return SHL_WITHIN(
-            shl_session_visit(path, from_dataset, &(wanted_dataset){n, within}, error), error,
-            "%s: ", path);
+        return shl_store_visit(path, from_store, &(wanted_dataset){n, within}, error);
     shl_bytes file = {0};
     shl_status status = shl_address_read(path, LARGEST_FILE, &file, error);
     if (status == SHL_OK)

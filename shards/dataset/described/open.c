@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "dataset/described/files.h"
+#include "dataset/described/packed.h"
 
 static const shl_files_options defaults = {
     .struct_size = sizeof defaults, .chunk_cache = 256 << 20, .world = 1};
@@ -37,7 +37,8 @@ static shl_status add_sources(shl_files *f, shl_error *error) {
     SHL_TRY(shl_storage_reserve(&f->dataset.storage, count, error));
     for (size_t file = 0; file < count; file++) {
         const shl_listed *listed = shl_catalog_file(&f->catalog, file);
-        SHL_TRY(shl_storage_add(&f->dataset.storage, listed->path, &listed->stamp.identity, error));
+        SHL_TRY(
+            shl_storage_add(&f->dataset.storage, listed->path, &listed->stamp->identity, error));
     }
     return SHL_OK;
 }
@@ -45,10 +46,13 @@ static shl_status add_sources(shl_files *f, shl_error *error) {
 static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *options,
                               shl_error *error) {
     shl_files *f = (shl_files *)dataset;
+    for (size_t file = 0; f->packed && file < f->catalog.listed; file++)
+        if (f->packed[file] && !f->packed[file]->has_storage)
+            SHL_TRY(shl_dataset_set_storage(f->packed[file], options, error));
     uint64_t key = 0;
     for (size_t file = 0; file < dataset->storage.count; file++)
         key =
-            shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp.hash, sizeof(uint64_t));
+            shl_hash_more(key, &shl_catalog_file(&f->catalog, file)->stamp->hash, sizeof(uint64_t));
     return shl_storage_configure(&dataset->storage, options, key, error);
 }
 
@@ -86,7 +90,7 @@ static shl_status sum_up(shl_files *f, shl_error *error) {
         SHL_TRY(shl_description_hash(&f->description, i == 0, &f->hashes[i], error));
     info->shards = c->listed;
     for (size_t file = 0; file < c->listed; file++)
-        info->bytes += shl_catalog_file(c, file)->stamp.identity.size;
+        info->bytes += shl_catalog_file(c, file)->stamp->identity.size;
     size_t longest = 0;
     for (const shl_variable *variable = c->variables; variable < c->variables + c->variable_count;
          variable++)
@@ -94,7 +98,7 @@ static shl_status sum_up(shl_files *f, shl_error *error) {
             const shl_found *found = shl_found_in(variable, unit);
             const shl_form *form = found->array.form;
             const uint64_t facts[] = {found->record->hash,
-                                      shl_catalog_file(c, found->holder)->stamp.identity.size,
+                                      shl_catalog_file(c, found->holder)->stamp->identity.size,
                                       form->dtype};
             shl_files_hash(f, facts, sizeof facts);
             shl_files_hash(f, form->dims, sizeof form->dims);
@@ -103,6 +107,10 @@ static shl_status sum_up(shl_files *f, shl_error *error) {
                                2 * sizeof(double));
             longest = SHL_MAX(longest, strlen(shl_catalog_file(c, found->file)->path) +
                                            strlen(found->group));
+            longest = form->route == SHL_ROUTE_SHARDS ? SHL_LONGEST_NAME : longest;
+            for (size_t i = 0;
+                 form->has_chunk_files && !form->member_offset && i < found->record->holders; i++)
+                info->bytes += shl_catalog_file(c, found->holder + i)->stamp->identity.size;
             if (form->route == SHL_ROUTE_LIBRARY && !f->fallback)
                 SHL_TRY(shl_fallback_open(&f->dataset.storage.descriptors, &f->fallback, error));
         }
@@ -154,6 +162,7 @@ static shl_status build(shl_files *f, const shl_files_options *o, shl_error *err
     SHL_TRY(shl_files_join_times(f, error));
     SHL_TRY(shl_files_number_samples(f, error));
     SHL_TRY(shl_files_make_fields(f, error));
+    SHL_TRY(shl_files_open_packed(f, error));
     dataset->info.fingerprint = f->hashes[0];
     dataset->state_fingerprint = f->hashes[1];
     SHL_TRY(shl_files_make_caches(f, o->chunk_cache, error));
@@ -182,6 +191,9 @@ static shl_status verify(shl_dataset *dataset, uint64_t share, shl_error *error)
 static void free_files(shl_dataset *dataset) {
     shl_files *f = (shl_files *)dataset;
     shl_fallback_close(f->fallback);
+    for (size_t file = 0; f->packed && file < f->catalog.listed; file++)
+        shl_dataset_close(f->packed[file]);
+    free((void *)f->packed);
     for (size_t i = 0; f->fields && i < f->description.field_count; i++)
         shl_scaling_free(&f->fields[i].scaling);
     free(f->fields);

@@ -81,5 +81,5 @@ shl_status shl_catalog_check_others(const shl_catalog *c, const shl_description 
     return SHL_FAIL(error, SHL_ERR_DATA,
                     "%s: there is no such dataset; `shardline info` lists those of a file, and a "
                     "pattern can leave it out",
-                    shl_name_dataset(file->path, "", d->variables[wanted].path).text);
+                    shl_name_dataset(file->path, "", &d->variables[wanted]).text);
 }

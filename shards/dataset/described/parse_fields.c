@@ -125,6 +125,7 @@ static shl_status read_field(shl_description *d, shl_field_spec *f, const json_t
     if (variable.units &&
         !(d->aligns && shl_time_units_parse(variable.units, "360_day", &(shl_time_units){0})))
         shl_key_refuse(&k, "units", "such as \"hours since 1970-01-01\", and needs \"align\"");
+    f->is_sparse = shl_key_flag(&k, "sparse", false);
     variable.avoids_direct = !shl_key_flag(&k, "direct", true);
     /* An attribute belongs to its file, which has time only where it is one step. */
     read_sample_axes(d, f, &k,
@@ -135,10 +136,7 @@ static shl_status read_field(shl_description *d, shl_field_spec *f, const json_t
     f->unpacks |= variable.units && !f->says_unpack;
     if (!json_is_string(json))
         SHL_TRY(shl_keys_finish(&k, error));
-    variable.path = variable.path        ? variable.path
-                    : variable.attribute ? "."
-                    : variable.files     ? "/"
-                                         : "";
+    variable.path = variable.path ? variable.path : variable.attribute ? "." : f->name;
     if (!*variable.path)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "it needs the \"path\" of a dataset");
     f->dtype = f->dtype < 0 && variable.units ? SHL_F64 : f->dtype;
@@ -159,7 +157,7 @@ static const char *stacked_key(const json_t *field) {
 static shl_status read_layer(shl_description *d, shl_field_spec *f, json_t *field,
                              shl_error *error) {
     static const char own_keys[] =
-        "path|member|attribute|files|static|sample_axes|select|at|unpack|log1p|nan|pad";
+        "path|member|attribute|files|static|sample_axes|select|at|unpack|log1p|nan|pad|sparse";
     const char *key = stacked_key(field), *name;
     json_t *entry = json_array_get(json_object_get(field, key), (size_t)f->layer), *value;
     json_object_foreach(entry, name, value) {

@@ -5,32 +5,14 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "dataset/formats/attributes.h"
+
+enum {
+    MOST_NUMBERS = 1 << 24
+};
 
 static hid_t open_attribute(hid_t object, const char *name) {
     return H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : -1;
-}
-
-H5T_class_t shl_h5_attribute_class(hid_t object, const char *name) {
-    hid_t attribute = open_attribute(object, name);
-    if (attribute < 0)
-        return H5T_NO_CLASS;
-    hid_t type = H5Aget_type(attribute);
-    H5T_class_t kind = H5Tget_class(type);
-    H5Tclose(type);
-    H5Aclose(attribute);
-    return kind;
-}
-
-size_t shl_h5_read_numbers(hid_t object, const char *name, double *numbers, size_t most) {
-    hid_t attribute = open_attribute(object, name);
-    if (attribute < 0)
-        return 0;
-    hid_t space = H5Aget_space(attribute);
-    size_t count = (size_t)H5Sget_simple_extent_npoints(space);
-    bool is_read = count <= most && H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers) >= 0;
-    H5Sclose(space);
-    H5Aclose(attribute);
-    return is_read ? count : 0;
 }
 
 /* netCDF's older texts are the rows of a matrix of characters. */
@@ -77,4 +59,68 @@ const char *shl_h5_text(hid_t object, const char *name, shl_bytes *texts) {
     size_t count = shl_h5_read_texts(attribute, texts);
     H5Aclose(attribute);
     return count ? (const char *)texts->data : "";
+}
+
+static json_t *read_texts(hid_t attribute) {
+    shl_bytes texts = {0};
+    size_t count = shl_h5_read_texts(attribute, &texts);
+    json_t *list = json_array();
+    for (shl_cursor in = {texts.data, texts.size}; count && in.left;)
+        texts.failed |= json_array_append_new(list, json_string_nocheck(shl_cursor_text(&in))) != 0;
+    json_t *value = texts.failed ? NULL
+                    : count == 0 ? json_string("")
+                                 : json_incref(count == 1 ? json_array_get(list, 0) : list);
+    json_decref(list);
+    shl_bytes_free(&texts);
+    return value;
+}
+
+static json_t *read_numbers(hid_t attribute, hid_t type) {
+    hsize_t sizes[H5S_MAX_RANK];
+    int64_t dims[H5S_MAX_RANK];
+    hid_t space = H5Aget_space(attribute);
+    int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
+    hssize_t count = H5Sget_simple_extent_npoints(space);
+    H5Sclose(space);
+    if (rank < 0 || count < 1 || count > MOST_NUMBERS)
+        return json_null();
+    for (int axis = 0; axis < rank; axis++)
+        dims[axis] = (int64_t)sizes[axis];
+    bool is_whole = H5Tget_class(type) != H5T_FLOAT;
+    void *values = calloc((size_t)count, sizeof(double));
+    json_t *value = values ? json_null() : NULL;
+    if (values && H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0) {
+        for (hssize_t i = 0; H5Tget_sign(type) == H5T_SGN_NONE && i < count; i++)
+            is_whole &= ((double *)values)[i] < 0x1p63;
+        is_whole = is_whole && H5Aread(attribute, H5T_NATIVE_INT64, values) >= 0;
+        value = shl_attribute_make(values, is_whole ? SHL_I64 : SHL_F64,
+                                   rank == 1 && count == 1 ? 0 : rank, dims);
+    }
+    free(values);
+    return value;
+}
+
+shl_status shl_h5_read_attribute(hid_t object, const char *name, json_t **value, shl_error *error) {
+    *value = NULL;
+    hid_t attribute = open_attribute(object, name);
+    if (attribute < 0)
+        return SHL_OK;
+    hid_t type = H5Aget_type(attribute);
+    *value =
+        H5Tget_class(type) == H5T_STRING ? read_texts(attribute) : read_numbers(attribute, type);
+    H5Tclose(type);
+    H5Aclose(attribute);
+    return *value ? SHL_OK : SHL_FAIL_MEMORY(error);
+}
+
+shl_status shl_h5_read_attributes(hid_t object, const char *const *names, json_t **all,
+                                  shl_error *error) {
+    if (!(*all = json_object()))
+        return SHL_FAIL_MEMORY(error);
+    for (json_t *value; *names; names++) {
+        SHL_TRY(shl_h5_read_attribute(object, *names, &value, error));
+        if (value && json_object_set_new(*all, *names, value) != 0)
+            return SHL_FAIL_MEMORY(error);
+    }
+    return SHL_OK;
 }

@@ -1,15 +1,19 @@
 /* Attributes that hold numbers or a text. */
 #pragma once
 
+#include <jansson.h>
+
 #include "dataset/hdf5/errors.h"
 
 #include "base/bytes.h"
 
-/* Its class, or H5T_NO_CLASS if there is none. */
-H5T_class_t shl_h5_attribute_class(hid_t object, const char *name);
+/* As formats/attributes.h has them; a list of one is that value, as in netCDF. It gives NULL if
+ * there is none, and JSON's null for one of another type. */
+shl_status shl_h5_read_attribute(hid_t object, const char *name, json_t **value, shl_error *error);
 
-/* How many it has; 0 if it is absent, holds no numbers, or more than `most`. */
-size_t shl_h5_read_numbers(hid_t object, const char *name, double *numbers, size_t most);
+/* An object of those with these names, up to a NULL. Release it also if this fails. */
+shl_status shl_h5_read_attributes(hid_t object, const char *const *names, json_t **all,
+                                  shl_error *error);
 
 /* Appends the terminated texts of an attribute or a dataset, and returns their count. */
 size_t shl_h5_read_texts(hid_t attribute_or_dataset, shl_bytes *texts);

@@ -58,9 +58,9 @@ static shl_status open_anew(const shl_fallback_target *t, shl_opened *o, shl_err
     hid_t file;
     SHL_TRY(shl_session_open_file(&t->fallback->session, t->file, &file, error));
     hid_t group = H5Gopen2(file, *t->group ? t->group : "/", H5P_DEFAULT);
-    shl_status status =
-        shl_opened_init(o, &t->fallback->session, group,
-                        &(shl_wanted){t->path, t->member, true, !t->array->form->is_short}, error);
+    shl_status status = shl_opened_init(
+        o, &t->fallback->session, group,
+        &(shl_wanted){"", t->path, t->member, true, !t->array->form->is_short}, error);
     H5Gclose(group);
     H5Fclose(file);
     const shl_form *was = t->array->form;

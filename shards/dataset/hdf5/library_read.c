@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "dataset/formats/attributes.h"
 #include "dataset/hdf5/opened.h"
 
 static size_t count_of(const shl_opened *o, const shl_hyperslab *slab) {

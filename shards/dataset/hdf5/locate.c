@@ -8,10 +8,10 @@
 #include "base/size.h"
 #include "dataset/chunked/filters.h"
 #include "dataset/chunked/heap.h"
+#include "dataset/formats/stored_array.h"
 #include "image/container.h"
 
 enum {
-    SAMPLED_BYTES = 256,
     CHECKED_ELEMENTS = 1024,
     LISTS_AT_A_TIME = 1 << 16, /* directly; the library also reads their values, and takes fewer */
     LISTS_BY_LIBRARY = 256
@@ -19,23 +19,12 @@ enum {
 
 void shl_located_free(shl_located *l) {
     shl_array_reader_free(&l->reader);
-    shl_bytes_free(&l->memory);
-    shl_bytes_free(&l->chunks);
     shl_bytes_free(&l->ours);
     shl_bytes_free(&l->theirs);
 }
 
 static shl_array array_of(const shl_located *l, const shl_form *form) {
-    return (shl_array){form, l->memory.data, (const shl_chunk *)l->chunks.data};
-}
-
-static shl_hyperslab whole(const shl_form *form) {
-    shl_hyperslab slab = {0};
-    for (int axis = 0; axis < form->file_rank; axis++) {
-        slab.step[axis] = 1;
-        slab.count[axis] = form->dims[axis];
-    }
-    return slab;
+    return (shl_array){form, l->array->memory.data, (const shl_chunk *)l->array->chunks.data};
 }
 
 static size_t count_of(const shl_form *form, const shl_hyperslab *slab) {
@@ -47,7 +36,7 @@ static size_t count_of(const shl_form *form, const shl_hyperslab *slab) {
 
 /* Up to about `most` elements, at the first or the last corner. */
 static shl_hyperslab corner(const shl_form *form, bool is_last, int64_t most) {
-    shl_hyperslab slab = whole(form);
+    shl_hyperslab slab = shl_form_whole(form);
     for (int axis = form->file_rank - 1; axis >= 0; axis--) {
         slab.count[axis] = SHL_MAX(SHL_MIN(SHL_MIN(form->dims[axis], axis ? 8 : 2), most), 1);
         slab.start[axis] = is_last ? form->dims[axis] - slab.count[axis] : 0;
@@ -106,14 +95,14 @@ static shl_status find_chunks(shl_opened *o, shl_chunk *chunks, uint64_t count, 
 static shl_status find_bytes(shl_located *l, shl_opened *o, uint64_t file_size, shl_error *error) {
     const shl_form *form = &o->form;
     uint64_t count = shl_form_chunk_count(form);
-    shl_chunk *chunks = shl_bytes_resize(&l->chunks, count * sizeof *chunks);
-    if (!chunks || !shl_bytes_resize(&l->memory, form->element_size))
+    shl_chunk *chunks = shl_bytes_resize(&l->array->chunks, count * sizeof *chunks);
+    if (!chunks || !shl_bytes_resize(&l->array->memory, form->element_size))
         return SHL_FAIL_MEMORY(error);
     H5D_fill_time_t when = H5D_FILL_TIME_NEVER;
     H5Pget_fill_time(o->creation, &when);
     if (form->varies || when == H5D_FILL_TIME_NEVER ||
-        H5Pget_fill_value(o->creation, o->type, l->memory.data) < 0)
-        memset(l->memory.data, 0, l->memory.size);
+        H5Pget_fill_value(o->creation, o->type, l->array->memory.data) < 0)
+        memset(l->array->memory.data, 0, l->array->memory.size);
     if (form->is_chunked)
         SHL_TRY(find_chunks(o, chunks, count, error));
     else /* without storage, H5Dget_offset may still give an address */
@@ -125,19 +114,6 @@ static shl_status find_bytes(shl_located *l, shl_opened *o, uint64_t file_size, 
                               form->filter_count ? c->size : shl_form_chunk_size(form)) > file_size)
             return SHL_FAIL(error, SHL_ERR_DATA,
                             "its bytes reach past the file's end; copy it again");
-    return SHL_OK;
-}
-
-/* The middle of the middle chunk, since ends and edges are often blank. */
-static shl_status sample_bytes(shl_located *l, const shl_form *form, const shl_input *input,
-                               shl_error *error) {
-    shl_chunk chunk = array_of(l, form).chunks[shl_form_chunk_count(form) / 2];
-    size_t size = form->filter_count ? chunk.size : shl_form_chunk_size(form);
-    uint8_t bytes[SAMPLED_BYTES];
-    size_t count = chunk.address == SHL_UNALLOCATED ? 0 : SHL_MIN(size, sizeof bytes);
-    SHL_TRY(
-        shl_input_read(input, bytes, count, count ? chunk.address + (size - count) / 2 : 0, error));
-    l->hash = shl_hash(bytes, count);
     return SHL_OK;
 }
 
@@ -170,7 +146,7 @@ static shl_status find_longest_in(shl_located *l, shl_opened *o, const shl_input
     for (size_t i = 0; i < count; i++)
         if (references[i].count <= input->source->identity.size)
             *longest = SHL_MAX(*longest, references[i].count);
-    l->hash = shl_hash_more(l->hash, references, l->ours.size);
+    l->array->hash = shl_hash_more(l->array->hash, references, l->ours.size);
     return SHL_OK;
 }
 
@@ -179,7 +155,7 @@ static shl_status find_longest(shl_located *l, shl_opened *o, const shl_input *i
                                shl_hyperslab slab, shl_error *error) {
     uint64_t longest = 0;
     shl_status status = find_longest_in(l, o, input, &slab, &longest, error);
-    l->longest = SHL_MAX(l->longest, longest);
+    l->array->longest = SHL_MAX(l->array->longest, longest);
     if (status != SHL_ERR_DATA)
         return status;
     int64_t grain = o->form.route == SHL_ROUTE_DIRECT ? o->form.chunk[0] : 1;
@@ -198,7 +174,7 @@ static shl_status measure_lists(shl_located *l, shl_opened *o, const shl_input *
                                 shl_error *error) {
     const shl_form *form = &o->form;
     bool is_direct = form->route == SHL_ROUTE_DIRECT;
-    shl_hyperslab slab = whole(form), first = corner(form, false, 1);
+    shl_hyperslab slab = shl_form_whole(form), first = corner(form, false, 1);
     int64_t rows = form->file_rank ? form->dims[0] : 1,
             step = is_direct ? LISTS_AT_A_TIME : LISTS_BY_LIBRARY;
     for (slab.start[0] = 0; slab.start[0] < rows; slab.start[0] += step) {
@@ -212,9 +188,9 @@ static shl_status measure_lists(shl_located *l, shl_opened *o, const shl_input *
     SHL_TRY(status);
     /* A TIFF may hold any array, and a text may start like a PPM. */
     shl_picture_format format = shl_picture_format_of((shl_value){l->ours.data, l->ours.size});
-    l->holds_picture =
+    l->array->holds_picture =
         form->dtype == SHL_U8 && format != SHL_FORMAT_OTHER && format < SHL_FORMAT_PNM;
-    l->hash = shl_hash_more(l->hash, l->ours.data, l->ours.size);
+    l->array->hash = shl_hash_more(l->array->hash, l->ours.data, l->ours.size);
     return SHL_OK;
 }
 
@@ -227,9 +203,7 @@ static shl_status read_by_library(shl_opened *o, shl_hyperslab slab, shl_bytes *
 
 shl_status shl_locate(shl_located *l, shl_opened *o, const shl_input *input, shl_error *error) {
     const shl_form *form = &o->form;
-    shl_hyperslab all = whole(form);
-    l->memory.size = l->chunks.size = l->longest = l->hash = 0;
-    l->holds_picture = false;
+    shl_hyperslab all = shl_form_whole(form);
     if (count_of(form, &all) == 0)
         return SHL_OK;
     SHL_TRY(shl_opened_check_sources(o, error));
@@ -238,14 +212,14 @@ shl_status shl_locate(shl_located *l, shl_opened *o, const shl_input *input, shl
     if (form->varies)
         return measure_lists(l, o, input, error);
     if (form->route == SHL_ROUTE_DIRECT)
-        return sample_bytes(l, form, input, error);
+        return shl_stored_array_sample(l->array, l->store, input, error);
     bool is_kept = form->route == SHL_ROUTE_MEMORY;
-    shl_bytes *values = is_kept ? &l->memory : &l->ours;
+    shl_bytes *values = is_kept ? &l->array->memory : &l->ours;
     shl_status status = read_by_library(o, is_kept ? all : corner(form, true, 64), values, error);
     if (status == SHL_ERR_DATA && !is_kept) /* the samples there will tell */
         return SHL_OK;
     SHL_TRY(status);
-    l->hash = shl_hash(values->data, values->size);
+    l->array->hash = shl_hash(values->data, values->size);
     return SHL_OK;
 }
 
@@ -271,7 +245,7 @@ shl_status shl_located_check(shl_located *l, shl_opened *o, const shl_input *inp
     for (int i = 0; i < o->form.filter_count; i++)
         if (shl_filter_may_be_misread(&o->form.filters[i]))
             return SHL_OK;
-    for (int is_last = 0; is_last < 2 && l->chunks.size > 0; is_last++) {
+    for (int is_last = 0; is_last < 2 && l->array->chunks.size > 0; is_last++) {
         shl_status status = read_both_ways(l, o, input, is_last, error);
         if (status == SHL_END)
             continue;

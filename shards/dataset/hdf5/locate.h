@@ -5,11 +5,8 @@
 
 /* All zero is empty. It keeps its memory from dataset to dataset. */
 typedef struct shl_located {
-    shl_bytes memory, chunks; /* as an shl_array has them */
-    uint64_t longest;         /* of variable-length elements */
-    uint64_t hash;            /* of some of its bytes */
-    bool holds_picture;
-
+    shl_store *store;
+    shl_stored_array *array; /* that gets what is found; it has the form */
     shl_array_reader reader;
     shl_bytes ours, theirs;
 } shl_located;

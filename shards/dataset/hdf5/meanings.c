@@ -3,39 +3,16 @@
 
 #include <stdio.h>
 
-#include "base/hash.h"
+#include "dataset/formats/attributes.h"
+#include "dataset/formats/coordinates.h"
 #include "dataset/hdf5/attributes.h"
 #include "dataset/hdf5/dimensions.h"
 
-enum {
-    MOST_COORDINATES = 1 << 20, /* of a longer axis, */
-    SPREAD_COORDINATES = 64,    /* so many stand for all */
-    MOST_FLAGS = 1024
-};
-
-static void put_number(shl_bytes *to, double number) {
-    shl_bytes_put(to, &number, sizeof number);
-}
-
-static void put_hash(shl_bytes *to, const char *text, size_t length) {
-    put_number(to, shl_hash_of_name(text, length));
-}
-
-static void read_units(shl_session *s, hid_t dataset, shl_meaning *m) {
-    snprintf(m->units, sizeof m->units, "%s", shl_h5_text(dataset, "units", &s->texts));
-    if (shl_meaning_is_time(m))
-        snprintf(m->calendar, sizeof m->calendar, "%s",
-                 shl_h5_text(dataset, "calendar", &s->texts));
-}
-
-/* The numbers are in place behind the room for it. */
-static void finish(shl_bytes *to, shl_meaning *m) {
-    if (to->failed)
-        return;
-    m->count = (to->size - sizeof *m) / sizeof(double);
-    memcpy(to->data, m, sizeof *m);
-    if (!*m->name && !*m->units && !m->count)
-        to->size = 0;
+/* CF's, or NULL if memory runs out, which `to` then tells. */
+static json_t *read_attributes(hid_t dataset, shl_bytes *to) {
+    json_t *attributes;
+    to->failed |= shl_h5_read_attributes(dataset, shl_cf_attributes, &attributes, NULL) != SHL_OK;
+    return attributes;
 }
 
 /* A member lies within compounds that hold nothing else. */
@@ -47,8 +24,8 @@ static void put_enum(hid_t type, shl_bytes *to) {
         char *name = H5Tget_member_name(type, (unsigned)i);
         H5Tget_member_value(type, (unsigned)i, &value);
         H5Tconvert(inner, H5T_NATIVE_DOUBLE, 1, &value, NULL, H5P_DEFAULT);
-        put_number(to, value);
-        put_hash(to, name, name ? strlen(name) : 0);
+        shl_meaning_put_number(to, value);
+        shl_meaning_put_name(to, name, name ? strlen(name) : 0);
         H5free_memory(name);
     }
     if (inner < 0)
@@ -58,33 +35,22 @@ static void put_enum(hid_t type, shl_bytes *to) {
     H5Tclose(inner);
 }
 
-static void put_flags(shl_opened *o, shl_bytes *to) {
-    double values[MOST_FLAGS];
-    size_t count = shl_h5_read_numbers(o->dataset, "flag_values", values, MOST_FLAGS);
-    if (count == 0 || H5Aexists(o->dataset, "flag_masks") > 0)
-        return;
-    const char *name = shl_h5_text(o->dataset, "flag_meanings", &o->session->texts);
-    for (size_t i = 0; i < count && *(name += strspn(name, " ")); i++, name += strcspn(name, " ")) {
-        put_number(to, values[i]);
-        put_hash(to, name, strcspn(name, " "));
-    }
-}
-
 void shl_read_meaning_of_values(shl_opened *o, shl_bytes *to) {
     shl_meaning m = {0};
     shl_bytes_resize(to, sizeof m);
-    read_units(o->session, o->dataset, &m);
+    shl_meaning_read_units(&m, o->attributes);
     if (o->form.dtype != SHL_BOOL)
         put_enum(o->memory_type, to);
     if (to->size == sizeof m)
-        put_flags(o, to);
-    finish(to, &m);
+        shl_meaning_put_flags(to, o->attributes);
+    shl_meaning_finish(&m, to);
 }
 
-static void put_numbers(hid_t dataset, hid_t space, uint64_t length, shl_bytes *to) {
-    hsize_t count = length > MOST_COORDINATES ? SPREAD_COORDINATES : length;
-    hsize_t step = count > 1 ? (length - 1) / (count - 1) : 1;
-    double *numbers = shl_bytes_extend(to, count * sizeof *numbers), scale = 1, offset = 0;
+static void put_numbers(hid_t dataset, hid_t space, uint64_t length, const json_t *attributes,
+                        shl_bytes *to) {
+    shl_hyperslab kept = shl_meaning_kept_places(length);
+    hsize_t count = (hsize_t)kept.count[0], step = (hsize_t)kept.step[0];
+    double *numbers = shl_bytes_extend(to, count * sizeof *numbers);
     if (!numbers)
         return;
     if (count < length)
@@ -94,27 +60,25 @@ static void put_numbers(hid_t dataset, hid_t space, uint64_t length, shl_bytes *
     if (H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, numbers) < 0)
         to->size -= count * sizeof *numbers;
     H5Sclose(memory);
-    shl_h5_read_numbers(dataset, "scale_factor", &scale, 1);
-    shl_h5_read_numbers(dataset, "add_offset", &offset, 1);
-    for (hsize_t i = 0; i < count; i++)
-        numbers[i] = numbers[i] * scale + offset;
+    shl_meaning_unpack(numbers, count, attributes);
 }
 
-static void put_coordinates(shl_session *s, hid_t dataset, shl_meaning *m, shl_bytes *to) {
+static void put_coordinates(shl_session *s, hid_t dataset, const json_t *attributes, shl_meaning *m,
+                            shl_bytes *to) {
     hsize_t dims[H5S_MAX_RANK] = {1};
     hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
     int rank = H5Sget_simple_extent_dims(space, dims, NULL);
     m->length = dims[0];
     m->is_text = H5Tget_class(type) == H5T_STRING;
-    if (m->is_text && m->length <= MOST_COORDINATES) {
+    if (m->is_text && m->length <= SHL_MOST_COORDINATES) {
         s->texts.size = 0;
         bool is_list = shl_h5_read_texts(dataset, &s->texts) == m->length;
         for (shl_cursor in = {s->texts.data, s->texts.size}; is_list && in.left;) {
             const char *text = shl_cursor_text(&in);
-            put_hash(to, text, strlen(text));
+            shl_meaning_put_name(to, text, strlen(text));
         }
     } else if (!m->is_text && (rank == 0 || rank == 1) && m->length > 0) {
-        put_numbers(dataset, space, m->length, to);
+        put_numbers(dataset, space, m->length, attributes, to);
     }
     H5Tclose(type);
     H5Sclose(space);
@@ -137,8 +101,10 @@ void shl_read_meaning_of_axis(shl_opened *o, int axis, shl_bytes *to) {
         hid_t scale =
             H5Rdereference2(o->dataset, o->session->dataset_access, H5R_OBJECT, &o->scales[axis]);
         if (scale >= 0 && !shl_h5_is_placeholder(o->session, scale)) {
-            read_units(o->session, scale, &m);
-            put_coordinates(o->session, scale, &m, to);
+            json_t *attributes = read_attributes(scale, to);
+            shl_meaning_read_units(&m, attributes);
+            put_coordinates(o->session, scale, attributes, &m, to);
+            json_decref(attributes);
         }
         H5Oclose(scale);
     } else {
@@ -148,15 +114,14 @@ void shl_read_meaning_of_axis(shl_opened *o, int axis, shl_bytes *to) {
         memset(m.name, 0, sizeof m.name);
     if (m.length != (uint64_t)o->form.dims[axis])
         to->size = SHL_MIN(to->size, sizeof m);
-    finish(to, &m);
+    shl_meaning_finish(&m, to);
 }
 
 void shl_read_meaning_of_time(shl_opened *o, shl_bytes *to) {
     shl_path names, path;
     shl_meaning m = {0};
     to->size = 0;
-    snprintf(names.text, sizeof names.text, "%s",
-             shl_h5_text(o->dataset, "coordinates", &o->session->texts));
+    snprintf(names.text, sizeof names.text, "%s", shl_attribute_text(o->attributes, "coordinates"));
     char *rest = NULL, *name = strtok_r(names.text, " ", &rest);
     for (; name && to->size == 0; name = strtok_r(NULL, " ", &rest)) {
         char *slash = H5Iget_name(o->dataset, path.text, sizeof path.text / 2) > 0
@@ -168,11 +133,13 @@ void shl_read_meaning_of_time(shl_opened *o, shl_bytes *to) {
         hid_t dataset = H5Dopen2(o->dataset, path.text, o->session->dataset_access);
         m = (shl_meaning){0};
         snprintf(m.name, sizeof m.name, "%s", name);
-        read_units(o->session, dataset, &m);
+        json_t *attributes = read_attributes(dataset, to);
+        shl_meaning_read_units(&m, attributes);
         if (shl_meaning_is_time(&m) && shl_bytes_resize(to, sizeof m)) {
-            put_coordinates(o->session, dataset, &m, to);
-            finish(to, &m);
+            put_coordinates(o->session, dataset, attributes, &m, to);
+            shl_meaning_finish(&m, to);
         }
+        json_decref(attributes);
         H5Dclose(dataset);
     }
 }

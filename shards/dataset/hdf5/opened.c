@@ -6,11 +6,11 @@
 #include "base/limits.h"
 #include "base/size.h"
 #include "dataset/chunked/filters.h"
+#include "dataset/formats/attributes.h"
+#include "dataset/hdf5/attributes.h"
 #include "dataset/hdf5/dimensions.h"
 
 #define LARGEST_CHUNK ((size_t)1 << 31)
-#define MOST_CHUNKS ((size_t)1 << 28)
-#define LARGEST_ARRAY ((size_t)1 << 56)
 
 /* A placeholder's own values mean nothing. */
 static shl_status open_variable(shl_opened *o, hid_t place, const char *path, shl_error *error) {
@@ -61,7 +61,7 @@ static shl_status read_shape(shl_opened *o, bool is_as_stored, shl_error *error)
         form->dims[axis] = (int64_t)dims[axis];
         form->chunk[axis] = (int64_t)SHL_MAX(form->is_chunked ? chunk[axis] : dims[axis], 1);
     }
-    return size > LARGEST_ARRAY
+    return size > SHL_LARGEST_ARRAY
                ? SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "it is above the limit of 64 PiB")
                : SHL_OK;
 }
@@ -131,7 +131,7 @@ static void read_storage(shl_opened *o) {
     else if (H5Pget_external_count(o->creation) > 0)
         shl_form_needs_library(form, "its bytes lie in other files");
     else if (form->is_chunked && (shl_form_chunk_size(form) >= LARGEST_CHUNK ||
-                                  shl_form_chunk_count(form) > MOST_CHUNKS))
+                                  shl_form_chunk_count(form) > SHL_MOST_CHUNKS))
         shl_form_needs_library(form, "it has chunks of 2 GiB, or more than 2^28 of them");
     if (!form->varies)
         return;
@@ -169,7 +169,8 @@ shl_status shl_opened_init(shl_opened *o, shl_session *session, hid_t place,
     SHL_TRY(read_filters(o, error));
     if (form->filter_count > 0)
         SHL_TRY(shl_limit_check(SHL_LIMIT_CHUNK_BYTES, shl_form_chunk_size(form), error));
-    shl_opened_read_packing(o);
+    SHL_TRY(shl_h5_read_attributes(o->dataset, shl_cf_attributes, &o->attributes, error));
+    shl_read_packing(form, o->attributes, true);
     if (o->layout == H5D_COMPACT && form->route == SHL_ROUTE_DIRECT)
         form->route = SHL_ROUTE_MEMORY;
     if (form->route != SHL_ROUTE_DIRECT) {
@@ -185,6 +186,8 @@ void shl_opened_close(shl_opened *o) {
         if (ids[i] > 0)
             H5Idec_ref(ids[i]);
     o->creation = o->memory_type = o->type = o->dataset = 0;
+    json_decref(o->attributes);
+    o->attributes = NULL;
 }
 
 shl_status shl_h5_file_name(hid_t object, char *name, size_t capacity, shl_error *error) {

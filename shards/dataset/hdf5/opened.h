@@ -1,15 +1,8 @@
 /* An open dataset with its form, and reading it through H5Dread. */
 #pragma once
 
-#include "dataset/chunked/read.h"
+#include "dataset/formats/format.h"
 #include "dataset/hdf5/types.h"
-
-/* What of a dataset is wanted. */
-typedef struct shl_wanted {
-    const char *path, *member;
-    bool avoids_direct;
-    bool is_as_stored; /* also if that is less than its unlimited dimension */
-} shl_wanted;
 
 typedef struct shl_opened {
     shl_session *session;
@@ -18,11 +11,13 @@ typedef struct shl_opened {
     size_t dense_size;   /* of an element that H5Dread gives */
     bool is_placeholder; /* if it has failed for that */
     shl_form form;
+    json_t *attributes;              /* CF's */
     int64_t extent[SHL_MAX_RANK];    /* that is stored */
     hobj_ref_t scales[SHL_MAX_RANK]; /* of its axes, or 0 */
 } shl_opened;
 
-/* SHL_END if there is no such dataset. Close it also if this fails. */
+/* The path starts at `place`, whatever the group. SHL_END if there is no such dataset. Close it
+ * also if this fails. */
 shl_status shl_opened_init(shl_opened *opened, shl_session *session, hid_t place,
                            const shl_wanted *wanted, shl_error *error);
 void shl_opened_close(shl_opened *opened);
@@ -41,9 +36,3 @@ shl_status shl_opened_check_sources(shl_opened *opened, shl_error *error);
 
 /* The name of the file that holds it, which a link may have led to. */
 shl_status shl_h5_file_name(hid_t object, char *name, size_t capacity, shl_error *error);
-
-/* Part of shl_opened_init. */
-void shl_opened_read_packing(shl_opened *opened);
-
-/* What netCDF gives where nothing was written, or NaN for a type that it lacks. */
-double shl_default_fill(shl_dtype dtype);

@@ -41,9 +41,6 @@ static shl_status explain(shl_session *s, const char *path, const char *cause, s
     uint64_t size = input.source->identity.size;
     shl_input_read(&input, start, SHL_MIN(size, sizeof start), 0, NULL);
     shl_source_close(input.source);
-    if (memcmp(start, "CDF", 3) == 0)
-        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
-                        "this is classic netCDF, not HDF5; convert it with `nccopy -k nc4`");
     if (strstr(cause, "truncated"))
         return SHL_FAIL(error, SHL_ERR_DATA, "it is cut short; copy it again (%s)", cause);
     if (!strstr(cause, "signature not found"))
@@ -52,7 +49,8 @@ static shl_status explain(shl_session *s, const char *path, const char *cause, s
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "this MATLAB file is not HDF5; save it with -v7.3");
     return SHL_FAIL(error, SHL_ERR_DATA,
-                    size ? "not an HDF5 file; `shardline pack` takes other kinds" : "it is empty");
+                    size ? "not an HDF5 file, netCDF or .npy; `shardline pack` takes other kinds"
+                         : "it is empty");
 }
 
 shl_status shl_session_open_file(shl_session *s, const char *path, hid_t *file, shl_error *error) {

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/size.h"
+#include "dataset/formats/stored_array.h"
 #include "write/hdf5_file.h"
 
 enum {
@@ -23,15 +24,6 @@ void shl_form_needs_library(shl_form *form, const char *format, ...) {
     vsnprintf(form->reason, sizeof form->reason, format, arguments);
     va_end(arguments);
     form->route = SHL_ROUTE_LIBRARY;
-}
-
-static shl_status add_axis(shl_form *form, size_t length, shl_error *error) {
-    if (form->rank + 1 >= SHL_MAX_RANK) /* a variable-length element needs one more */
-        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "it has more than the limit of %d axes",
-                        SHL_MAX_RANK - 1);
-    form->dims[form->rank] = form->chunk[form->rank] = (int64_t)length;
-    form->rank++;
-    return SHL_OK;
 }
 
 static bool has_fields(hid_t type, size_t exponent_bits) {
@@ -139,7 +131,7 @@ static shl_status read_number(hid_t type, shl_form *form, hid_t *memory, shl_err
     if (is_enum && is_plain && form->dtype <= SHL_I8 && is_bool(type))
         form->dtype = SHL_BOOL;
     form->is_complex = is_pair && (form->dtype == SHL_F32 || form->dtype == SHL_F64);
-    return is_pair ? add_axis(form, 2, error) : SHL_OK;
+    return is_pair ? shl_form_add_axis(form, 2, error) : SHL_OK;
 }
 
 static shl_status read_scalar(hid_t type, shl_form *form, hid_t *memory, shl_error *error) {
@@ -150,7 +142,7 @@ static shl_status read_scalar(hid_t type, shl_form *form, hid_t *memory, shl_err
     form->dtype = SHL_U8;
     form->is_text = kind == H5T_STRING;
     form->varies = form->is_text && H5Tis_variable_str(type) > 0;
-    return form->varies ? SHL_OK : add_axis(form, H5Tget_size(type), error);
+    return form->varies ? SHL_OK : shl_form_add_axis(form, H5Tget_size(type), error);
 }
 
 static shl_status read_leaf(hid_t type, shl_form *form, hid_t *memory, shl_error *error) {
@@ -160,7 +152,7 @@ static shl_status read_leaf(hid_t type, shl_form *form, hid_t *memory, shl_error
     hsize_t dims[H5S_MAX_RANK];
     int count = kind == H5T_ARRAY ? H5Tget_array_dims2(type, dims) : 0;
     for (int i = 0; i < count; i++)
-        SHL_TRY(add_axis(form, dims[i], error));
+        SHL_TRY(shl_form_add_axis(form, dims[i], error));
     hid_t inner = H5Tget_super(type);
     shl_status status = read_scalar(inner, form, memory, error);
     H5Tclose(inner);

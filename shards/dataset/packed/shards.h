@@ -29,6 +29,10 @@ static inline _Atomic(shl_index *) *shl_shards_entry(const shl_shards *d, size_t
     return &d->indexes[shard * d->manifest.column_count + column];
 }
 
+static inline bool shl_folder_holds_shards(const char *folder) {
+    return shl_address_holds(folder, SHL_MANIFEST_NAME);
+}
+
 /* It reads in a dry run too. */
 shl_status shl_shards_index(shl_shards *shards, size_t shard, size_t column, shl_io *io,
                             const shl_index **index, shl_error *error);

@@ -1,4 +1,4 @@
-/* Every dataset of a file, without reading any. It switches HDF5's error printer off itself. */
+/* Every array of a store, without reading any. */
 #pragma once
 
 #include "base/bytes.h"
