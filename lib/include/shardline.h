@@ -265,7 +265,7 @@ SHL_API shl_status shl_writer_commit(shl_writer *writer, shl_error *error);
 /* Frees the writer. Closing rank 0's without a commit discards what all ranks wrote. */
 SHL_API void shl_writer_close(shl_writer *writer);
 
-/* ---- Dataset: shards, your own HDF5 files, or a feed. Any thread may call these at any time. - */
+/* ---- Dataset: shards, your own files, or a feed. Any thread may call these at any time. ------ */
 
 typedef struct shl_dataset_info {
     uint64_t samples;

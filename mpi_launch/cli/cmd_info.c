@@ -1,4 +1,4 @@
-/* shardline info: describes a dataset, or lists what an HDF5 file holds. */
+/* shardline info: describes a dataset, or lists the arrays of a file or store. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -131,9 +131,9 @@ int cmd_info(char **arguments) {
     data_table(&data, options + 1);
     arg_command command = {
         "info", "DATA...",
-        "Describes shards, from their manifest, or the samples that a description makes of HDF5 "
+        "Describes shards, from their manifest, or the samples that a description makes of your "
         "files.\n"
-        "Of an HDF5 file without one, it lists the datasets and suggests a command.",
+        "Of HDF5, netCDF, Zarr or .npy without one, it lists the datasets and suggests a command.",
         "shardline info photos.shards", options};
     data_describe(&data, &command, arguments, args_parse(&command, arguments));
     shl_error error;

@@ -239,7 +239,7 @@ int cmd_pack(char **arguments) {
         "a folder, with or without a folder per class; tar or zip archives of "
         "one; WebDataset tars; a list\n"
         "in CSV, TSV or lines of `path label`; .npy or .npz files; or with a "
-        "description, HDF5 files.\n"
+        "description, HDF5, netCDF or Zarr.\n"
         "Under mpirun or srun, the ranks share the work. After a kill, the same command goes on.",
         "shardline pack photos photos.shards", options};
     size_t sources = args_parse(&command, arguments) - 1;

@@ -242,7 +242,7 @@ int cmd_stage(char **arguments) {
     };
     arg_command command = {
         "stage", "DATA... DIR",
-        "Copies a folder of shards, or HDF5 files, into DIR on each node of the job. The nodes "
+        "Copies a folder of shards, or your own files, into DIR on each node of the job. The nodes "
         "read\n"
         "each file once between them, and spread it by MPI. Copies that are up to date are kept.\n"
         "Name also the files that others link to.",

@@ -1,4 +1,4 @@
-/* DATA, as several subcommands take it: folders of shards, or HDF5 files with a description. */
+/* DATA, as several subcommands take it: folders of shards, or any files with a description. */
 #pragma once
 
 #include "cli/args.h"

@@ -13,7 +13,7 @@ static const struct {
 } commands[] = {
     {"sample", cmd_sample, "write a small folder of generated pictures to try things on"},
     {"pack", cmd_pack, "turn folders, archives, lists, arrays or HDF5 files into shards"},
-    {"info", cmd_info, "describe a dataset, or list what an HDF5 file holds"},
+    {"info", cmd_info, "describe a dataset, or list the arrays of a file or store"},
     {"stats", cmd_stats, "compute each channel's mean, deviation and range"},
     {"verify", cmd_verify, "check every byte of a dataset"},
     {"stage", cmd_stage, "copy data to each node's own disk, reading it once"},

@@ -1,6 +1,6 @@
 """Runs the manual's commands and examples as they are written, and follows its links.
 
-Those that build or install, submit or measure have their own tests, as have the HDF5 recipes.
+Those that build or install, submit or measure have their own tests, as have the recipes.
 """
 
 import json
@@ -21,7 +21,7 @@ ELSEWHERE = re.compile(r"setup\.sh|cmake |pip |pkg-config|tests/|slurm/submit|hy
 
 
 def blocks(language):
-    for page in (page for page in PAGES if page.name != "hdf5-recipes.md"):
+    for page in (page for page in PAGES if not page.name.endswith("-recipes.md")):
         for found in re.finditer(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M):
             line = found.string.count("\n", 0, found.start()) + 1
             yield pytest.param(found[1], id=f"{page.name}:{line}")

@@ -2,48 +2,21 @@
 
 import io
 import json
-import re
-import shlex
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from commands import ROOT, assert_same_rows, dump, read_dump, shardline
+from commands import assert_same_rows, dump, read_dump, shardline
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from recipes import follow_recipe, followed_in, sections
 
-SECTIONS = {
-    section.split("\n", 1)[0]: section
-    for section in (ROOT / "docs/hdf5-recipes.md").read_text().split("\n## ")[1:]
-}
 random = np.random.default_rng(5)
 
 
-@pytest.fixture
-def follow(tmp_path):
-    def run(title):
-        """Returns the dump folder of each `run`."""
-        dumps = []
-        for kind, name, body in re.findall(r"```(\w+) ?(\S*)\n(.*?)```", SECTIONS[title], re.S):
-            if kind == "json":
-                (tmp_path / name).write_text(body)
-                continue
-            for line in body.replace("\\\n", "").splitlines():
-                command, _, output = line.partition(" > ")
-                words = shlex.split(command)
-                ranks = words[2] if words[0] == "mpirun" else None
-                arguments = words[words.index("shardline") + 1 :]
-                if arguments[0] == "run":
-                    dumps.append(tmp_path / f"dump-{len(dumps)}")
-                    arguments += ["--dump", dumps[-1]]
-                result = shardline(*arguments, ranks=ranks)
-                assert result.stderr == ""
-                if output:
-                    (tmp_path / output).write_text(result.stdout)
-        return dumps
-
-    return run
+def follow(title):
+    return follow_recipe("hdf5-recipes.md", title)
 
 
 def write(path, arrays, **options):
@@ -61,11 +34,10 @@ def by_id(folder):
 
 
 def test_every_recipe_has_a_test():
-    source = (ROOT / "tests/cli/test_hdf5_recipes.py").read_text()
-    assert set(re.findall(r'follow\("(.*?)"\)', source)) - {"(.*?)"} == set(SECTIONS)
+    assert followed_in(__file__) == set(sections("hdf5-recipes.md"))
 
 
-def test_rows(follow, tmp_path):
+def test_rows(tmp_path):
     x = random.integers(0, 256, (40, 96, 96, 3), np.uint8)
     y = random.integers(0, 2, (40, 1, 1, 1), np.uint8)
     write("train_x.h5", {"x": x})
@@ -81,7 +53,7 @@ def test_rows(follow, tmp_path):
     assert_array_equal(rows["fields/y"], y)
 
 
-def test_a_file_per_sample(follow):
+def test_a_file_per_sample():
     data = random.normal(280, 30, (3, 96, 1152, 16)).astype("f4")
     labels = random.integers(0, 3, (3, 96, 1152)).astype("f4")
     for i in range(3):
@@ -96,7 +68,7 @@ def test_a_file_per_sample(follow):
     assert list(rows["name"]) == [f"train/data-{i}.h5" for i in range(3)]
 
 
-def test_volumes(follow, tmp_path):
+def test_volumes(tmp_path):
     x = random.geometric(0.02, (3, 80, 128, 64, 4)).astype("i2") - 1
     y = random.random((3, 4), "f4")
     for i, options in enumerate([{}, {"compression": 1}, {"compression": 1, "shuffle": True}]):
@@ -115,7 +87,7 @@ def write_years(lengths, width):
     return years
 
 
-def test_time_windows(follow):
+def test_time_windows():
     years = write_years([30, 28, 32], 4)
     mean, std = random.random((2, 1, 6, 1, 1), "f4") + 1
     np.save("global_means.npy", mean)
@@ -142,7 +114,7 @@ def slabs_of(folder, name):
     return [file[name][...] for file in files]
 
 
-def test_slabs(follow, tmp_path):
+def test_slabs(tmp_path):
     years = write_years([4, 3], 20)
     [square] = follow("Slabs: ERA5, domain-parallel")
     ids = slabs_of(square, "id")
@@ -170,7 +142,7 @@ def test_slabs(follow, tmp_path):
     assert sorted([*ids[0], *ids[2]]) == sorted([*ids[1], *ids[3]]) == list(range(5))
 
 
-def test_trajectories(follow):
+def test_trajectories():
     pressure, viscosity = random.random((3, 9, 8, 8), "f4"), random.random(3)
     write("well.hdf5", {"t0_fields/pressure": pressure, "scalars/viscosity": viscosity})
     runs = [random.random((12 + i, 16, 16, 2), "f4").round(1) for i in range(3)]
@@ -188,7 +160,7 @@ def test_trajectories(follow):
     assert bench["name"][-1] == "diffusion.h5:/0002[3]"
 
 
-def test_pictures(follow, pictures, tmp_path):
+def test_pictures(pictures, tmp_path):
     files = [path.read_bytes() for path in sorted(pictures.glob("*/*"))]
     with h5py.File("ilsvrc2012.hdf5", "w") as file:
         images = file.create_dataset("encoded_images", (26,), h5py.vlen_dtype("u1"))
@@ -209,7 +181,7 @@ def test_pictures(follow, pictures, tmp_path):
     assert_same_rows(dump("shards", tmp_path / "b", "--image", "train"), direct)
 
 
-def test_slices(follow):
+def test_slices():
     volumes = [
         random.normal(size=(slices, 2, 640, width, 2)).astype("f4").view("c8")[..., 0]
         for slices, width in [(2, 372), (3, 368), (1, 321)]
@@ -224,7 +196,7 @@ def test_slices(follow):
 
 
 @pytest.mark.parametrize("dtype", ["u2", "u4"])
-def test_tokens(follow, dtype):
+def test_tokens(dtype):
     tokens = random.integers(0, np.iinfo(dtype).max, 5 * 1024 + 1024, dtype)
     write("tokens.h5", {"tokens": tokens})
     rows = by_id(*follow("Tokens"))

@@ -152,6 +152,26 @@ static shl_status load_files(void) {
     return load(dataset, &s);
 }
 
+static shl_status load_stores(void) {
+    shl_files_options options;
+    shl_files_options_init(&options, sizeof options);
+    options.paths = (const char *[]){"s.zarr"};
+    options.path_count = 1;
+    options.description =
+        "{\"patch\": {\"shape\": [2], \"foreground\": {\"field\": \"x\", \"chance\": 1}}, "
+        "\"continuous\": true,"
+        "\"fields\": {\"x\": {\"path\": [\"x\", \"x\"], \"patch\": true, \"at\": {\"n\": [\"b\", "
+        "\"a\"]}}, \"a\": {\"path\": \"x\", \"attribute\": \"a\"},"
+        "\"packed\": {\"files\": \"numbers\", \"path\": \"x\", \"select\": \"1:\"}, \"classic\": "
+        "{\"files\": \"a.nc\", \"path\": \"v\"}}}";
+    shl_dataset *dataset;
+    setup s;
+    setup_init(&s, 4, 2);
+    s.loader.reads = 2;
+    SHL_TRY(shl_dataset_open_files(&options, &dataset, &error));
+    return load(dataset, &s);
+}
+
 static shl_status write_sample_list(const shl_sample_list *sample_list) {
     shl_field fields[4];
     shl_writer_options options = numbers_options(1000);
@@ -220,7 +240,27 @@ static shl_status pack_archives(void) {
     return load_plainly("out", NULL);
 }
 
+#define PUT(path, text) OK(shl_file_write(path, text, sizeof(text) - 1, false, &error))
+
+static void make_stores(void) {
+    OK(shl_folder_make("s.zarr/x", &error));
+    OK(shl_folder_make("s.zarr/n", &error));
+    PUT("s.zarr/.zgroup", "{\"zarr_format\": 2}");
+    PUT("s.zarr/x/.zarray", "{\"zarr_format\": 2, \"shape\": [12, 2], \"chunks\": [12, 2], "
+                            "\"dtype\": \"|u1\", \"order\": \"F\"}");
+    PUT("s.zarr/x/.zattrs", "{\"_ARRAY_DIMENSIONS\": [\"t\", \"n\"], \"a\": [1, 2]}");
+    PUT("s.zarr/x/0.0", "abcdefghijklmnopqrstuvwx");
+    PUT("s.zarr/n/.zarray", "{\"zarr_format\": 2, \"shape\": [2], \"chunks\": [2], \"dtype\": "
+                            "\"<U1\", \"order\": \"C\"}");
+    PUT("s.zarr/n/0", "a\0\0\0b\0\0\0");
+    /* A dimension t of 12, no attributes, and the bytes v(t) at 80. */
+    PUT("a.nc", "CDF\1\0\0\0\0\0\0\0\12\0\0\0\1\0\0\0\1t\0\0\0\0\0\0\14\0\0\0\0\0\0\0\0"
+                "\0\0\0\13\0\0\0\1\0\0\0\1v\0\0\0\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\14"
+                "\0\0\0\120abcdefghijkl");
+}
+
 static void make_inputs(void) {
+    make_stores();
     shl_dataset_close(make_numbers("numbers", 12, 500));
     uint8_t pixels[40 * 24 * 3];
     for (size_t i = 0; i < sizeof pixels; i++)
@@ -253,10 +293,14 @@ static void make_inputs(void) {
     H5Fclose(h5);
 }
 
-static shl_status (*const jobs[])(void) = {
-    sample_with_weights, read_ahead_through_caches, load_feeds,
-    load_files,          pack_and_mix_pictures,     pack_list,
-    pack_archives};
+static shl_status (*const jobs[])(void) = {sample_with_weights,
+                                           read_ahead_through_caches,
+                                           load_feeds,
+                                           load_files,
+                                           pack_and_mix_pictures,
+                                           pack_list,
+                                           pack_archives,
+                                           load_stores};
 
 START_TEST(each_allocation_and_thread_start_fails_in_turn) {
     make_inputs();

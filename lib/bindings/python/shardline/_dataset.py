@@ -1,4 +1,4 @@
-"""Shards, or your own HDF5 files."""
+"""Shards, or your own files."""
 
 import ctypes as c
 import json
@@ -38,7 +38,7 @@ def _info_of(handle: c.c_void_p) -> Any:
 
 
 def _open_part(paths: tuple[StrPath, ...], files: Any, ranks: Ranks) -> c.c_void_p:
-    """HDF5 files with these options; or without any, one folder of shards."""
+    """Files with these options; or without any, one folder of shards."""
     with ranks._agreeing("open the dataset"):
         names = b"\0".join(map(encode, paths))
     if not files:
