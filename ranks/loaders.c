@@ -51,6 +51,7 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
     SHL_TRY(
         shl_group_agree(group, open_here(group, dataset, options, loader, error), opening, error));
     const shl_loader_info *info = shl_loader_get_info(*loader);
+    const shl_dataset_info *data = shl_dataset_get_info(dataset);
     shl_loader_options o;
     shl_loader_options_init(&o, sizeof o);
     SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_loader_options", error));
@@ -60,6 +61,8 @@ static shl_status open_loader(shl_group *group, shl_dataset *dataset,
         {"the dataset's fingerprint", info->fingerprint},
         {"the global batch", info->global_batch},
         {"the replicas", (uint64_t)info->replicas},
+        {"the slab of their data-parallel group",
+         info->replicas % data->slabs ? (uint64_t)data->slab : 0},
         {"the seed", info->seed},
         {"the shuffle", info->shuffle},
         {"the tail (drop_last)", info->tail},

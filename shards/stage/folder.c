@@ -93,6 +93,12 @@ static bool has_copy(const shl_stage_folder *f, const shl_stage_item *item) {
     return shl_mark_read(f->path, item->name, &key) == SHL_STAGED && key == item->key;
 }
 
+/* A Zarr array opens without its chunks, so its metadata is there only while all of those are. */
+static bool comes_last(const shl_stage_item *item) {
+    const char *slash = strrchr(item->name, '/');
+    return slash && (strcmp(slash, "/.zarray") == 0 || strcmp(slash, "/zarr.json") == 0);
+}
+
 static void remove_if_unwanted(const shl_stage_folder *f, const char *name) {
     const shl_stage_item *item = shl_stage_plan_find(f->plan, name);
     if (!item || !shl_stage_item_is_for(item, f->node) || !has_copy(f, item))
@@ -131,6 +137,12 @@ shl_status shl_stage_folder_clear(shl_stage_folder *f, shl_error *error) {
     if (!f->has_lock)
         return SHL_OK;
     remove_if_unwanted(f, SHL_MANIFEST_NAME);
+    const shl_stage_item *items = f->plan->items, *end = items + f->plan->count, *lacking = items;
+    while (lacking < end && has_copy(f, lacking))
+        lacking++;
+    for (const shl_stage_item *item = items; lacking < end && item < end; item++)
+        if (comes_last(item))
+            shl_mark_remove(f->path, item->name);
     SHL_TRY(for_each_in(f, SHL_MARKS, "", remove_if_unwanted, error));
     return for_each_in(f, WORK, "", remove_work, error);
 }
@@ -166,7 +178,7 @@ shl_status shl_stage_folder_store(shl_stage_folder *f, const shl_stage_chunk *ch
     status = shl_file_finish(fd, path.text, false, status, error);
     if (is_full)
         shl_error_append(error, "; --parts gives each node only its part");
-    if ((*missing -= chunk->size) == 1)
+    if ((*missing -= chunk->size) == 1 && !comes_last(&f->plan->items[chunk->item]))
         shl_bytes_put(&f->whole, &chunk->item, sizeof chunk->item);
     return status == SHL_OK && f->whole.failed ? SHL_FAIL_MEMORY(error) : status;
 }
@@ -198,6 +210,9 @@ shl_status shl_stage_folder_finish(shl_stage_folder *f, shl_error *error) {
 
 shl_status shl_stage_folder_commit(shl_stage_folder *f, shl_error *error) {
     const shl_stage_plan *plan = f->plan;
+    for (size_t i = 0; i < plan->count; i++)
+        if (f->missing[i] == 1 && comes_last(&plan->items[i]))
+            SHL_TRY(finish(f, i, error));
     if (!shl_stage_plan_has_shards(plan) || !f->has_lock)
         return SHL_OK;
     shl_path path;

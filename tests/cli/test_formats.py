@@ -246,3 +246,16 @@ def test_pictures_pass_through_and_shuffled_shards_have_no_steps(shards, tmp_pat
     assert "pack them with --no-shuffle" in refusal(shards, {"fields": {"label": {"steps": "0:2"}}})
     assert "has no field x; it has: image label" in refusal(shards, PLAIN)
     assert len(run(shards, {"fields": {"label": "/fields/label"}})["id"]) == 26  # as HDF5 files
+
+
+def test_a_ragged_field_of_shards_leaves_the_samples_as_they_are():
+    Path("v").mkdir()
+    for number in range(7):
+        np.savez(f"v/{number}.npz", x=np.arange(number + 1), y=number)
+    shardline("pack", "v", "d", "--ragged", "x", "--no-shuffle")
+    fields = {"x": {}, "last": {"path": "x", "select": "-1"}, "y": {}, "row": {"index": "row"}}
+    rows = run("d", {"stride": 2, "range": [1, None], "fields": fields})
+    assert rows["y"].tolist() == rows["row"].tolist() == rows["last"].tolist() == [1, 3, 5]
+    windows = {"fields": {"x": {}, "y": {"steps": "0:2"}}}
+    assert "next sample of shards" in refusal("d", windows)
+    assert run("d", windows | {"continuous": True})["y"].tolist() == [[i, i + 1] for i in range(6)]

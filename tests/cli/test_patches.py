@@ -214,3 +214,29 @@ def test_a_grid_can_be_packed_but_no_draw():
 def test_a_bad_patch_names_its_key(patch, fields, cause):
     volumes([(9, 8)])
     assert cause in refusal("v", describe(patch, fields))
+
+
+def test_slabs_of_a_finer_field_cover_the_same_ground():
+    x, y = volumes([(9,)], scale=3)[0]
+    fields = {name: {**CUT[name], "slab": True} for name in "xy"}
+    description = describe({"shape": [5]}, fields) | {"slabs": [{"parts": 2, "halo": 1}]}
+    rows = run("v", description, "--slab", 1)
+    start = rows["origin"][0, 0]
+    assert_array_equal(rows["y"][0], [*y[start + 1 : start + 5], 0])
+    assert_array_equal(rows["x"][0, :, :12], x[:, 3 * start + 3 : 3 * start + 15])
+    assert rows["x"].shape[-1] == 15
+
+
+def test_the_foreground_of_a_stack_is_that_of_all_entries():
+    write("a.h5", a=np.zeros(99), b=np.arange(99) == 70)
+    patch = {"shape": [3], "foreground": {"field": "y", "chance": 1}}
+    fields = {"y": {"path": ["a", "b"], "patch": True, "dtype": "u8"}}
+    assert set(run("a.h5", describe(patch, fields), "--epochs", 5)["origin"].flat) == {69}
+
+
+def test_the_foreground_follows_the_step_size():
+    write("a.h5", y=np.eye(12, dtype="u1"))
+    patch = {"shape": [1], "foreground": {"field": "y", "chance": 1}}
+    fields = {"y": {"patch": True, "steps": 1}}
+    description = {"step_size": "1:4", "patch": patch, "fields": fields}
+    assert run("a.h5", description, "--epochs", 9)["y"].all()

@@ -208,3 +208,81 @@ def test_a_slab_of_longitudes_is_read_in_spans(tmp_path):
     within = pretending(tmp_path / "t", log=tmp_path / "log")
     report("run", "t", *flags(description), "--slab", 1, "--batch", 2, "--reads", 32, within=within)
     assert 16 < take_counts(tmp_path / "log")["reads"] < 2000  # of 92,160 runs
+
+
+WINDOWS = {"continuous": True, "fields": {"u": {"path": "u", "steps": "0:2"}}}
+
+
+@pytest.mark.parametrize("kept", [[0, 1, 2, 4, 5, 6], [0, 1, 2, 2, 3, 4], [0, 1, 2, 1, 3, 4]])
+def test_uneven_steps_within_a_file_get_a_warning(kept):
+    weather().isel(time=kept).to_netcdf("a.nc")
+    run("a.nc", WINDOWS, warns="a.nc: /u: its time 3 comes")
+
+
+def test_gaps_side_by_side_get_a_warning():
+    split(weather().isel(time=[0, 1, 2, 3, 5, 7, 8, 9]), "all", range(1, 8))
+    run("w", WINDOWS, warns="all_4.nc: /u: its time 0 comes")
+
+
+@pytest.mark.parametrize("more", [{}, {"groups": "*"}])
+def test_without_dates_the_numbers_in_names_give_the_order(more):
+    if more:
+        write("w/a.h5", **{f"step{t}/u": [t] for t in range(12)})
+    for t in range(0 if more else 12):
+        write(f"w/step{t}.h5", u=[t])
+    assert run("w", WINDOWS | more)["u"].tolist() == [[t, t + 1] for t in range(11)]
+
+
+def test_files_without_dates_that_are_paired_amiss_get_a_warning():
+    for name in ("u_1", "u_2", "u_3", "v_1", "v_3", "v_4"):
+        write(f"w/{name}.h5", **{name[0]: [1, 2]})
+    run("w", {"continuous": True, "fields": {"u": "u", "v": "v"}}, warns="v_3.h5: /v goes with")
+
+
+def test_a_year_without_quotes_gets_a_warning():
+    weather().to_netcdf("a.nc")
+    run("a.nc", {"range": [0, 2000], "fields": {"u": "u"}}, warns='write "2000-01-01"')
+    run("a.nc", {"range": [0, 3000], "fields": {"u": "u"}})
+    assert "do the dates" in refusal("a.nc", {"range": ["2001", None], "fields": {"u": "u"}})
+
+
+@pytest.mark.parametrize("continuous", [True, False])
+def test_coordinates_beside_a_file_for_each_variable(continuous):
+    data = weather()
+    for name in ("t2m", "u", "v"):
+        split(data[[name]], name, [9])
+    time = {"units": "hours since 1999-12-29"}
+    fields = {"time": time, "lat": {"static": True}, "u": "u", "v": "v"}
+    rows = run("w", {"continuous": continuous, "fields": fields}, warns="passed over 2 of 6")
+    assert_array_equal(rows["time"], np.arange(23) * 6)
+    assert_array_equal(rows["v"], data.v)
+    assert_array_equal(rows["lat"][-1], data.lat)
+    data.drop_vars("u").isel(time=slice(9, None))[["t2m"]].to_netcdf("w/u_1.nc")
+    assert "u_1.nc" in refusal("w", {"fields": fields})
+
+
+def at(coordinates, name, wanted):
+    xr.Dataset({"x": (("n", name), [coordinates])}, {name: coordinates}).to_netcdf("a.nc")
+    return {"fields": {"x": {"at": {name: wanted}, "unpack": False}}}
+
+
+@pytest.mark.parametrize(
+    ("first", "ends", "expected"),
+    [
+        (0, (-60, 30), [300, 330, 0, 30]),
+        (0, (300, 30), [300, 330, 0, 30]),
+        (0, (-100, -50), [270, 300]),
+        (0, (0, 360), range(0, 360, 30)),
+        (-180, (120, 220), [120, 150, -180, -150]),
+    ],
+)
+def test_longitudes_go_eastward_round_the_globe(first, ends, expected):
+    description = at(np.arange(first, first + 360, 30.0), "lon", {"from": ends[0], "to": ends[1]})
+    assert run("a.nc", description)["x"].tolist() == [list(expected)]
+
+
+def test_a_coordinate_is_not_taken_for_its_neighbour():
+    large = 2_000_000_000 + np.arange(0, 8, 2)
+    assert run("a.nc", at(large, "id", int(large[2])))["x"] == large[2]
+    assert "its axis is" in refusal("a.nc", at(large, "id", int(large[2]) + 1))
+    assert run("a.nc", at(np.arange(-0.3, 0.3, 0.1), "depth", 0))["x"] == pytest.approx(0)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import numcodecs
@@ -261,3 +262,52 @@ def test_what_is_not_there_or_not_json():
     assert "s.zarr: /y: there is no such dataset" in refusal("s.zarr", {"fields": {"y": {}}})
     change("s.zarr/x/zarr.json", lambda text: text[:-9])
     assert "s.zarr: /x: zarr.json: line 1" in refusal("s.zarr", PLAIN)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"dtype": "u8", "fill_value": 2**64 - 2}, 2**64 - 2),
+        ({"dtype": "U3", "fill_value": "né"}, list("né".encode())),
+        ({"dtype": ">U3", "fill_value": "né"}, list("né".encode())),
+        ({"dtype": str, "fill_value": "né"}, list("né".encode())),
+    ],
+)
+def test_fill_values_keep_every_digit_and_letter(options, expected):
+    zarr.open_group("s.zarr").create("x", shape=2, **options)
+    assert run("s.zarr", {"fields": {"x": {"sparse": True}}})["x"][1].tolist() == expected
+
+
+def test_lost_coordinates_and_links_that_lead_nowhere_or_back():
+    data = xr.Dataset({"x": (("n", "level"), VALUES[0])}, {"level": np.arange(10)})
+    data.to_zarr("s.zarr", encoding={"level": {"chunks": 5}})
+    Path("s.zarr/level/1").rename("kept")
+    assert "coordinate level: it lacks files" in refusal("s.zarr", PLAIN)
+    Path("s.zarr/level/1").symlink_to("gone")
+    assert "level/1 is a link that leads nowhere" in refusal("s.zarr", PLAIN)
+    shutil.rmtree("s.zarr/level")
+    Path("s.zarr/again").symlink_to(".")
+    assert "does a link lead back?" in shardline("info", "s.zarr", status=1).stderr
+
+
+def test_how_a_stack_is_stored_does_not_count_in_the_fingerprint():
+    write_array("s.zarr/x", VALUES, [2, 4, 6])
+    stacks = [
+        {"fields": {"x": {"path": [{"path": "x"} | more]}}} for more in ({}, {"sparse": True})
+    ]
+    assert len({report("info", "s.zarr", *flags(stack))["fingerprint"] for stack in stacks}) == 1
+
+
+def test_a_copy_that_stopped_short_does_not_open():
+    write_array("s.zarr/x", VALUES, [2, 4, 6])
+    shardline("stage", "s.zarr", "local")
+    shutil.rmtree("s.zarr/x")
+    write_array("s.zarr/x", VALUES + 1, [2, 4, 6])
+    shutil.rmtree("local/s.zarr/x/c/3")
+    Path("local/s.zarr/x/c/3").touch()  # where a folder must go
+    shardline("stage", "s.zarr", "local", status=1)
+    assert not Path("local/s.zarr/x/zarr.json").exists()
+    refusal("local/s.zarr", PLAIN)
+    Path("local/s.zarr/x/c/3").unlink()
+    shardline("stage", "s.zarr", "local")
+    assert_array_equal(run("local/s.zarr", PLAIN)["x"], VALUES + 1)

@@ -87,6 +87,16 @@ START_TEST(a_group_must_name_one_slab_that_exists) {
     if (world > 1)
         FAILS(open_slab(group, rank % 2, 2, &dataset), SHL_ERR_MISMATCH,
               "the slab of their data-parallel group");
+    shl_group *alone = open_group(MPI_COMM_SELF, 60, NULL);
+    OK(open_slab(alone, rank % 2, 2, &dataset));
+    setup s;
+    setup_init(&s, GLOBAL_BATCH, 1);
+    shl_loader *loader;
+    if (world > 1)
+        FAILS(shl_group_open_loader(group, dataset, &s.loader, &loader, &error), SHL_ERR_MISMATCH,
+              "the slab of their data-parallel group");
+    shl_dataset_close(dataset);
+    shl_group_close(alone);
     shl_group_close(group);
 }
 END_TEST

@@ -99,7 +99,7 @@ static shl_status pair_files(shl_aligner *a, shl_error *error) {
             move_files(v, leads, leads + count, room);
     if (matches)
         move_files(a->variable, leads, leads + count, room);
-    else if (status == SHL_OK && !a->runs_on)
+    else if (status == SHL_OK && count == a->files->unit_count)
         compare_numbers(a);
     free(leads);
     free(room);

@@ -66,6 +66,7 @@ static bool read_record(shl_catalog *c, shl_variable *variable, size_t file, con
 typedef struct unit {
     const char *path, *group;
     bool *has;
+    size_t file;
 } unit;
 
 static shl_status refuse_missing(const shl_description *d, size_t variable, unit u,
@@ -83,7 +84,7 @@ static shl_status check_company(const shl_description *d, unit *firsts, unit u, 
     size_t count = d->variable_count;
     for (size_t s = 0; s < count; s++) {
         if (u.has[s] && !firsts[s].path)
-            firsts[s] = (unit){u.path, u.group, memcpy(firsts[s].has, u.has, count)};
+            firsts[s] = u;
         for (size_t t = 0; u.has[s] && t < count; t++)
             if (u.has[t] != firsts[s].has[t])
                 return refuse_missing(d, t, u.has[t] ? firsts[s] : u, error);
@@ -91,57 +92,101 @@ static shl_status check_company(const shl_description *d, unit *firsts, unit u, 
     return SHL_OK;
 }
 
-static shl_status read_unit(shl_catalog *c, const shl_description *d, size_t file, unit *firsts,
+/* Each unit, followed by what `has` will point to. */
+static unit *unit_at(const shl_bytes *units, const shl_description *d, size_t number) {
+    unit *u = (unit *)(units->data + number * (sizeof *u + shl_round_up(d->variable_count, 8)));
+    u->has = (bool *)(u + 1);
+    return u;
+}
+
+static shl_status read_unit(shl_catalog *c, const shl_description *d, size_t file, shl_bytes *units,
                             const uint8_t **at, shl_error *error) {
     shl_listed listed = *shl_catalog_file(c, file);
-    unit u = {listed.path, take_text(at), firsts[d->variable_count].has};
-    size_t first_wanted = SIZE_MAX;
+    unit *u = shl_bytes_extend(units, sizeof *u + shl_round_up(d->variable_count, 8));
+    if (!u)
+        return SHL_FAIL_MEMORY(error);
+    *u = (unit){listed.path, take_text(at), (bool *)(u + 1), file};
     for (size_t s = 0; s < d->variable_count; s++) {
-        first_wanted = shl_may_hold(&listed, d, s) ? SHL_MIN(first_wanted, s) : first_wanted;
-        u.has[s] =
-            shl_may_hold(&listed, d, s) && read_record(c, &c->variables[s], file, u.group, at);
+        u->has[s] =
+            shl_may_hold(&listed, d, s) && read_record(c, &c->variables[s], file, u->group, at);
         if (c->variables[s].found.failed || c->files.failed)
             return SHL_FAIL_MEMORY(error);
     }
-    if (first_wanted == SIZE_MAX || memchr(u.has, true, d->variable_count))
+    return SHL_OK;
+}
+
+static bool is_coordinate(const shl_catalog *c, const shl_description *d, size_t s) {
+    const shl_found *first = c->variables[s].found.size ? shl_found_in(&c->variables[s], 0) : NULL;
+    const char *path = d->variables[s].path,
+               *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    return first && first->array.form->file_rank == 1 &&
+           strcmp(shl_meaning_name(shl_found_meaning(first, SHL_OF_AXES)), name) == 0;
+}
+
+/* With a file for each variable, all have the coordinates. Those beside the first variable count.
+ */
+static void keep_coordinate(shl_catalog *c, const shl_description *d, size_t s,
+                            const shl_bytes *units, size_t count) {
+    shl_variable *variable = &c->variables[s];
+    size_t company = SIZE_MAX, seen = 0, kept = 0;
+    for (size_t t = 0; t < d->variable_count; t++)
+        for (size_t i = 0; company == SIZE_MAX && !is_coordinate(c, d, t) && i < count; i++)
+            company = unit_at(units, d, i)->has[s] && unit_at(units, d, i)->has[t] ? t : company;
+    shl_found *all = (shl_found *)variable->found.data;
+    for (size_t i = 0; company != SIZE_MAX && i < count; i++) {
+        bool *has = unit_at(units, d, i)->has;
+        seen += has[s];
+        if ((has[s] &= has[company]))
+            all[kept++] = all[seen - 1];
+    }
+    variable->found.size -= (seen - kept) * sizeof *all;
+}
+
+static shl_status check_unit(shl_catalog *c, const shl_description *d, unit *firsts, unit u,
+                             shl_error *error) {
+    size_t wanted = 0;
+    while (wanted < d->variable_count && !shl_may_hold(shl_catalog_file(c, u.file), d, wanted))
+        wanted++;
+    if (wanted == d->variable_count || memchr(u.has, true, d->variable_count))
         return check_company(d, firsts, u, error);
     if (d->groups)
-        return refuse_missing(d, first_wanted, u, error);
-    shl_bytes_put(&c->others, &file, sizeof file);
+        return refuse_missing(d, wanted, u, error);
+    shl_bytes_put(&c->others, &u.file, sizeof u.file);
     return c->others.failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 
-static shl_status read_files(shl_catalog *c, const shl_description *d, unit *firsts,
-                             shl_error *error) {
+static shl_status read_files(shl_catalog *c, const shl_description *d, shl_bytes *units,
+                             unit *firsts, shl_error *error) {
     const uint8_t *at = c->records.data;
-    unit first = {"the files", ""};
+    size_t count = 0;
     for (size_t file = 0; file < c->listed; file++) {
         const shl_file_head *head = take(&at, sizeof *head);
         shl_catalog_file(c, file)->stamp = &head->stamp;
         take(&at, head->manifest_size);
-        if (file == 0)
-            first = (unit){shl_catalog_file(c, 0)->path, (const char *)at};
-        for (uint64_t i = 0; i < head->units; i++)
-            SHL_TRY(read_unit(c, d, file, firsts, &at, error));
+        for (uint64_t i = 0; i < head->units; i++, count++)
+            SHL_TRY(read_unit(c, d, file, units, &at, error));
     }
+    for (size_t s = 0; !d->groups && s < d->variable_count; s++)
+        if (is_coordinate(c, d, s))
+            keep_coordinate(c, d, s, units, count);
+    for (size_t i = 0; i < count; i++)
+        SHL_TRY(check_unit(c, d, firsts, *unit_at(units, d, i), error));
     for (size_t s = 0; s < d->variable_count; s++)
         if (!firsts[s].path)
-            return refuse_missing(d, s, first, error);
+            return refuse_missing(d, s, count ? *unit_at(units, d, 0) : (unit){"the files", ""},
+                                  error);
     return shl_catalog_check_others(c, d, error);
 }
 
 shl_status shl_catalog_read(shl_catalog *c, const shl_description *d, shl_error *error) {
     size_t count = d->variable_count;
     c->variables = calloc(count, sizeof *c->variables);
-    unit *firsts = calloc(count + 1, sizeof *firsts); /* and one more, for the unit at hand */
-    bool *flags = calloc(count + 1, count);
-    shl_status status = c->variables && firsts && flags ? SHL_OK : SHL_FAIL_MEMORY(error);
+    unit *firsts = calloc(count, sizeof *firsts);
+    shl_bytes units = {0};
     c->variable_count = c->variables ? count : 0;
-    for (size_t s = 0; status == SHL_OK && s <= count; s++)
-        firsts[s].has = flags + s * count;
-    if (status == SHL_OK)
-        status = read_files(c, d, firsts, error);
-    free(flags);
+    shl_status status =
+        c->variables && firsts ? read_files(c, d, &units, firsts, error) : SHL_FAIL_MEMORY(error);
+    shl_bytes_free(&units);
     free(firsts);
     return status;
 }

@@ -69,7 +69,7 @@ static shl_status select_axis(const shl_field_spec *spec, const shl_form *form, 
     return SHL_OK;
 }
 
-static int place_of(const shl_choice *c, int axis) {
+int shl_place_of(const shl_choice *c, int axis) {
     int place = 0;
     while (place < c->ndim && c->stored[place] != axis)
         place++;
@@ -86,12 +86,14 @@ static shl_status cut_patch(const shl_chooser *how, const shl_form *form, const 
     unsigned taken = 0, flips = patch ? patch->flips ^ turned[patch->turns] : 0;
     for (int i = 0; i < spec->patch.count; i++) {
         SHL_TRY(find_axis(spec, form, "patch", spec->patch.values[i], &axes[i], error));
-        if (taken >> axes[i] & 1 || place_of(c, axes[i]) == c->ndim ||
-            fit_of(spec, form, axes[i] - spec->sample_axes))
-            return SHL_FAIL(
-                error, SHL_ERR_ARGUMENT,
-                "\"patch\" takes axis %d twice, or \"select\" drops it, or it is also fitted",
-                axes[i] - spec->sample_axes);
+        int own = axes[i] - spec->sample_axes;
+        const char *fault = taken >> axes[i] & 1                  ? " twice"
+                            : shl_place_of(c, axes[i]) == c->ndim ? ", but \"select\" drops it"
+                            : fit_of(spec, form, own)
+                                ? ", which is also fitted; a patch pads by itself"
+                                : NULL;
+        if (fault)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT, "\"patch\" takes axis %d%s", own, fault);
         taken |= 1U << axes[i];
         shl_axis_read *read = &c->axes[axes[i]];
         if (patch)
@@ -100,7 +102,7 @@ static shl_status cut_patch(const shl_chooser *how, const shl_form *form, const 
                                              flips >> i & 1, p->wraps >> i & 1};
     }
     if (patch && spec->patch.count && patch->turns % 2) {
-        int places[] = {place_of(c, axes[a]), place_of(c, axes[b])};
+        int places[] = {shl_place_of(c, axes[a]), shl_place_of(c, axes[b])};
         shown[axes[a]] = c->stored[places[0]] = axes[b];
         shown[axes[b]] = c->stored[places[1]] = axes[a];
     }
@@ -124,20 +126,24 @@ static shl_status cut_slab(const shl_chooser *how, const shl_form *form, const i
         int axis = 0;
         SHL_TRY(find_axis(spec, form, "slab", spec->slab.values[g], &axis, error));
         shl_axis_read *a = &c->axes[shown[axis]];
+        int64_t scale = 1;
+        for (int i = 0; i < spec->patch.count; i++)
+            scale = shl_patched_axis(spec, form, i) == shown[axis] ? how->scale[i] : scale;
+        int64_t length = a->length / scale;
         if (fit_of(spec, form, axis - spec->sample_axes) || taken >> axis & 1 ||
-            a->length < SHL_MAX(grid->parts, 2) || bound_of(grid, a->length, 0) != 0 ||
-            bound_of(grid, a->length, grid->parts) != a->length)
+            length < SHL_MAX(grid->parts, 2) || bound_of(grid, length, 0) != 0 ||
+            bound_of(grid, length, grid->parts) != length)
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "axis %d, of length %" PRId64
                             ", cannot be cut into those slabs, or is also fitted",
-                            axis - spec->sample_axes, a->length);
+                            axis - spec->sample_axes, length);
         taken |= 1U << axis;
         if (how->slab < 0)
             continue;
         int64_t part = number % grid->parts, halo = spec->has_halo ? grid->halo : 0;
         number /= grid->parts;
-        a->shift = bound_of(grid, a->length, part) - halo;
-        a->length = bound_of(grid, a->length, part + 1) + halo - a->shift;
+        a->shift = (bound_of(grid, length, part) - halo) * scale;
+        a->length = (bound_of(grid, length, part + 1) + halo) * scale - a->shift;
         a->wraps = grid->is_periodic;
     }
     return SHL_OK;

@@ -41,6 +41,9 @@ typedef struct shl_patch {
 shl_status shl_choose(const shl_chooser *chooser, const shl_form *form, const shl_patch *patch,
                       shl_choice *choice, shl_error *error);
 
+/* Where an axis of the array is delivered, or `ndim` if it is dropped. */
+int shl_place_of(const shl_choice *choice, int axis);
+
 /* The array's axis behind each of the patch's, for a field that has been chosen. */
 int shl_patched_axis(const shl_field_spec *spec, const shl_form *form, int entry);
 

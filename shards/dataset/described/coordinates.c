@@ -1,17 +1,28 @@
 /* Turns a field's "at", which names coordinates, into selectors of places. */
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "base/choice.h"
 #include "dataset/described/align.h"
 
 typedef struct target {
     double value, tolerance;
 } target;
 
-/* Coordinates are often stored as floats. */
+/* Coordinates are often stored as floats, or summed up in them. No neighbour is that near. */
+static double tolerance_of(const shl_meaning *axis) {
+    double largest = 0, spacing = 1;
+    for (uint64_t i = 0; i < axis->count; i++) {
+        largest = fmax(largest, fabs(axis->numbers[i]));
+        spacing = i ? fmin(spacing, fabs(axis->numbers[i] - axis->numbers[i - 1])) : spacing;
+    }
+    return fmin(largest * 2e-7, spacing / 4);
+}
+
 static bool read_target(const shl_meaning *axis, const json_t *json, target *t) {
     const char *text = json_string_value(json);
-    *t = (target){json_number_value(json), fabs(json_number_value(json)) * 2e-7};
+    *t = (target){json_number_value(json), tolerance_of(axis)};
     if (text && axis->is_text)
         *t = (target){shl_hash_of_name(text, strlen(text))};
     return axis->is_text ? text != NULL
@@ -37,6 +48,31 @@ static shl_status find_place(const shl_meaning *axis, const json_t *json, int64_
     return refuse(axis, json, error);
 }
 
+static bool goes_round(const shl_meaning *axis) {
+    const double *x = axis->numbers;
+    bool is_longitude =
+        strcasecmp(axis->name, "lon") == 0 || strcasecmp(axis->name, "longitude") == 0 ||
+        shl_find_choice("degrees_east|degree_east|degrees_E|degree_E", axis->units) >= 0;
+    return is_longitude && axis->count > 1 && x[1] > x[0] &&
+           fabs(x[axis->count - 1] + x[1] - 2 * x[0] - 360) < (x[1] - x[0]) / 2;
+}
+
+/* Eastward from the first end to the second, wherever the axis starts. */
+static shl_status find_longitudes(const shl_meaning *axis, const target *ends, shl_selector *s,
+                                  shl_error *error) {
+    double from = ends[0].value - ends[0].tolerance,
+           span = ends[1].value + ends[1].tolerance - from;
+    span += span < 0 ? 360 : 0;
+    from -= 360 * floor((from - axis->numbers[0]) / 360);
+    *s = (shl_selector){SHL_SELECT_LIST, .list = calloc(axis->count, sizeof *s->list)};
+    for (uint64_t i = 0; s->list && i < 2 * axis->count && s->count < axis->count; i++) {
+        double east = axis->numbers[i % axis->count] + (i < axis->count ? 0 : 360) - from;
+        if (east >= 0 && east <= span)
+            s->list[s->count++] = (int64_t)(i % axis->count);
+    }
+    return s->list ? SHL_OK : SHL_FAIL_MEMORY(error);
+}
+
 /* {"from": a, "to": b} takes all between the two and themselves, in the array's order. */
 static shl_status find_range(const shl_meaning *axis, const json_t *json, shl_selector *s,
                              shl_error *error) {
@@ -48,6 +84,12 @@ static shl_status find_range(const shl_meaning *axis, const json_t *json, shl_se
         if (bounds[i] && (axis->is_text || !read_target(axis, bounds[i], &ends[i])))
             return refuse(axis, bounds[i], error);
     bool falls = ends[0].value > ends[1].value;
+    if (bounds[0] && bounds[1] && goes_round(axis) &&
+        (falls || ends[0].value < axis->numbers[0] ||
+         ends[1].value > axis->numbers[axis->count - 1])) {
+        SHL_TRY(find_longitudes(axis, ends, s, error));
+        return s->count ? SHL_OK : refuse(axis, json, error);
+    }
     *s = (shl_selector){SHL_SELECT_SLICE, true, true};
     for (int64_t i = 0; i < (int64_t)axis->count; i++) {
         if (!(axis->numbers[i] >= ends[falls].value - ends[falls].tolerance &&
@@ -87,7 +129,7 @@ static shl_status check_file(const shl_meaning *axis, const json_t *json, const 
     shl_selector own = {0};
     shl_status status = find_selector(axis, json, &own, error);
     if (status == SHL_OK &&
-        (own.start != first->start || own.stop != first->stop ||
+        (own.start != first->start || own.stop != first->stop || own.count != first->count ||
          (own.count && memcmp(own.list, first->list, own.count * sizeof *own.list) != 0)))
         status =
             SHL_FAIL(error, SHL_ERR_DATA,

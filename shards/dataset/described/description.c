@@ -141,6 +141,18 @@ void shl_description_free(shl_description *d) {
     json_decref(d->json);
 }
 
+/* Of a field, and of the entries of its stack. */
+static void forget_storage(json_t *field) {
+    static const char *const keys[] = {"files", "direct", "sparse"}, *const stacks[] = {
+                                                                         "path", "member",
+                                                                         "attribute"};
+    for (size_t i = 0; i < SHL_COUNT(keys); i++)
+        json_object_del(field, keys[i]);
+    for (size_t i = 0; i < SHL_COUNT(stacks); i++)
+        for (size_t entry = 0; entry < json_array_size(json_object_get(field, stacks[i])); entry++)
+            forget_storage(json_array_get(json_object_get(field, stacks[i]), entry));
+}
+
 shl_status shl_description_hash(const shl_description *d, bool with_slabs, uint64_t *hash,
                                 shl_error *error) {
     json_t *copy = json_deep_copy(d->json), *field, *fields = json_object_get(copy, "fields");
@@ -151,12 +163,8 @@ shl_status shl_description_hash(const shl_description *d, bool with_slabs, uint6
     if (!with_slabs)
         json_object_del(copy, "slabs");
     json_object_foreach(fields, name, field) {
-        json_object_del(field, "files");
-        json_object_del(field, "direct");
-        json_object_del(field, "sparse");
+        forget_storage(field);
         json_object_del(field, "normalise"); /* its numbers are hashed once they are read */
-        for (size_t i = 0; i < json_array_size(json_object_get(field, "path")); i++)
-            json_object_del(json_array_get(json_object_get(field, "path"), i), "files");
         if (!with_slabs) {
             json_object_del(field, "slab");
             json_object_del(field, "halo");

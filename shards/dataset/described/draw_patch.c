@@ -16,20 +16,28 @@ typedef struct search {
     shl_choice whole;
 } search;
 
-static shl_status begin_search(search *s, shl_error *error) {
-    const shl_files *f = (const shl_files *)s->reader->common.dataset;
+static const shl_file_field *find_labels(const shl_files *f) {
     const shl_file_field *labels = f->fields;
     while (strcmp(labels->chooser.spec->name, f->description.patch.foreground) != 0)
         labels++;
+    return labels;
+}
+
+static int64_t offset_of(const shl_files_reader *r, const shl_field_spec *spec) {
+    return shl_index_at(&spec->offsets, 0) * r->drawn.step_size;
+}
+
+static shl_status begin_search(search *s, const shl_file_field *labels, shl_error *error) {
+    const shl_files *f = (const shl_files *)s->reader->common.dataset;
     s->spec = *labels->chooser.spec;
     s->spec.steps.count = s->spec.transpose.count = 0;
-    s->spec.layers = s->spec.has_channel_axis = 0;
+    s->spec.layer = s->spec.layers = s->spec.has_channel_axis = 0;
     s->spec.offsets.count = 1;
     s->field = (shl_file_field){labels->chooser, .conversion.to = SHL_F32};
     s->field.chooser.spec = &s->spec;
     s->field.chooser.value_size = sizeof(float);
-    size_t unit =
-        shl_find_step(f, &s->spec, &s->reader->drawn.where, 0, (int64_t[SHL_MAX_SAMPLE_AXES]){0});
+    size_t unit = shl_find_step(f, &s->spec, &s->reader->drawn.where,
+                                offset_of(s->reader, &s->spec), (int64_t[SHL_MAX_SAMPLE_AXES]){0});
     s->form = shl_found_form(shl_found_in(&f->catalog.variables[s->spec.variable], unit));
     return shl_choose(&s->field.chooser, s->form, NULL, &s->whole, error);
 }
@@ -46,8 +54,7 @@ static void note_points(const shl_patch_spec *p, const float *values, uint64_t f
 }
 
 /* An axis that has only one index adds nothing to the order, so the first longer one is cut. */
-static shl_status find_points(void *context, shl_points *points, shl_error *error) {
-    search *s = context;
+static shl_status search_layer(search *s, shl_points *points, shl_error *error) {
     shl_choice part = s->whole;
     int place = 0;
     while (place + 1 < part.ndim && part.shape[place] == 1)
@@ -72,18 +79,32 @@ static shl_status find_points(void *context, shl_points *points, shl_error *erro
     return SHL_OK;
 }
 
+static shl_status find_points(void *reader, shl_points *points, shl_error *error) {
+    search s = {reader};
+    const shl_file_field *labels = find_labels((const shl_files *)s.reader->common.dataset);
+    for (int64_t layer = 0; layer < SHL_MAX(labels->chooser.spec->layers, 1); layer++) {
+        SHL_TRY(begin_search(&s, labels + layer, error));
+        SHL_TRY(search_layer(&s, points, error));
+    }
+    return SHL_OK;
+}
+
 /* Only reading tells, so a dry run does that too. Other rows will trust it, so it is confirmed at
  * once. */
 static shl_status draw_centre(shl_files_reader *r, shl_random *random, int64_t *centre,
                               bool *is_found, shl_error *error) {
     const shl_files *f = (const shl_files *)r->common.dataset;
     search s = {r};
-    SHL_TRY(begin_search(&s, error));
+    SHL_TRY(begin_search(&s, find_labels(f), error));
+    /* The step size decides which labels those at an offset are. */
+    uint64_t labels =
+        r->drawn.id +
+        (offset_of(r, &s.spec) ? (uint64_t)r->drawn.step_size * f->dataset.info.samples : 0);
     shl_io_mode mode = r->common.io->mode;
     r->common.io->mode = (shl_io_mode){0};
     uint64_t number;
     shl_status status =
-        shl_foreground_draw(f->foreground, r->drawn.id, random, find_points, &s, &number, error);
+        shl_foreground_draw(f->foreground, labels, random, find_points, r, &number, error);
     r->common.io->mode = mode;
     *is_found = status == SHL_OK && number != UINT64_MAX;
     for (int i = 0; *is_found && i < s.spec.patch.count; i++) {

@@ -71,6 +71,8 @@ static bool agrees(const shl_file_field *field, const shl_form *form, const shl_
         same = form->dims[axis] == first->dims[axis] ||
                (axis != field->choice.channel_axis &&
                 (shl_is_fitted(spec, form, axis) ||
+                 (form->ragged_axes >> axis & 1 &&
+                  shl_place_of(&field->choice, axis) == field->choice.ndim) ||
                  (field->is_ragged && axis == field->choice.stored[0])));
     return same;
 }
@@ -155,7 +157,8 @@ static shl_status shape_column(shl_file_field *field, const shl_found *first, sh
     column->value_size = shl_field_size(&column->field);
     if (described.kind == SHL_FIELD_IMAGE) /* what is never used of the room for it costs nothing */
         column->largest = (shl_dimensions){UINT16_MAX, UINT16_MAX};
-    field->changes = is_ragged || spec->fit.count > 0 || spec->patch.count > 0 || form->varies;
+    field->changes = is_ragged || spec->fit.count > 0 || spec->patch.count > 0 || form->varies ||
+                     form->ragged_axes;
     return SHL_OK;
 }
 

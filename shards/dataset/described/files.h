@@ -15,6 +15,7 @@ typedef struct shl_unit {
     uint64_t first_id;
     int64_t first_time, times; /* of its samples, on the last sample axis */
     int64_t file;              /* counted among those that have units */
+    int64_t earlier;           /* rows of its file, where shards make a unit of each */
     int64_t patches;           /* for each time: those of the grid, or 1 */
 } shl_unit;
 

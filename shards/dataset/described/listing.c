@@ -93,17 +93,41 @@ static shl_status add_matches(const char *pattern, const shl_description *d, uin
     return result ? SHL_FAIL(error, SHL_ERR_IO, "%s: no file matches", pattern) : status;
 }
 
+static int compare_numbered(const void *a, const void *b) {
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void shl_sort_by_numbers(shl_bytes *list, size_t start, size_t head) {
+    shl_bytes copy = {0}, texts = {0};
+    shl_bytes_put(&copy, list->data + start, list->size - start);
+    for (size_t at = head; at < copy.size; at += strlen((char *)copy.data + at) + 1 + head)
+        shl_bytes_put(&texts, (void *)&(uint8_t *){copy.data + at}, sizeof(char *));
+    char **sorted = (char **)texts.data;
+    size_t count = texts.size / sizeof *sorted;
+    if (count)
+        qsort((void *)sorted, count, sizeof *sorted, compare_numbered);
+    list->size = start;
+    for (size_t i = 0; i < count; i++)
+        shl_bytes_put(list, sorted[i] - head, head + strlen(sorted[i]) + 1);
+    list->failed |= copy.failed || texts.failed;
+    shl_bytes_free(&copy);
+    shl_bytes_free(&texts);
+}
+
 static shl_status add_path(const char *path, const shl_description *d, uint64_t owner,
                            shl_bytes *listing, shl_error *error) {
     struct stat about;
     if (!path)
         return SHL_FAIL_NULL(error);
     bool is_path = shl_address_is_path(path);
+    size_t start = listing->size;
     if (is_path && stat(path, &about) != 0)
         SHL_TRY(strpbrk(path, "*?[") ? add_matches(path, d, owner, listing, error)
                                      : SHL_FAIL_ERRNO(error, "%s", path));
     else
         SHL_TRY(add_entry(path, is_path && S_ISDIR(about.st_mode), d, owner, listing, error));
+    if (d && d->is_continuous && !listing->failed)
+        shl_sort_by_numbers(listing, start, sizeof owner);
     return listing->failed ? SHL_FAIL_MEMORY(error) : SHL_OK;
 }
 

@@ -13,3 +13,6 @@ shl_status shl_list_files(const char *const *paths, size_t count,
 
 /* The same for one path, without a description. */
 shl_status shl_list_path(const char *path, shl_bytes *listing, shl_error *error);
+
+/* Puts the texts from `start` on, each with `head` bytes before it, in the order 1, 2, 10. */
+void shl_sort_by_numbers(shl_bytes *list, size_t start, size_t head);

@@ -61,6 +61,7 @@ static shl_status deliver(const shl_load *load, const void *value, size_t size, 
 
 /* Its value along this axis of the patch, if it has several. */
 static int64_t index_of(const shl_files *f, shl_index_kind kind, const shl_drawn *d, size_t axis) {
+    int64_t earlier = f->units[d->where.unit].earlier;
     switch (kind) {
     case SHL_INDEX_FILE:
         return f->units[d->where.unit].file;
@@ -75,8 +76,9 @@ static int64_t index_of(const shl_files *f, shl_index_kind kind, const shl_drawn
     case SHL_INDEX_TURNS:
         return d->patch.turns;
     default:
-        return kind == SHL_INDEX_ROW && f->description.sample_axes > 1 ? d->where.indices[0]
-                                                                       : d->where.time;
+        if (f->description.sample_axes > 1)
+            return kind == SHL_INDEX_ROW ? d->where.indices[0] + earlier : d->where.time;
+        return d->where.time + (f->description.is_continuous ? 0 : earlier);
     }
 }
 

@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,12 +119,29 @@ typedef struct run {
     int64_t length;
 } run;
 
+static void warn_if_year(shl_files *f, run r, int64_t whole) {
+    int64_t before[2];
+    for (int i = 0; i < 2; i++) {
+        char year[24];
+        snprintf(year, sizeof year, "%" PRId64, whole + i);
+        if (whole < 1000 || whole > 9998 || r.units.begin > 0 ||
+            shl_files_count_before(f, r.units, year, &before[i], NULL) != SHL_OK)
+            return;
+    }
+    if (before[1] > 0 && before[0] < r.length)
+        shl_dataset_warn(&f->dataset,
+                         "\"range\" or \"split\" takes %" PRId64 " for a count of steps; for the "
+                         "year, write \"%" PRId64 "-01-01\"",
+                         whole, whole);
+}
+
 /* It leaves `*index` alone if no time is given. */
-static shl_status find_time(const shl_files *f, run r, const json_t *time, int64_t *index,
+static shl_status find_time(shl_files *f, run r, const json_t *time, int64_t *index,
                             shl_error *error) {
     if (json_is_string(time))
         return shl_files_count_before(f, r.units, json_string_value(time), index, error);
     int64_t whole = json_integer_value(time);
+    warn_if_year(f, r, whole);
     if (json_is_real(time))
         *index = llround(json_real_value(time) * (double)r.length);
     else if (json_is_integer(time))
@@ -131,7 +149,7 @@ static shl_status find_time(const shl_files *f, run r, const json_t *time, int64
     return SHL_OK;
 }
 
-static shl_status choose_times(const shl_files *f, run r, interval *times, shl_error *error) {
+static shl_status choose_times(shl_files *f, run r, interval *times, shl_error *error) {
     const shl_description *d = &f->description;
     int64_t split = 0;
     *times = (interval){0, r.length};
@@ -160,18 +178,22 @@ static int64_t count_in(const shl_description *d, interval starts) {
 /* `before` counts the times of the run's earlier units. */
 static void place_windows(shl_files *f, size_t u, interval times, int64_t before) {
     const shl_description *d = &f->description;
-    interval own = {before, before + length_of(f, u)}, starts = starts_within(d, times);
-    if (d->is_continuous) {
-        starts.begin += count_in(d, (interval){starts.begin, own.begin}) * d->stride;
-        starts.end = SHL_MIN(starts.end, own.end);
-    } else {
-        starts = starts_within(
-            d, (interval){SHL_MAX(times.begin, own.begin), SHL_MIN(times.end, own.end)});
-    }
+    int64_t earlier = u && !d->groups && !starts_file(f, u) ? f->units[u - 1].earlier + 1 : 0;
+    interval own = {before, before + length_of(f, u)};
+    if (!d->is_continuous)
+        times = (interval){SHL_MAX(times.begin, own.begin - (d->sample_axes == 1 ? earlier : 0)),
+                           SHL_MIN(times.end, own.end)};
+    interval starts = starts_within(d, times);
+    int64_t earliest = d->is_continuous ? own.begin : starts_within(d, own).begin;
+    starts.begin += count_in(d, (interval){starts.begin, earliest}) * d->stride;
+    starts.end = SHL_MIN(starts.end, own.end);
     uint64_t *samples = &f->dataset.info.samples;
-    f->units[u] =
-        (shl_unit){*samples, starts.begin - before, count_in(d, starts),
-                   u ? f->units[u - 1].file + starts_file(f, u) : 0, shl_files_count_patches(f, u)};
+    f->units[u] = (shl_unit){*samples,
+                             starts.begin - before,
+                             count_in(d, starts),
+                             u ? f->units[u - 1].file + starts_file(f, u) : 0,
+                             earlier,
+                             shl_files_count_patches(f, u)};
     uint64_t count = shl_mul_saturated((uint64_t)f->units[u].times, (uint64_t)f->units[u].patches);
     for (int axis = 0; axis + 1 < d->sample_axes; axis++)
         count = shl_mul_saturated(count, (uint64_t)lead_form(f, u)->dims[axis]);
@@ -213,6 +235,22 @@ static shl_status place_all(shl_files *f, shl_error *error) {
     return SHL_OK;
 }
 
+static shl_status refuse_count(const shl_files *f, shl_error *error) {
+    const shl_description *d = &f->description;
+    interval window = measure_window(d);
+    shl_error_set(error, SHL_ERR_DATA,
+                  "%s: there are no samples, or too many: it has %" PRId64
+                  " steps, and a sample takes %" PRId64 " of those in range",
+                  shl_files_name(f, (size_t)(f->lead - f->catalog.variables), 0).text,
+                  length_of(f, 0), window.end - window.begin);
+    if (json_is_string(d->begin) || json_is_string(d->end) || json_is_string(d->split))
+        shl_error_append(error, "; do the dates of \"range\" and \"split\" lie among the files'?");
+    else if (f->unit_count > 1 && !d->is_continuous)
+        shl_error_append(error, "; \"continuous\" lets time run on into the next %s",
+                         f->units[1].earlier ? "sample of shards with a ragged field" : "file");
+    return SHL_ERR_DATA;
+}
+
 shl_status shl_files_number_samples(shl_files *f, shl_error *error) {
     const shl_description *d = &f->description;
     for (const shl_field_spec *spec = d->fields; spec < d->fields + d->field_count; spec++)
@@ -224,17 +262,7 @@ shl_status shl_files_number_samples(shl_files *f, shl_error *error) {
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(place_all(f, error));
     uint64_t samples = f->dataset.info.samples;
-    interval window = measure_window(d);
-    if (samples == 0 || samples > INT64_MAX)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "%s: there are no samples, or too many: it has %" PRId64
-                        " steps, and a sample takes %" PRId64 " of those in range%s",
-                        shl_files_name(f, (size_t)(f->lead - f->catalog.variables), 0).text,
-                        length_of(f, 0), window.end - window.begin,
-                        f->unit_count > 1 && !d->is_continuous
-                            ? "; \"continuous\" lets time run on into the next file"
-                            : "");
-    return SHL_OK;
+    return samples == 0 || samples > INT64_MAX ? refuse_count(f, error) : SHL_OK;
 }
 
 shl_whereabouts shl_files_find(const shl_files *f, uint64_t id) {

@@ -103,6 +103,7 @@ static shl_status record_array(scanner *s, size_t variable, shl_error *error) {
                          a->chunks.size,
                          a->longest,
                          a->holds_picture,
+
                          a->hash,
                          SHL_NO_MEANINGS};
     s->forms[variable] = form;
@@ -166,6 +167,10 @@ static shl_status scan_units(void *context, shl_store *store, shl_error *error) 
     SHL_TRY(
         SHL_WITHIN(shl_store_match_groups(store, has_groups ? d->groups : "", &s->groups, error),
                    error, "%s: ", s->listed->path));
+    if (d->is_continuous)
+        shl_sort_by_numbers(&s->groups, 0, 0);
+    if (s->groups.failed)
+        return SHL_FAIL_MEMORY(error);
     for (shl_cursor in = {s->groups.data, s->groups.size}; in.left;)
         count += !is_excepted(d, shl_cursor_text(&in));
     if (count == 0)

@@ -101,12 +101,47 @@ static shl_status check_joints(const shl_files *f, const timeline *t, shl_error 
         double beside = fmax(i > 1 ? dates[i - 1] - dates[i - 2] : 0,
                              i + 1 < count_of(t) ? dates[i + 1] - dates[i] : 0);
         if (!(step > 0) || (beside > 0 && step > 1.5 * beside))
-            return SHL_FAIL(
-                error, SHL_ERR_DATA,
-                "time does not run on from %s to %s: %s; if that is meant, set \"align\" to false",
-                shl_files_name(f, t->variable, unit - 1).text,
-                shl_files_name(f, t->variable, unit).text,
-                step > 0 ? "steps are missing between them" : "they overlap");
+            return SHL_FAIL(error, SHL_ERR_DATA,
+                            "time does not run on from %s to %s: %s; without \"continuous\", each "
+                            "sample stays within a file",
+                            shl_files_name(f, t->variable, unit - 1).text,
+                            shl_files_name(f, t->variable, unit).text,
+                            step > 0 ? "steps are missing between them" : "they overlap");
+    }
+    return SHL_OK;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Within a file the steps are the user's own affair, and gaps side by side look like a slower pace.
+ */
+static shl_status warn_of_uneven_steps(shl_files *f, const timeline *t, shl_error *error) {
+    const shl_variable *variable = &f->catalog.variables[t->variable];
+    const double *dates = (const double *)t->dates.data;
+    size_t count = count_of(t) - (count_of(t) > 0), unit = 0;
+    double *steps = calloc(count + 1, sizeof *steps);
+    if (!steps)
+        return SHL_FAIL_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        steps[i] = fmax(dates[i + 1] - dates[i], 0);
+    qsort(steps, count, sizeof *steps, by_value);
+    double usual = steps[count ? (count - 1) / 2 : 0];
+    free(steps);
+    for (size_t i = 1; i <= count; i++) {
+        double step = dates[i] - dates[i - 1];
+        if (step > usual / 1.5 && step < usual * 1.5)
+            continue;
+        while (variable->starts[unit + 1] <= (int64_t)i)
+            unit++;
+        shl_dataset_warn(&f->dataset,
+                         "%s: its time %" PRId64
+                         " comes %g after the one before, where %g is usual; "
+                         "windows count steps, whatever time they take",
+                         shl_files_name(f, t->variable, unit).text,
+                         (int64_t)i - variable->starts[unit], step, usual);
+        break;
     }
     return SHL_OK;
 }
@@ -133,12 +168,14 @@ static shl_status join(shl_files *f, const timeline *lead, timeline *own, shl_er
     const shl_variable *variable = &f->catalog.variables[own->variable];
     size_t count = shl_found_count(variable);
     int64_t shift = 0, length = variable->starts[count], leads = f->lead->starts[f->unit_count];
-    if (count_of(lead) && count_of(own) ? !match_dates(lead, own, &shift) : length != leads)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "%s and its later files have other times than %s and its: %" PRId64
-                        " steps, against %" PRId64,
-                        shl_files_name(f, own->variable, 0).text,
-                        shl_files_name(f, lead->variable, 0).text, length, leads);
+    bool has_dates = count_of(lead) && count_of(own);
+    if (has_dates ? !match_dates(lead, own, &shift) : length != leads)
+        return SHL_FAIL(
+            error, SHL_ERR_DATA,
+            "%s and its later files have other times than %s and its: %s%" PRId64
+            " steps, against %" PRId64,
+            shl_files_name(f, own->variable, 0).text, shl_files_name(f, lead->variable, 0).text,
+            has_dates ? "their dates fall between or beyond each other's, in " : "", length, leads);
     for (size_t unit = 0; unit <= count; unit++)
         variable->starts[unit] += shift;
     if (shift > f->first_time || shift + length < f->end_time)
@@ -160,6 +197,8 @@ shl_status shl_files_join_times(shl_files *f, shl_error *error) {
         f->end_time = f->lead->starts[f->unit_count];
         status = check_joints(f, &lead, error);
     }
+    if (status == SHL_OK)
+        status = warn_of_uneven_steps(f, &lead, error);
     for (const shl_field_spec *spec = d->fields;
          status == SHL_OK && spec < d->fields + d->field_count; spec++) {
         timeline own = {spec->variable, spec->sample_axes};

@@ -1,6 +1,7 @@
 /* Meanings by the CF conventions: an axis's coordinates are the array that is named as it is. */
 #include "dataset/formats/coordinates.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "dataset/formats/attributes.h"
@@ -63,6 +64,16 @@ void shl_meaning_finish(shl_meaning *m, shl_bytes *to) {
         to->size = 0;
 }
 
+/* As coordinates are, unless a fill value stands in for some. */
+static bool is_monotonic(const double *x, int64_t count) {
+    bool rises = !isnan(*x), falls = rises;
+    for (int64_t i = 1; i < count; i++) {
+        rises &= x[i] > x[i - 1];
+        falls &= x[i] < x[i - 1];
+    }
+    return rises || falls;
+}
+
 /* Classic netCDF's texts are the rows of a matrix of characters. */
 static shl_status put_coordinates(shl_store *store, const shl_stored_array *a, shl_meaning *m,
                                   shl_bytes *to, shl_error *error) {
@@ -79,6 +90,8 @@ static shl_status put_coordinates(shl_store *store, const shl_stored_array *a, s
     if (status == SHL_OK && !m->is_text) {
         shl_meaning_unpack((double *)values.data, (size_t)places.count[0], a->attributes);
         shl_bytes_put(to, values.data, values.size);
+        if (a->missing_files && !is_monotonic((double *)values.data, places.count[0]))
+            status = SHL_FAIL(error, SHL_ERR_DATA, "it lacks files of chunks; copy it again");
     }
     for (size_t i = 0, width = values.size / m->length;
          status == SHL_OK && m->is_text && i < m->length; i++) {

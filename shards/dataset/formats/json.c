@@ -48,7 +48,7 @@ shl_status shl_json_parse(shl_value text, shl_status fault, json_t **json, shl_e
 }
 
 /* Appends the text or the word that `at` starts with, or else one byte; returns its length. */
-static size_t mend_token(const char *at, shl_bytes *to) {
+static size_t mend_token(const char *at, bool is_fill, shl_bytes *to) {
     size_t length = *at == '"' ? 1 : SHL_MAX(strcspn(at, "\"[]{},: \t\r\n"), 1);
     while (*at == '"' && at[length] && at[length++] != '"')
         length += at[length - 1] == '\\' && at[length];
@@ -57,9 +57,10 @@ static size_t mend_token(const char *at, shl_bytes *to) {
     char *end = NULL;
     errno = 0;
     bool is_huge = length > 18 && strtoll(at, &end, 10) && errno == ERANGE && end == at + length;
+    is_word |= is_huge && is_fill; /* which must keep all its digits */
     shl_bytes_put(to, "\"", is_word);
     shl_bytes_put(to, at, length);
-    shl_bytes_put(to, is_word ? "\"" : ".0", is_word + 2 * (size_t)is_huge);
+    shl_bytes_put(to, is_word ? "\"" : ".0", is_word ? 1 : 2 * (size_t)is_huge);
     return length;
 }
 
@@ -67,8 +68,13 @@ shl_status shl_json_parse_pythons(shl_value text, json_t **json, shl_error *erro
     shl_bytes ended = {0}, mended = {0};
     shl_bytes_put(&ended, text.data, text.size);
     shl_bytes_put_text(&ended, "");
-    for (size_t at = 0; !ended.failed && at < text.size;)
-        at += mend_token((const char *)ended.data + at, &mended);
+    bool is_fill = false;
+    for (const char *at = (char *)ended.data;
+         !ended.failed && at < (char *)ended.data + text.size;) {
+        is_fill =
+            *at == '"' ? strncmp(at, "\"fill_value\"", strlen("\"fill_value\"")) == 0 : is_fill;
+        at += mend_token(at, is_fill, &mended);
+    }
     shl_bytes_put(&mended, " ", 1);
     *json = NULL;
     shl_status status = ended.failed || mended.failed

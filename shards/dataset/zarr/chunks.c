@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "dataset/chunked/filters.h"
 #include "dataset/zarr/zarr.h"
@@ -127,7 +128,11 @@ static shl_status add_file(finder *f, shl_error *error) {
     SHL_TRY(name_file(f, error));
     if (shl_address_identify(f->path.text, &f->identity, error) != SHL_OK) {
         array->missing_files++;
-        return errno == ENOENT ? SHL_OK : SHL_ERR_IO;
+        if (errno != ENOENT)
+            return SHL_ERR_IO;
+        return lstat(f->path.text, &(struct stat){0}) == 0
+                   ? SHL_FAIL(error, SHL_ERR_IO, "%s is a link that leads nowhere", f->path.text)
+                   : SHL_OK;
     }
     uint32_t file = shl_stored_array_add_holder(array, f->path.text, &f->identity);
     f->total += f->identity.size;

@@ -80,8 +80,11 @@ static shl_status list_from(shl_store *store, const char *path, int depth, shl_b
         shl_store_list_own_name(store, arrays);
     else if (depth > 0)
         shl_bytes_put_text(n.is_array ? arrays : groups, path);
-    if (n.is_array || depth == DEEPEST)
+    if (n.is_array)
         return SHL_OK;
+    if (depth == DEEPEST)
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "%.200s: groups lie over %d deep; does a link lead back?", path, DEEPEST);
     shl_listing entries;
     SHL_TRY(shl_folder_list(n.folder.text, &entries, error));
     for (int i = 0; i < entries.count && status == SHL_OK; i++) {

@@ -18,10 +18,24 @@ static shl_status refuse_size(shl_error *error) {
                     "its texts take more than 64 MiB, or have several axes; store them as bytes");
 }
 
+static shl_status encode_fill(const shl_zarr_array *z, shl_error *error) {
+    const json_t *fill = json_object_get(z->metadata, "fill_value");
+    size_t left = json_string_length(fill), room = z->array->memory.size;
+    char *from = (char *)json_string_value(fill), *to = (char *)z->array->memory.data;
+    iconv_t converter = iconv_open(z->array->form.swaps ? "UTF-32BE" : "UTF-32LE", "UTF-8");
+    if ((intptr_t)converter == -1)
+        return SHL_FAIL_ERRNO(error, "cannot convert its texts");
+    if (left) /* what does not fit is cut off, as by NumPy */
+        iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    return SHL_OK;
+}
+
 static shl_status decode_utf32(decoder *d, shl_error *error) {
     const shl_form *form = &d->z->array->form;
     if (shl_mul_saturated(d->count, form->element_size) > MOST_BYTES)
         return refuse_size(error);
+    SHL_TRY(encode_fill(d->z, error));
     SHL_TRY(shl_stored_array_read(d->z->array, d->z->store, NULL, SHL_U32, &d->stored, error));
     iconv_t converter = iconv_open("UTF-8", "UTF-32LE");
     if ((intptr_t)converter == -1)
@@ -52,6 +66,7 @@ static uint32_t take_length(shl_cursor *in) {
 /* A chunk is a count, and then each text behind its length. */
 static shl_status decode_utf8(decoder *d, shl_error *error) {
     const shl_stored_array *a = d->z->array;
+    const char *fill = json_string_value(json_object_get(d->z->metadata, "fill_value"));
     uint64_t each = a->form.file_rank ? (uint64_t)a->form.chunk[0] : 1;
     for (uint64_t first = 0; first < d->count; first += each) {
         shl_chunk chunk = ((const shl_chunk *)a->chunks.data)[first / each];
@@ -67,6 +82,8 @@ static shl_status decode_utf8(decoder *d, shl_error *error) {
             uint32_t length = is_there ? take_length(&in) : 0;
             if (in.failed || length > in.left)
                 return SHL_FAIL(error, SHL_ERR_DATA, "its texts are damaged");
+            if (!is_there)
+                shl_bytes_put(&d->texts, fill, fill ? strlen(fill) : 0);
             if (length) {
                 shl_bytes_put(&d->texts, in.data, strnlen((const char *)in.data, length));
                 in = (shl_cursor){in.data + length, in.left - length};

@@ -1,4 +1,5 @@
 /* An array's type, and the value of what was never written. */
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -122,10 +123,11 @@ static bool read_number(const shl_form *form, const json_t *json, uint8_t *to) {
     uint64_t bits = 0;
     bool is_bits = text && strncmp(text, "0x", 2) == 0,
          is_number = shl_attribute_number(json, &real);
-    if (is_bits)
-        bits = strtoull(text, NULL, 16);
-    else if (form->dtype == SHL_U64 && real == 0x1p64) /* as near as JSON's reader came */
-        bits = UINT64_MAX;
+    bool is_huge = text && isdigit((unsigned char)text[*text == '-']) && !is_bits;
+    real = is_huge ? strtod(text, NULL) : real;
+    is_number |= is_huge && strlen(text) > 18;
+    if (is_bits || (is_huge && is_number && form->dtype == SHL_U64 && real > 0 && real <= 0x1p64))
+        bits = strtoull(text, NULL, is_bits ? 16 : 10);
     else if (!is_number ||
              !shl_convert(
                  &(shl_box){json_is_integer(json) ? (uint8_t *)&whole : (uint8_t *)&real,
