@@ -60,6 +60,7 @@ shl_status shl_sampler_next(shl_sampler *sampler, const shl_step **step, shl_err
     sampler->at.position += next.global_count;
     sampler->steps++;
     sampler->step = next;
+    sampler->step.rows = sampler->schedule.options.tail == SHL_TAIL_SHORT ? next.count : next.rows;
     *step = &sampler->step;
     return SHL_OK;
 }

@@ -29,7 +29,7 @@ static shl_status check_options(const shl_sampler_options *options, shl_error *e
                         "give either a batch per rank or a global batch, of at least 1");
     if ((unsigned)options->shuffle > SHL_SHUFFLE_LOCAL)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_shuffle", options->shuffle);
-    if (options->tail != SHL_TAIL_PAD && options->tail != SHL_TAIL_DROP)
+    if ((unsigned)options->tail > SHL_TAIL_SHORT)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_tail", options->tail);
     return SHL_OK;
 }
@@ -85,7 +85,15 @@ void shl_schedule_free(shl_schedule *schedule) {
     shl_ordering_free(&schedule->ordering);
 }
 
+uint64_t shl_schedule_end(const shl_schedule *schedule) {
+    uint64_t length = schedule->ordering.length, window = schedule->grouping.window;
+    return window ? shl_mul_saturated(shl_divide_up(length, window), SHL_GROUPS_PER_WINDOW)
+                  : length;
+}
+
 uint64_t shl_schedule_steps(const shl_schedule *schedule, uint64_t position) {
+    if (schedule->grouping.method)
+        return position < shl_schedule_end(schedule) ? SHL_UNKNOWN_COUNT : 0;
     uint64_t batch = schedule->options.global_batch, left = schedule->ordering.length - position;
     return schedule->options.tail == SHL_TAIL_DROP ? left / batch : shl_divide_up(left, batch);
 }

@@ -1,6 +1,7 @@
 /* Cuts epochs into steps and steps into rank slices. Arithmetic only. */
 #pragma once
 
+#include "sampler/grouping.h"
 #include "sampler/order.h"
 
 /* Of the tables that decide the order; 0 where there is none. */
@@ -14,6 +15,7 @@ typedef struct shl_schedule {
     uint64_t first_row, rows; /* this rank's slice of a global batch */
     shl_ordering ordering;
     shl_schedule_hashes hashes;
+    shl_grouping grouping; /* if batches are planned by length. Positions then count groups */
 } shl_schedule;
 
 /* Where a global batch starts. */
@@ -44,7 +46,10 @@ shl_status shl_schedule_init(shl_schedule *schedule, const shl_dataset_info *dat
                              const shl_sampler_options *options, shl_error *error);
 void shl_schedule_free(shl_schedule *schedule);
 
-/* From `position` to the end of an epoch. */
+/* The position at which an epoch has none left. */
+uint64_t shl_schedule_end(const shl_schedule *schedule);
+
+/* From `position` to the end of an epoch; SHL_UNKNOWN_COUNT if it takes planning to tell. */
 uint64_t shl_schedule_steps(const shl_schedule *schedule, uint64_t position);
 
 /* True if no step starts at `at`, because its epoch is over. */

@@ -48,6 +48,7 @@ static const struct {
     {"block", true},
     {"window", true},
     {"number of nodes", true},
+    {"plan by lengths: another budget, packing, maximum length, window or most samples"},
 };
 
 static void put_settings(stored *s, const shl_schedule *schedule, uint64_t fingerprint) {
@@ -70,9 +71,12 @@ static void put_settings(stored *s, const shl_schedule *schedule, uint64_t finge
                                hashes->weights,
                                hashes->quotas};
     _Static_assert(SHL_COUNT(values) == LANES, "the lanes follow");
-    _Static_assert(sizeof values + sizeof(shl_lanes) == 8 * SHL_COUNT(kinds), "each has a name");
+    _Static_assert(sizeof values + sizeof(shl_lanes) + 8 == 8 * SHL_COUNT(kinds),
+                   "each has a name");
     memcpy(s->settings, values, sizeof values);
     memcpy(s->settings + LANES, &schedule->ordering.lanes, sizeof(shl_lanes));
+    const shl_grouping *grouping = &schedule->grouping;
+    s->settings[SHL_COUNT(kinds) - 1] = grouping->method ? shl_hash(grouping, sizeof *grouping) : 0;
 }
 
 uint64_t shl_state_hash_settings(const shl_schedule *schedule) {
@@ -144,7 +148,7 @@ shl_status shl_state_read(shl_value state, const shl_schedule *schedule, uint64_
     put_settings(&ours, schedule, fingerprint);
     expect_lanes(&ours, resumption->lanes, &schedule->options);
     SHL_TRY(compare(&theirs, &ours, error));
-    if (theirs.position > schedule->ordering.length)
+    if (theirs.position > shl_schedule_end(schedule))
         return SHL_FAIL(error, SHL_ERR_DATA, "the state's position lies beyond its epoch");
     if (!shl_lanes_are_sound(&resumption->lanes, schedule->options.shuffle))
         return SHL_FAIL(error, SHL_ERR_DATA, "the state's lanes do not fit its shuffle");

@@ -16,8 +16,8 @@ shardline_module(shl_chunked FOLDER dataset/chunked
   USES shl_array shl_source)
 
 shardline_module(shl_formats FOLDER dataset/formats
-  SOURCES attributes.c coordinates.c json.c netcdf.c netcdf_header.c npy.c packing.c shards.c store.c
-          stored_array.c
+  SOURCES attributes.c coordinates.c flat.c json.c megatron.c netcdf.c netcdf_header.c npy.c packing.c
+          shards.c store.c stored_array.c
   USES shl_chunked shl_packed PkgConfig::JANSSON)
 
 shardline_module(shl_hdf5 FOLDER dataset/hdf5
@@ -43,7 +43,7 @@ shardline_module(shl_stage FOLDER stage
   USES shl_packed shl_described shl_sampler)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS fields/*.c)
-shardline_module(shl_fields SOURCES ${sources} USES shl_dataset shl_image_gpu)
+shardline_module(shl_fields SOURCES ${sources} USES shl_dataset shl_image_gpu shl_sampler ${SHARDLINE_ICONV})
 
 shardline_module(shl_write FOLDER write
   SOURCES dump.c hdf5_file.c prepare.c shard_file.c staging.c writer.c
@@ -68,7 +68,7 @@ else()
 endif()
 
 shardline_module(shl_batch FOLDER batch
-  SOURCES data.c filler.c layout.c outputs.c plan.c split.c upload.c
+  SOURCES collation.c data.c filler.c layout.c lengths.c outputs.c plan.c split.c upload.c
   USES shl_fields shl_sampler)
 
 shardline_module(shl_prefetch FOLDER prefetch
@@ -76,8 +76,8 @@ shardline_module(shl_prefetch FOLDER prefetch
   USES shl_dataset shl_device shl_sampler)
 
 shardline_module(shl_loader FOLDER loader
-  SOURCES deliver.c info.c memory.c open.c options.c progress.c queue.c release.c streams.c timing.c
-          workers.c
+  SOURCES deliver.c info.c memory.c open.c options.c planner.c progress.c queue.c release.c streams.c
+          timing.c windows.c workers.c
   USES shl_batch shl_prefetch shl_feeds)
 
 set(modules shl_base shl_version shl_array shl_image shl_device shl_image_gpu shl_sampler shl_source

@@ -26,16 +26,19 @@ static shl_status check_tensor(const shl_field *field, shl_error *error) {
     if (!shl_dtype_size(field->dtype))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d is no shl_dtype", field->name,
                         field->dtype);
-    bool is_ragged = field->kind == SHL_FIELD_RAGGED;
-    if (field->ndim < is_ragged || field->ndim > SHL_MAX_DIMS)
+    int least = field->kind != SHL_FIELD_TENSOR;
+    if (field->ndim < least || field->ndim > SHL_MAX_DIMS)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "field %s: %d dimensions; the range is %d to %d, so merge some",
-                        field->name, field->ndim, is_ragged, SHL_MAX_DIMS);
-    for (int d = is_ragged; d < field->ndim; d++)
-        if (field->shape[d] < 1)
+                        field->name, field->ndim, least, SHL_MAX_DIMS);
+    for (int d = 0; d < field->ndim; d++)
+        if (field->shape[d] < 1 && !shl_field_varies_on(field, d))
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "field %s: dimension %d is %" PRId64 "; it must be at least 1",
                             field->name, d, field->shape[d]);
+    if (least && shl_field_varying_axis(field) == field->ndim)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "field %s: its shape needs a 0 for each axis that varies", field->name);
     if (SHL_MAX(shl_field_size(field), shl_field_item_size(field)) > LARGEST_VALUE)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: one value is above the limit of 1 TiB",
                         field->name);
@@ -51,16 +54,16 @@ shl_status shl_field_import(shl_field *field, const shl_field *array, size_t ind
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "field %zu: a name needs 1 to 255 bytes, without '/' or control characters",
                         index);
-    if (field->kind == SHL_FIELD_BYTES || field->kind == SHL_FIELD_IMAGE) {
+    if ((unsigned)field->kind > SHL_FIELD_TEXTS)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d is no shl_field_kind", field->name,
+                        field->kind);
+    if (!shl_field_has_numbers(field)) {
         *field =
             (shl_field){.struct_size = sizeof *field, .name = field->name, .kind = field->kind};
         return SHL_OK;
     }
-    if (field->kind != SHL_FIELD_TENSOR && field->kind != SHL_FIELD_RAGGED)
-        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: %d is no shl_field_kind", field->name,
-                        field->kind);
     SHL_TRY(check_tensor(field, error));
-    field->shape[0] *= field->kind == SHL_FIELD_TENSOR;
+    field->shape[0] *= field->kind != SHL_FIELD_RAGGED;
     for (int d = field->ndim; d < SHL_MAX_DIMS; d++)
         field->shape[d] = 0;
     return SHL_OK;
@@ -68,9 +71,46 @@ shl_status shl_field_import(shl_field *field, const shl_field *array, size_t ind
 
 size_t shl_field_item_size(const shl_field *field) {
     size_t size = shl_dtype_size(field->dtype);
-    for (int d = 1; d < field->ndim; d++)
+    for (int d = 1; field->kind != SHL_FIELD_SHAPED && d < field->ndim; d++)
         size = shl_mul_saturated(size, (size_t)field->shape[d]);
     return size;
+}
+
+int shl_field_varying_axis(const shl_field *field) {
+    int axis = 0;
+    while (axis < field->ndim && !shl_field_varies_on(field, axis))
+        axis++;
+    return axis;
+}
+
+static shl_status check_shape(const shl_field *field, shl_value value, shl_error *error) {
+    int64_t shape[SHL_MAX_DIMS] = {0};
+    size_t head = shl_field_head_size(field), size = shl_dtype_size(field->dtype);
+    if (value.size < head)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but its shape alone takes %zu",
+                        value.size, head);
+    memcpy(shape, value.data, head);
+    for (int d = 0; d < field->ndim; d++) {
+        if (field->shape[d] ? shape[d] != field->shape[d] : (uint64_t)shape[d] > LARGEST_VALUE)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT, "its axis %d cannot have a length of %" PRId64,
+                            d, shape[d]);
+        size = shl_mul_saturated(size, (size_t)shape[d]);
+    }
+    if (size != value.size - head)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes follow its shape, which makes %zu",
+                        value.size - head, size);
+    return SHL_OK;
+}
+
+shl_status shl_field_check_size(const shl_field *field, shl_value value, shl_error *error) {
+    if (field->kind == SHL_FIELD_SHAPED)
+        return check_shape(field, value, error);
+    if (field->kind == SHL_FIELD_TEXTS && value.size && ((const char *)value.data)[value.size - 1])
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT, "its last text has no terminator");
+    if (value.size % shl_field_item_size(field) == 0)
+        return SHL_OK;
+    return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but each of its items has %zu", value.size,
+                    shl_field_item_size(field));
 }
 
 size_t shl_field_size(const shl_field *field) {
@@ -84,4 +124,8 @@ uint64_t shl_field_hash(uint64_t hash, const shl_field *field) {
     hash = shl_hash_more(hash, field->name, strlen(field->name));
     hash = shl_hash_more(hash, type, sizeof type);
     return shl_hash_more(hash, field->shape, (size_t)field->ndim * sizeof *field->shape);
+}
+
+const char *shl_field_kind_name(shl_field_kind kind) {
+    return (const char *[]){"tensor", "bytes", "image", "ragged", "shaped", "text", "texts"}[kind];
 }

@@ -18,6 +18,7 @@ typedef enum shl_purpose {
     SHL_FOR_WEIGHTS = 8,
     SHL_FOR_LANES = 9,
     SHL_FOR_STREAM = 10,
+    SHL_FOR_GROUPS = 11,
 } shl_purpose;
 
 /* Its fraction, times 2^64. */

@@ -69,8 +69,14 @@ static shl_status start_upload(shl_device *device, shl_buffer *buffer, shl_error
     shl_cuda_scope scope;
     cudaError_t result = shl_cuda_enter(&scope, device->index);
     SHL_CUDA_THEN(result, cudaStreamWaitEvent(device->stream, buffer->consumed, 0));
-    SHL_CUDA_THEN(result, cudaMemcpyAsync(buffer->device, buffer->host, buffer->used,
+    for (size_t i = 0; i <= buffer->gap_count; i++) {
+        size_t begin = i ? buffer->gaps[i - 1].end : 0;
+        size_t end = i < buffer->gap_count ? buffer->gaps[i].begin : buffer->used;
+        if (begin < end)
+            SHL_CUDA_THEN(result,
+                          cudaMemcpyAsync(buffer->device + begin, buffer->host + begin, end - begin,
                                           cudaMemcpyHostToDevice, device->stream));
+    }
     return shl_cuda_leave(&scope, result, "copy a batch to the GPU", error);
 }
 

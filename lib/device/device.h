@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "base/size.h"
 #include "shardline.h"
 
 /* One slot's memory. It goes round: is_writable, (fill), upload, lend, take_back. */
@@ -13,7 +14,9 @@ typedef struct shl_buffer {
     uint8_t *device;               /* the same as `host` unless batches go to a GPU */
     size_t host_size, device_size; /* what the GPU makes lies beyond the host's side */
     atomic_size_t used;            /* what an upload copies */
-    void *uploaded, *consumed;     /* the back end's events */
+    const shl_range *gaps;         /* in ascending order: what it leaves out of that */
+    size_t gap_count;
+    void *uploaded, *consumed; /* the back end's events */
 } shl_buffer;
 
 /* Has the upload copy so many more bytes, and returns their offset. Any threads at once. */

@@ -63,8 +63,9 @@ typedef enum shl_shuffle {
 } shl_shuffle;
 
 typedef enum shl_tail {
-    SHL_TAIL_PAD = 0, /* complete the last global batch with zeroed, invalid rows */
-    SHL_TAIL_DROP = 1 /* leave out the last global batch if it is short */
+    SHL_TAIL_PAD = 0,  /* complete the last global batch with zeroed, invalid rows */
+    SHL_TAIL_DROP = 1, /* leave out the last global batch if it is short */
+    SHL_TAIL_SHORT = 2 /* deliver it with fewer rows, which on some ranks may be none */
 } shl_tail;
 
 typedef enum shl_split {
@@ -126,14 +127,14 @@ typedef struct shl_progress {
 /* The id of a padding row. */
 #define SHL_NO_SAMPLE UINT64_MAX
 
-/* A stream's number of samples or steps. */
+/* A stream's number of samples or steps, and the steps of batches that are planned by length. */
 #define SHL_UNKNOWN_COUNT UINT64_MAX
 
 /* One rank's share of one global batch. */
 typedef struct shl_step {
     uint64_t epoch;
     uint64_t position;     /* of this rank's first row, within the epoch */
-    uint64_t rows;         /* the same at every step */
+    uint64_t rows;         /* the same at every step, but for a short tail */
     uint64_t count;        /* rows that are not padding; they come first */
     uint64_t global_count; /* the same, over all ranks */
     const uint64_t *ids;   /* `rows` sample ids */
@@ -198,7 +199,12 @@ typedef enum shl_field_kind {
     SHL_FIELD_TENSOR = 0, /* one type and shape for all samples, in C order */
     SHL_FIELD_BYTES = 1,  /* any number of bytes */
     SHL_FIELD_IMAGE = 2,  /* a picture file's bytes, which a loader can decode */
-    SHL_FIELD_RAGGED = 3  /* a tensor whose first axis has any length; its shape[0] is 0 */
+    SHL_FIELD_RAGGED = 3, /* a tensor whose first axis has any length; its shape[0] is 0 */
+    /* A tensor with any length on each axis whose shape is 0. A value starts with its own shape, as
+     * `ndim` int64_t. */
+    SHL_FIELD_SHAPED = 4,
+    SHL_FIELD_TEXT = 5, /* UTF-8, without a terminator */
+    SHL_FIELD_TEXTS = 6 /* any number of those, each with one */
 } shl_field_kind;
 
 #define SHL_MAX_DIMS 8
@@ -209,7 +215,7 @@ typedef struct shl_field {
     size_t struct_size;
     const char *name; /* 1 to 255 bytes, without '/' or control characters */
     shl_field_kind kind;
-    shl_dtype dtype; /* not for bytes and pictures, nor are ndim and shape */
+    shl_dtype dtype; /* only for tensors of the three kinds, as are ndim and shape */
     int32_t ndim;    /* 0 for a scalar */
     int64_t shape[SHL_MAX_DIMS];
 } shl_field;
@@ -496,6 +502,46 @@ typedef struct shl_crop {
     int32_t x, y, width, height;
 } shl_crop;
 
+/* ---- Collation: how values of varying size make a batch. docs/lengths.md has the rules. ------ */
+
+typedef enum shl_collate {
+    SHL_COLLATE_FIXED = 0,   /* rows of `max_length`, or else of the dataset's longest value */
+    SHL_COLLATE_LONGEST = 1, /* rows of the batch's longest value */
+    SHL_COLLATE_CONCAT = 2,  /* no rows: one value after the other, along the axis that varies */
+    SHL_COLLATE_PACK = 3 /* rows of `max_length`, with as many samples each as fit. The sampler's
+                            batch counts those rows */
+} shl_collate;
+
+/* What becomes of a value that is longer than `max_length`. */
+typedef enum shl_overlong {
+    SHL_OVERLONG_AUTO = 0, /* CUT; but FAIL for indexes, what they count, and packing by best fit */
+    SHL_OVERLONG_FAIL = 1,
+    SHL_OVERLONG_CUT = 2,    /* its start is kept */
+    SHL_OVERLONG_WINDOW = 3, /* a random part is, the same of all fields that have its length */
+    SHL_OVERLONG_SPLIT = 4 /* in packing: it arrives in pieces, each of which counts as a sample */
+} shl_overlong;
+
+typedef enum shl_pack_method {
+    SHL_PACK_BEST_FIT = 0,  /* of whole samples */
+    SHL_PACK_SEQUENTIAL = 1 /* one after the other, split where a row ends */
+} shl_pack_method;
+
+/* Zero is the default of every member, so an initialiser serves. */
+typedef struct shl_collation {
+    size_t struct_size;
+    const char *field; /* default NULL: all that vary, and have no collation of their own */
+    shl_collate collate;
+    shl_overlong overlong;
+    uint64_t max_length;  /* of each axis that varies; default 0: any */
+    uint64_t multiple;    /* that padded lengths are rounded up to */
+    double pad_value;     /* labels keep `ignore_label` */
+    const char *shift_by; /* CONCAT: its values are indexes into this field, and stay so */
+    int32_t converts;     /* 1 to deliver it as `dtype`. Shifted indexes are SHL_I64 by default */
+    shl_dtype dtype;
+    uint64_t room; /* bytes to reserve for it in a batch; default 0: by its largest value */
+    int64_t draws; /* 1 to deliver one of several texts, at random */
+} shl_collation;
+
 /* ---- Loader: batches, in order, on the device ------------------------------------------------ */
 
 typedef enum shl_device_kind {
@@ -534,10 +580,17 @@ typedef struct shl_sample {
     uint64_t seed;  /* a function of seed, epoch and position: draw all randomness from it */
     int32_t worker; /* from 0; no two calls with the same number run at once */
     size_t field_count;
-    void *const *data;              /* a value per field of the batch, to be changed in place */
+    /* A value per field of the batch, and then per input field, to be changed in place. NULL for a
+     * field that collation derives. */
+    void *const *data;
     const size_t *sizes;            /* their bytes */
     const shl_field *const *fields; /* their names, types and full shapes */
+    const uint8_t *varies;          /* 1 for those that shl_sample_resize is for */
 } shl_sample;
+
+/* Within a transform, gives a value of varying size another. Returns its bytes, which `data` then
+ * has too, and of which those that remain are kept; or NULL if it cannot have that size. */
+SHL_API void *shl_sample_resize(const shl_sample *sample, size_t field, size_t size);
 
 /* Runs on the workers, for every row but padding. Anything but 0 fails the row's batch, with the
  * message that the transform left in `error`. It must not call into its loader, except to cancel.
@@ -584,7 +637,7 @@ typedef struct shl_loader_options {
     int64_t mask_fill; /* where a crop reaches outside; default 255 */
     shl_transform transform;
     void *transform_context;
-    const shl_field *extra_fields; /* tensors added after the others, zeroed for the transform */
+    const shl_field *extra_fields; /* added after the others, zeroed or empty for the transform */
     size_t extra_field_count;
     int32_t workers;  /* 0 loads inside shl_loader_next; default SHL_AUTO: one per usable CPU */
     int32_t prefetch; /* batches prepared beyond one that is lent; default SHL_AUTO */
@@ -620,10 +673,21 @@ typedef struct shl_loader_options {
     int64_t ignore_label; /* default -100, as in PyTorch */
     shl_tracer tracer;
     void *tracer_context;
+    const char *const *input_fields; /* that the transform gets, but batches do not hold */
+    size_t input_field_count;
+    const shl_collation *collations;
+    size_t collation_count;
+    /* Batches are planned by length if a field is packed, or by this budget: for a global batch,
+     * its samples times its longest. The sampler's batch is then optional, and the most samples. */
+    uint64_t batch_tokens;
+    const char *length_field; /* a ragged one, or a number that tells; default NULL: the first */
+    uint64_t plan_window;     /* positions that are planned together; default 0: 16,384 or more */
+    shl_pack_method pack_method;
+    int32_t row_samples; /* the most in a packed row; default 0: a quarter of its length, or 64 */
 } shl_loader_options;
 
-/* One field of a batch: dense, in C order, with shape[0] rows. Values of variable size are as
- * long as the dataset's longest, padded with zeros; bytes and stored pictures are SHL_U8. */
+/* One field of a batch: dense, in C order, and with a row for each of the batch's unless it is
+ * concatenated or packed. Bytes, texts and stored pictures are SHL_U8. */
 typedef struct shl_tensor {
     const char *name;
     void *data;  /* on the batch's device, aligned to 256 bytes */
@@ -631,12 +695,22 @@ typedef struct shl_tensor {
     shl_dtype dtype;
     int32_t ndim;
     int64_t shape[SHL_MAX_DIMS + 1];
-    const uint64_t *lengths;        /* host; how much of shape[1] each such value has, else NULL */
-    const shl_crop *crops;          /* host; per row for decoded pictures, else NULL */
-    const uint8_t *flips;           /* host; the SHL_FLIP bits of such a row */
+    const uint64_t *lengths; /* host; of each row's value on its first axis that varies, or NULL */
+    const shl_crop *crops;   /* host; per row for decoded pictures, else NULL */
+    const uint8_t *flips;    /* host; the SHL_FLIP bits of such a row */
     const uint64_t *device_lengths; /* the same three on the batch's device */
     const shl_crop *device_crops;
     const uint8_t *device_flips;
+    const void *host_data; /* host; the same as `data`, or NULL if the GPU has made that */
+    /* Where there are lengths. */
+    const uint64_t *offsets; /* host; where each starts along `axis`, or through all rows */
+    shl_field_kind kind;     /* of its values */
+    shl_collate collate;
+    int32_t axis;        /* of a value, that the lengths are of */
+    uint64_t longest;    /* of those */
+    uint64_t filled;     /* bytes of `size` that are not padding */
+    uint64_t cut;        /* values that were shortened, or split, counted by their first piece */
+    uint8_t padding[16]; /* one element of that */
 } shl_tensor;
 
 /* What was asked of storage. A read that serves several batches counts for the first. */
@@ -649,14 +723,14 @@ typedef struct shl_traffic {
 
 typedef struct shl_batch {
     uint64_t epoch;
-    uint64_t step;              /* batches that came before this one, over all epochs */
-    uint64_t position;          /* of the first row, within the epoch */
-    uint64_t rows;              /* the same at every step */
-    uint64_t count;             /* rows that are not padding; they come first, and may be none */
-    uint64_t global_count;      /* the same over all ranks: divide a summed loss by it */
-    uint64_t stored_bytes;      /* of its samples, as they are stored */
-    const uint64_t *ids;        /* host; SHL_NO_SAMPLE for padding */
-    const uint8_t *valid;       /* host; 1 for a sample, 0 for a padding or skipped row of zeros */
+    uint64_t step;         /* batches that came before this one, over all epochs */
+    uint64_t position;     /* of the first row, within the epoch */
+    uint64_t rows;         /* the same at every step, unless planned by length or a short tail */
+    uint64_t count;        /* rows that are not padding; they come first, and may be none */
+    uint64_t global_count; /* the same over all ranks: divide a summed loss by it */
+    uint64_t stored_bytes; /* of its samples, as they are stored */
+    const uint64_t *ids;   /* host; SHL_NO_SAMPLE for padding */
+    const uint8_t *valid;  /* host; 1 for a sample, 0 for a padding or skipped row of zeros */
     const uint64_t *device_ids; /* the same two on the batch's device */
     const uint8_t *device_valid;
     shl_device_kind device; /* SHL_DEVICE_CPU or SHL_DEVICE_CUDA */
@@ -669,10 +743,13 @@ typedef struct shl_batch {
     const shl_traffic *traffic; /* host */
     int32_t lent;               /* batches that were out once this one was, of prefetch + 1 */
     const char *warning; /* host; a line that the user should see, or NULL. Each comes once */
+    /* If planned by length: the sum of the global batch's lengths, and of those less 1 each, which
+     * is how many next-token labels it has. Else 0. */
+    uint64_t global_tokens, global_targets;
 } shl_batch;
 
 typedef struct shl_loader_info {
-    uint64_t steps; /* per epoch, the same on every rank */
+    uint64_t steps; /* per epoch, the same on every rank; or SHL_UNKNOWN_COUNT */
     uint64_t rows;
     uint64_t global_batch;
     uint64_t seed;
@@ -778,6 +855,11 @@ SHL_API shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_
 /* Of what the caller has received. After SHL_END that is the start of the next epoch. All zero for
  * NULL. */
 SHL_API shl_progress shl_loader_get_progress(shl_loader *loader);
+
+/* The steps of a whole epoch. For batches that are planned by length this plans all of them, which
+ * takes every sample's length; their progress tells only that no steps are left. Any thread. */
+SHL_API shl_status shl_loader_count_steps(shl_loader *loader, uint64_t epoch, uint64_t *steps,
+                                          shl_error *error);
 
 /* Of the time since the last such call, or since the open. Valid until the next; NULL for NULL. */
 SHL_API const shl_statistics *shl_loader_take_statistics(shl_loader *loader);

@@ -97,7 +97,7 @@ static bool parse_list(arg_list *list, char *text) {
     return !text;
 }
 
-static void set_value(const arg_command *command, const arg_option *option, char *text) {
+void args_set_value(const arg_command *command, const arg_option *option, char *text) {
     const char *name = option->name;
     if (option->type == ARG_TEXT) {
         *(const char **)option->target = text;
@@ -158,7 +158,7 @@ static int parse_option(const arg_command *command, char **arguments) {
     }
     if (!equals && (!arguments[1] || strncmp(arguments[1], "--", 2) == 0))
         args_refuse(command, "--%s needs a value: %s", option->name, option->form);
-    set_value(command, option, equals ? equals + 1 : arguments[1]);
+    args_set_value(command, option, equals ? equals + 1 : arguments[1]);
     return equals ? 1 : 2;
 }
 

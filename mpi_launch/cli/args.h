@@ -49,6 +49,9 @@ size_t args_parse(const arg_command *command, char **arguments);
 /* Parsing changes the arguments. This copies them into one allocation, or exits. */
 char **args_copy(char *const *arguments);
 
+/* As parsing does it, for a value within another. */
+void args_set_value(const arg_command *command, const arg_option *option, char *text);
+
 bool args_given(const arg_command *command, const char *option);
 
 /* Complains of wrong usage, points to the help, and exits. */

@@ -14,17 +14,16 @@ enum {
     CLASSES_SHOWN = 5
 };
 
-static const char *const kinds[] = {"tensor", "bytes", "image", "ragged"};
-
 static json_t *field_json(const shl_column *column, const char *reason) {
     const shl_field *field = &column->field;
-    json_t *json = json_pack("{s:o, s:s, s:I}", "name", cli_json_text(field->name), "kind",
-                             kinds[field->kind], "max_bytes", (json_int_t)column->max_size);
+    json_t *json =
+        json_pack("{s:o, s:s, s:I}", "name", cli_json_text(field->name), "kind",
+                  shl_field_kind_name(field->kind), "max_bytes", (json_int_t)column->max_size);
     json_object_set_new(json, "compressed", json_boolean(column->is_compressed));
     if (reason)
         json_object_update_new(json, json_pack("{s:s, s:o}", "read", *reason ? "library" : "direct",
                                                "reason", cli_json_text(reason)));
-    if (field->kind == SHL_FIELD_TENSOR || field->kind == SHL_FIELD_RAGGED) {
+    if (shl_field_has_numbers(field)) {
         json_t *shape = json_array();
         for (int d = 0; d < field->ndim; d++)
             json_array_append_new(shape, json_integer(field->shape[d]));
@@ -55,16 +54,20 @@ static json_t *dataset_json(const shl_dataset *dataset) {
 static void print_field(const shl_column *column, const char *reason) {
     const shl_field *field = &column->field;
     printf("field        %s: ", field->name);
-    if (field->kind == SHL_FIELD_TENSOR || field->kind == SHL_FIELD_RAGGED) {
+    if (shl_field_has_numbers(field)) {
         printf("%s (%s", shl_dtype_name(field->dtype),
                field->kind == SHL_FIELD_RAGGED ? "up to " : "");
         for (int d = 0; d < field->ndim; d++)
-            printf("%s%" PRId64, d ? ", " : "",
-                   field->shape[d] ? field->shape[d]
-                                   : (int64_t)(column->max_size / shl_field_item_size(field)));
+            if (field->kind == SHL_FIELD_SHAPED && !field->shape[d])
+                printf("%sany", d ? ", " : "");
+            else
+                printf("%s%" PRId64, d ? ", " : "",
+                       field->shape[d] ? field->shape[d]
+                                       : (int64_t)(column->max_size / shl_field_item_size(field)));
         printf("%s)", field->ndim ? "" : "scalar");
     } else {
-        printf("%s, up to %s", field->kind == SHL_FIELD_IMAGE ? "picture" : "bytes",
+        printf("%s, up to %s",
+               field->kind == SHL_FIELD_IMAGE ? "picture" : shl_field_kind_name(field->kind),
                cli_bytes(column->max_size).text);
     }
     if (field->kind == SHL_FIELD_IMAGE && !reason)

@@ -114,6 +114,7 @@ static shl_status take_step(run *r, run_measures *measures, uint64_t *global_sam
     if (info->rank % info->replicas == 0) {
         measures->samples += batch->count - batch->skipped;
         measures->skipped += batch->skipped;
+        run_lengths_measure(&measures->lengths, batch);
     }
     measures->gpu_decoded += batch->gpu_decoded;
     if (batch->skipped)
@@ -150,7 +151,10 @@ static shl_status run_epoch(run *r, shl_error *error) {
     const shl_loader_info *info = shl_loader_get_info(r->loader);
     shl_progress from = shl_loader_get_progress(r->loader);
     uint64_t epoch = from.epoch, steps = SHL_MIN(from.steps_left, r->steps_left), done = 0;
-    uint64_t samples = SHL_MIN(steps * info->global_batch, info->epoch_length - from.position);
+    uint64_t samples =
+        info->steps == SHL_UNKNOWN_COUNT
+            ? info->epoch_length
+            : SHL_MIN(steps * info->global_batch, info->epoch_length - from.position);
     char label[32];
     snprintf(label, sizeof label, "epoch %" PRIu64, epoch);
     progress bar = progress_start(label, "samples", samples);
@@ -159,8 +163,10 @@ static shl_status run_epoch(run *r, shl_error *error) {
     int size = run_images_size(&r->options.images, epoch);
     shl_status status = size ? shl_loader_set_size(r->loader, size, size, error) : SHL_OK;
     uint64_t taken = 0;
-    for (; status == SHL_OK && taken < steps && !r->state.signal; taken++) {
+    bool is_complete = from.steps_left == 0;
+    for (; status == SHL_OK && taken < steps && !is_complete && !r->state.signal; taken++) {
         status = take_step(r, &measures, &done, error);
+        is_complete = shl_loader_get_progress(r->loader).steps_left == 0;
         progress_show(&bar, done);
     }
     progress_clear(&bar);
@@ -168,7 +174,6 @@ static shl_status run_epoch(run *r, shl_error *error) {
         return job_fail_alone(r->group, error);
     r->steps_left -= taken;
 
-    bool is_complete = taken == from.steps_left;
     SHL_TRY(end_epoch(r, is_complete, error));
     measures.seconds = shl_now() - r->epoch_start;
     measures.statistics = shl_group_take_own_statistics(r->group, r->loader);

@@ -39,7 +39,7 @@ typedef struct survey {
 static size_t channels_of(const shl_dataset *d, size_t column) {
     const shl_field *field = &d->columns[column].field;
     int axis = d->traits[column].channel_axis;
-    if (field->kind != SHL_FIELD_TENSOR && field->kind != SHL_FIELD_RAGGED)
+    if (!shl_field_has_numbers(field))
         return 0;
     return axis < 0 ? 1 : (size_t)field->shape[axis];
 }
@@ -50,14 +50,17 @@ static void add_value(const shl_dataset *d, size_t column, const shl_bytes *valu
     shl_dtype dtype = field->dtype == SHL_C64    ? SHL_F32
                       : field->dtype == SHL_C128 ? SHL_F64
                                                  : field->dtype;
-    size_t count = value->size / shl_dtype_size(dtype), channels = channels_of(d, column);
+    size_t head = shl_field_head_size(field);
+    const int64_t *shape = head ? (const int64_t *)value->data : field->shape;
+    size_t count = (value->size - head) / shl_dtype_size(dtype), channels = channels_of(d, column);
     size_t inner = d->traits[column].channel_axis < 0
                        ? count
                        : shl_dtype_size(field->dtype) / shl_dtype_size(dtype);
     for (int axis = d->traits[column].channel_axis + 1; axis > 0 && axis < field->ndim; axis++)
-        inner *= (size_t)field->shape[axis];
+        inner *= (size_t)shape[axis];
     if (count > 0)
-        shl_moments_add(moments, value->data, dtype, count / channels / inner, channels, inner);
+        shl_moments_add(moments, value->data + head, dtype, count / channels / inner, channels,
+                        inner);
 }
 
 static shl_status add_samples(const survey *s, uint64_t item, thread_state *t, shl_moments *moments,

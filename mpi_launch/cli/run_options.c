@@ -9,7 +9,7 @@
 
 enum {
     DEFAULT_BATCH = 32,
-    MOST_OPTIONS = 128
+    MOST_OPTIONS = 160
 };
 
 /* Values in the types that the parser writes. Choices are listed in the order of their enums. */
@@ -35,7 +35,7 @@ static void check_combinations(const arg_command *command, const parsed *p) {
 static void apply(run_options *o, const arg_command *command, const parsed *p) {
     shl_sampler_options *sampler = &o->sampling.options;
     sampling_apply(&o->sampling, command);
-    if (!sampler->batch && !sampler->global_batch)
+    if (!sampler->batch && !sampler->global_batch && !o->loader.batch_tokens)
         sampler->batch = DEFAULT_BATCH;
     if (sampler->shares && o->data.description && !o->data.joins)
         args_refuse(command, "--mix on HDF5 files needs --join");
@@ -122,6 +122,9 @@ void run_options_parse(run_options *o, arg_command command, char **arguments) {
     end->help = "samples per step and rank (default 32)";
     end += ALL_SAMPLING_OPTIONS;
     end += write_table(o, &p, end);
+    arg_option *lengths = end;
+    run_lengths_table(&o->lengths, &o->loader, lengths);
+    end += LENGTH_OPTIONS;
     data_table(&o->data, end);
     arg_option *images = end + DATA_OPTIONS;
     run_images_table(&o->images, images);
@@ -133,6 +136,7 @@ void run_options_parse(run_options *o, arg_command command, char **arguments) {
     if (o->data.has_slab && !o->data.description)
         args_refuse(&command, "--slab needs a description with \"slabs\"");
     run_images_apply(&o->images, &command, images, &o->loader);
+    run_lengths_apply(&o->lengths, &command, lengths, &o->loader);
     check_combinations(&command, &p);
     apply(o, &command, &p);
     o->gives_gpu_share = args_given(&command, "gpu-share");

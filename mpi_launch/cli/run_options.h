@@ -5,6 +5,7 @@
 
 #include "cli/data.h"
 #include "cli/run_images.h"
+#include "cli/run_lengths.h"
 #include "cli/sampling.h"
 
 /* It starts as zeros. It points into itself, so it must stay where it was parsed. */
@@ -16,6 +17,7 @@ typedef struct run_options {
     shl_barrier barrier;
     sampling sampling;
     run_images images;
+    run_lengths lengths;
     arg_list fields;
     shl_storage_options storage;
     shl_loader_options loader;

@@ -16,22 +16,27 @@ static const char *device_word(const shl_loader_info *loader) {
 static json_t *setup_json(const shl_group_info *group, const shl_dataset_info *dataset,
                           const shl_loader_info *loader) {
     return json_pack(
-        "{s:s, s:i, s:I, s:I, s:I, s:i, s:i, s:s, s:o, s:b, s:s, s:s, s:o, s:s, s:o, s:f, s:[]}",
+        "{s:s, s:i, s:I, s:I, s:o, s:i, s:i, s:s, s:o, s:b, s:s, s:s, s:o, s:s, s:o, s:f, s:[]}",
         "version", shl_version(), "ranks", group->world, "dataset_samples",
         (json_int_t)dataset->samples, "global_batch", (json_int_t)loader->global_batch,
-        "steps_per_epoch", (json_int_t)loader->steps, "workers", loader->workers, "prefetch",
-        loader->prefetch, "device", device_word(loader), "device_name",
-        cli_json_text(loader->device_name), "pinned", loader->pinned, "kernels", loader->kernels,
-        "barrier", group->barrier, "barrier_reason", cli_json_text(group->barrier_reason),
-        "decoder", loader->decoder, "decoder_reason", cli_json_text(loader->decoder_reason),
-        "gpu_share", loader->gpu_share, "epochs");
+        "steps_per_epoch",
+        loader->steps == SHL_UNKNOWN_COUNT ? json_null() : json_integer((json_int_t)loader->steps),
+        "workers", loader->workers, "prefetch", loader->prefetch, "device", device_word(loader),
+        "device_name", cli_json_text(loader->device_name), "pinned", loader->pinned, "kernels",
+        loader->kernels, "barrier", group->barrier, "barrier_reason",
+        cli_json_text(group->barrier_reason), "decoder", loader->decoder, "decoder_reason",
+        cli_json_text(loader->decoder_reason), "gpu_share", loader->gpu_share, "epochs");
 }
 
 static void print_setup(const shl_group_info *group, const shl_dataset_info *dataset,
                         const shl_loader_info *loader, shl_progress from) {
-    printf("%s, global batch %" PRIu64 ", %s per epoch; %s with %s each\n",
-           cli_count(dataset->samples, "sample").text, loader->global_batch,
-           cli_count(loader->steps, "step").text, cli_count((uint64_t)group->world, "rank").text,
+    printf("%s, ", cli_count(dataset->samples, "sample").text);
+    if (loader->steps == SHL_UNKNOWN_COUNT)
+        printf("in batches planned by length");
+    else
+        printf("global batch %" PRIu64 ", %s per epoch", loader->global_batch,
+               cli_count(loader->steps, "step").text);
+    printf("; %s with %s each\n", cli_count((uint64_t)group->world, "rank").text,
            cli_count((uint64_t)loader->workers, "worker").text);
     printf("device %s (%s)%s, kernels %s, barrier %s", device_word(loader), loader->device_name,
            loader->pinned ? ", pinned" : "", loader->kernels, group->barrier);
@@ -93,6 +98,10 @@ static run_measures combine(const run_measures *ranks, int world, shl_summary *s
         all.samples += ranks[r].samples;
         all.stored_bytes += ranks[r].stored_bytes;
         shl_traffic_add(&all.traffic, &ranks[r].traffic);
+        all.lengths.bytes += ranks[r].lengths.bytes;
+        all.lengths.filled += ranks[r].lengths.filled;
+        all.lengths.items += ranks[r].lengths.items;
+        all.lengths.cut += ranks[r].lengths.cut;
         all.skipped += ranks[r].skipped;
         all.gpu_decoded += ranks[r].gpu_decoded;
         all.seconds = SHL_MAX(all.seconds, ranks[r].seconds);
@@ -103,6 +112,10 @@ static run_measures combine(const run_measures *ranks, int world, shl_summary *s
 
 static double hit_rate(const shl_traffic *t) {
     return t->cache_bytes ? (double)t->cache_bytes / (double)(t->cache_bytes + t->bytes) : 0;
+}
+
+static double fill_of(const length_measures *m) {
+    return m->bytes ? (double)m->filled / (double)m->bytes : 1;
 }
 
 static json_t *traffic_json(const shl_traffic *t) {
@@ -123,6 +136,10 @@ static void print_epoch(const run_report *report, const json_t *row, const run_m
         printf("  (%.1f%% utilisation)", 100 * cli_number(row, "utilisation"));
     if (report->has_cache && all->traffic.cache_bytes + all->traffic.bytes > 0)
         printf("  (%.0f%% from the cache)", 100 * hit_rate(&all->traffic));
+    if (all->lengths.bytes)
+        printf("  (%.1f%% filled)", 100 * fill_of(&all->lengths));
+    if (all->lengths.cut)
+        printf("  (%" PRIu64 " cut or split)", all->lengths.cut);
     if (all->traffic.retries)
         printf("  (%" PRIu64 " retried)", all->traffic.retries);
     if (all->skipped)
@@ -150,6 +167,10 @@ static void add_epoch(run_report *report, uint64_t epoch, bool complete,
         report->step_ms > 0 ? json_real(steps * report->step_ms / 1000 / all.seconds)
                             : json_null());
     json_object_update_new(row, traffic_json(&all.traffic));
+    json_object_update_new(
+        row, json_pack("{s:I, s:f, s:f, s:I}", "tokens", (json_int_t)all.lengths.items,
+                       "tokens_per_second", (double)all.lengths.items / all.seconds, "fill",
+                       fill_of(&all.lengths), "cut", (json_int_t)all.lengths.cut));
     if (report->is_json) {
         json_object_set_new(row, "statistics", stages_json(&summary.spread));
         json_array_append(json_object_get(report->json, "epochs"), row);
@@ -160,6 +181,7 @@ static void add_epoch(run_report *report, uint64_t epoch, bool complete,
     if (steps < report->summary.most.steps)
         return;
     report->judged_epoch = epoch;
+    report->fill = fill_of(&all.lengths);
     report->ranks.size = 0;
     combine(ranks, report->group->info.world, &report->summary);
     for (int r = 0; r < report->group->info.world; r++)
@@ -183,7 +205,7 @@ static shl_status speak(run_report *report, int signal, shl_error *error) {
     if (report->steps)
         v = verdict_reach(&(verdict_facts){spread, report->loader, report->group->info.cpus,
                                            report->step_ms > 0, report->has_cache,
-                                           report->needs_hdf5});
+                                           report->needs_hdf5, 1 - report->fill});
     json_object_update_new(
         report->json,
         json_pack("{s:{s:I, s:I, s:f, s:f}, s:i, s:{s:s, s:s}}", "total", "steps",

@@ -9,6 +9,7 @@
 typedef struct run_measures {
     uint64_t samples, stored_bytes, skipped, gpu_decoded;
     shl_traffic traffic;
+    length_measures lengths;
     double seconds; /* up to the end of the barrier */
     shl_statistics statistics;
 } run_measures;
@@ -30,6 +31,7 @@ typedef struct run_report {
 
     /* Of the last of the longest epochs, which the verdict is about. */
     uint64_t judged_epoch;
+    double fill;
     shl_summary summary;
     shl_bytes ranks; /* shl_statistics */
 } run_report;

@@ -9,6 +9,9 @@
 /* Shares of the time. */
 static const double little_waiting = 0.05, much_barrier = 0.1, much = 0.25, mostly_busy = 0.7;
 
+static const double mostly_padding = 0.8;
+static const char less_padding[] = "use --collate longest, concat or pack, or --batch-tokens";
+
 static double work_of(const shl_statistics *s) {
     return s->storage + s->read + s->decompress + s->decode + s->transform + s->copy;
 }
@@ -70,8 +73,17 @@ static void diagnose(verdict *v, const verdict_facts *f) {
     double busy = fmin(work_of(s) / capacity, 1);
     if (s->waiting < little_waiting * s->seconds) {
         blame_step(v, f, busy);
+        if (f->padding > mostly_padding)
+            shl_error_append(&v->text,
+                             " But %.0f%% of what the step gets of varying lengths is padding; %s.",
+                             100 * f->padding, less_padding);
     } else if (s->storage > much * capacity) {
         blame_storage(v, f, fmin(s->storage / capacity, 1));
+    } else if (f->padding > mostly_padding && s->decode + s->decompress < work_of(s) / 2) {
+        v->limit = "padding";
+        shl_error_append(
+            &v->text, "Padding limits this job: it is %.1f%% of the fields whose lengths vary; %s.",
+            100 * f->padding, less_padding);
     } else if (f->needs_hdf5 && s->read > work_of(s) / 2) {
         v->limit = "hdf5";
         shl_error_append(&v->text,

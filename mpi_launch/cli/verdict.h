@@ -12,6 +12,7 @@ typedef struct verdict_facts {
     int cpus;
     bool has_step, has_cache;
     bool needs_hdf5; /* to read some field */
+    double padding;  /* the share of it in fields whose lengths vary */
 } verdict_facts;
 
 typedef struct verdict {

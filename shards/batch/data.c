@@ -17,15 +17,18 @@ shl_status shl_batch_data_init(shl_batch_data *d, const shl_plan *plan, shl_devi
     d->tensor_list = calloc(count + 1, sizeof(const shl_tensor *));
     d->progress = has_parts ? calloc(rows + 1, sizeof *d->progress) : NULL;
     d->is_to_refill = calloc(rows + 1, sizeof *d->is_to_refill);
-    if (!d->tensors || !d->tensor_list || (has_parts && !d->progress) || !d->is_to_refill)
+    d->buffer.gaps = d->gaps = calloc(count + 1, sizeof *d->gaps);
+    if (!d->gaps || !d->tensors || !d->tensor_list || (has_parts && !d->progress) ||
+        !d->is_to_refill)
         return SHL_FAIL_MEMORY(error);
+    size_t delivered = 0;
     for (size_t i = 0; i < count; i++)
-        d->tensor_list[i] = &d->tensors[i];
+        if (!plan->outputs.list[i].is_hidden)
+            d->tensor_list[delivered++] = &d->tensors[i];
     d->batch = (shl_batch){
-        .rows = rows,
         .device = device->kind,
         .device_index = device->index,
-        .field_count = count,
+        .field_count = delivered,
         .fields = d->tensor_list,
         .traffic = &d->traffic,
     };
@@ -41,6 +44,7 @@ void shl_batch_data_free(shl_batch_data *d) {
     free((void *)d->tensor_list);
     free((void *)d->progress);
     free(d->is_to_refill);
+    free(d->gaps);
     shl_bytes_free(&d->unconfirmed);
 }
 
@@ -49,6 +53,7 @@ void shl_batch_data_assign(shl_batch_data *d, const shl_plan *plan, const shl_or
     d->order = shl_order_make(ordering, step->epoch);
     d->batch.epoch = step->epoch;
     d->batch.position = step->position;
+    d->batch.rows = step->rows;
     d->batch.count = step->count;
     d->batch.global_count = step->global_count;
     d->traffic = (shl_traffic){0};
@@ -65,6 +70,8 @@ void shl_batch_data_clear(shl_batch_data *d, const shl_plan *plan) {
     for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
         if (o->is_made_on_device)
             o->kind->pass->clear(o, &d->buffer, d->slot);
+        else if (o->kind->clear)
+            o->kind->clear(o, d->slot);
 }
 
 const shl_tensor *shl_batch_field(const shl_batch *batch, const char *name) {

@@ -13,8 +13,11 @@ typedef struct shl_batch_data {
     const shl_tensor **tensor_list;
     atomic_uint *progress; /* per row, if it has several parts */
     bool *is_to_refill;    /* per row */
+    shl_range *gaps;       /* for the buffer */
 
     shl_order order;
+    const shl_piece *pieces; /* one for each row, if batches are planned by length */
+    uint64_t packed_rows;
     shl_outcome outcome;
     shl_traffic traffic;
     shl_bytes unconfirmed; /* the sources that its rows were read from */

@@ -22,7 +22,8 @@ shl_status shl_filler_init(shl_filler *f, const shl_plan *plan, shl_dataset *dat
     f->data = calloc(count, sizeof *f->data);
     f->sizes = calloc(count, sizeof *f->sizes);
     f->fields = calloc(count, sizeof(const shl_field *));
-    if (!f->choices || !f->data || !f->sizes || !f->fields)
+    f->varies = calloc(count, 1);
+    if (!f->varies || !f->choices || !f->data || !f->sizes || !f->fields)
         return SHL_FAIL_MEMORY(error);
     return shl_reader_open(dataset, &f->reader, error);
 }
@@ -32,6 +33,7 @@ void shl_filler_free(shl_filler *f) {
     free(f->choices);
     free((void *)f->data);
     free(f->sizes);
+    free(f->varies);
     free((void *)f->fields);
 }
 
@@ -57,16 +59,44 @@ static void blank_outputs(const shl_outputs *outputs, const shl_row *row) {
         (o->kind->blank ? o->kind->blank : shl_row_blank)(o, row);
 }
 
+/* What a transform gets, and how to find the rest from there. */
+typedef struct lent_sample {
+    shl_sample sample; /* first */
+    shl_filler *filler;
+    const shl_row *row;
+} lent_sample;
+
+void *shl_sample_resize(const shl_sample *sample, size_t field, size_t size) {
+    const lent_sample *lent = (const lent_sample *)sample;
+    if (!sample || field >= sample->field_count)
+        return NULL;
+    if (size == sample->sizes[field])
+        return sample->data[field];
+    const shl_output *output = &lent->filler->plan->outputs.list[field];
+    void *data = output->kind->resize ? output->kind->resize(output, lent->row, size) : NULL;
+    if (data) {
+        lent->filler->data[field] = data;
+        lent->filler->sizes[field] = size;
+    }
+    return data;
+}
+
 static shl_status transform(shl_filler *f, const shl_row *row, uint64_t seed, shl_error *error) {
     const shl_outputs *outputs = &f->plan->outputs;
     const shl_draw *draw = row->draw;
     for (size_t i = 0; i < outputs->count; i++) {
         const shl_output *output = &outputs->list[i];
-        f->data[i] = shl_row_memory(output, row);
+        shl_value value = output->kind->locate
+                              ? output->kind->locate(output, row)
+                              : (shl_value){shl_row_memory(output, row), output->row_size};
+        f->data[i] = (void *)value.data;
+        f->sizes[i] = value.size;
         f->fields[i] = &output->row;
-        f->sizes[i] = output->kind->measure ? output->kind->measure(output, row) : output->row_size;
+        f->varies[i] = output->kind->resize &&
+                       (!output->kind->is_staged || output->row.kind != SHL_FIELD_TENSOR);
     }
-    shl_sample sample = {
+    lent_sample lent = {.filler = f, .row = row};
+    lent.sample = (shl_sample){
         .id = draw->own.id,
         .epoch = draw->epoch,
         .position = draw->own.position,
@@ -77,17 +107,36 @@ static shl_status transform(shl_filler *f, const shl_row *row, uint64_t seed, sh
         .data = f->data,
         .sizes = f->sizes,
         .fields = f->fields,
+        .varies = f->varies,
     };
     shl_error theirs;
     theirs.message[0] = '\0';
     shl_stopwatch_switch(&f->reader->io->watch, SHL_TRANSFORMING);
-    int result = f->plan->policy.transform(f->plan->policy.transform_context, &sample, &theirs);
+    int result =
+        f->plan->policy.transform(f->plan->policy.transform_context, &lent.sample, &theirs);
     if (result == 0)
         return SHL_OK;
     shl_error_set(error, SHL_ERR_CALLBACK, "the transform returned %d%s%.900s", result,
                   theirs.message[0] ? ": " : "", theirs.message);
     shl_dataset_blame(f->reader->dataset, draw->own.id, error);
     return SHL_ERR_CALLBACK;
+}
+
+static shl_status finish_outputs(shl_filler *f, const shl_row *row, uint64_t seed,
+                                 shl_error *error) {
+    const shl_outputs *outputs = &f->plan->outputs;
+    if (f->plan->policy.transform)
+        SHL_TRY(transform(f, row, seed, error));
+    for (size_t i = 0; outputs->is_staged && i < outputs->count; i++) {
+        const shl_output *output = outputs->fill_order[i];
+        if (output->kind->finish)
+            SHL_TRY(output->kind->finish(output, row, error));
+    }
+    return SHL_OK;
+}
+
+static uint64_t position_at(const shl_batch_data *d, uint64_t index) {
+    return d->pieces ? d->pieces[index].position : d->batch.position + index;
 }
 
 static void note_fault(const shl_row_policy *policy, const shl_row *row, shl_error *error,
@@ -103,7 +152,10 @@ static void fill_part(shl_filler *f, shl_batch_data *d, uint64_t index, uint64_t
                       shl_outcome *outcome) {
     const shl_plan *plan = f->plan;
     unsigned parts = d->progress && part != WHOLE ? plan->split.parts : 0;
-    shl_draw draw = {d->batch.epoch, {d->batch.position + index, id}, .choices = f->choices};
+    shl_draw draw = {d->batch.epoch,
+                     {position_at(d, index), id},
+                     .choices = f->choices,
+                     .piece = d->pieces ? &d->pieces[index] : NULL};
     shl_row row = {&draw,   &d->buffer, index,     part,        parts,
                    d->slot, f->worker,  f->reader, plan->cache, &outcome->warning};
     shl_error error;
@@ -121,18 +173,21 @@ static void fill_part(shl_filler *f, shl_batch_data *d, uint64_t index, uint64_t
             return;
         failed |= others >= FAULT;
     }
+    if (is_sample && !failed &&
+        finish_outputs(f, &row, d->order.ordering->seed, &error) != SHL_OK) {
+        note_fault(&plan->policy, &row, &error, outcome);
+        failed = true;
+    }
     ((uint64_t *)(d->buffer.host + plan->layout.ids))[index] = id;
     d->buffer.host[plan->layout.valid + index] = is_sample && !failed;
     if (!is_sample || failed)
         blank_outputs(&plan->outputs, &row);
-    else if (plan->policy.transform &&
-             transform(f, &row, d->order.ordering->seed, &error) != SHL_OK)
-        note_fault(&plan->policy, &row, &error, outcome);
 }
 
 static uint64_t id_at(const shl_batch_data *d, uint64_t index) {
-    return index < d->batch.count ? shl_order_at(&d->order, d->batch.position + index)
-                                  : SHL_NO_SAMPLE;
+    if (index >= d->batch.count)
+        return SHL_NO_SAMPLE;
+    return d->pieces ? d->pieces[index].id : shl_order_at(&d->order, d->batch.position + index);
 }
 
 static bool goes_on(const shl_filler *f, const shl_outcome *outcome) {
@@ -144,7 +199,7 @@ static bool goes_on(const shl_filler *f, const shl_outcome *outcome) {
 static void announce(const shl_filler *f, const uint64_t *ids, size_t count) {
     const shl_outputs *outputs = &f->plan->outputs;
     for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
-        for (size_t i = 0; o->kind->is_verbatim && i < count; i++)
+        for (size_t i = 0; o->stored && !o->kind->is_costly && i < count; i++)
             if (ids[i] != SHL_NO_SAMPLE)
                 shl_dataset_expect(f->reader->dataset, ids[i], o->column);
 }
@@ -158,7 +213,7 @@ void shl_filler_fill(shl_filler *f, shl_batch_data *d, shl_range range, shl_outc
             ids[i] = id_at(d, (first + i) / parts);
         announce(f, ids, count);
         for (size_t i = 0; i < count; i++) {
-            uint64_t index = (first + i) / parts, position = d->batch.position + index;
+            uint64_t index = (first + i) / parts, position = position_at(d, index);
             unsigned part = (unsigned)((first + i) % parts);
             if (!goes_on(f, outcome))
                 return;

@@ -7,14 +7,16 @@
 #include "fields/row.h"
 
 static void lay_out(shl_batch_layout *layout, shl_outputs *outputs, bool is_largest) {
-    shl_layout_cursor cursor = {layout->rows, is_largest};
+    shl_layout_cursor cursor = {layout->rows, is_largest, layout->size.packed_rows,
+                                layout->size.usual_rows};
     shl_output *const end = outputs->list + outputs->count;
     layout->ids = shl_layout_reserve(&cursor, layout->rows, sizeof(uint64_t));
     layout->valid = shl_layout_reserve(&cursor, layout->rows, 1);
-    for (shl_output *o = outputs->list; o < end; o++) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        shl_output *o = &outputs->list[outputs->fill_order[i]->number];
         if (o->kind->lay_out)
             o->kind->lay_out(o, &cursor);
-        o->row_size = shl_field_size(&o->row);
+        o->row_size = o->kind->is_staged ? 0 : shl_field_size(&o->row);
         if (!o->is_made_on_device)
             o->data = shl_layout_reserve(&cursor, layout->rows, o->row_size);
     }
@@ -28,8 +30,8 @@ static void lay_out(shl_batch_layout *layout, shl_outputs *outputs, bool is_larg
     layout->device_capacity = SHL_MAX(layout->device_capacity, cursor.end);
 }
 
-shl_batch_layout shl_batch_layout_make(shl_outputs *outputs, uint64_t rows) {
-    shl_batch_layout layout = {rows};
+shl_batch_layout shl_batch_layout_make(shl_outputs *outputs, shl_batch_size size) {
+    shl_batch_layout layout = {size.rows, size};
     lay_out(&layout, outputs, true);
     lay_out(&layout, outputs, false);
     return layout;
@@ -48,6 +50,9 @@ static shl_tensor describe(const shl_output *output, uint64_t rows, const shl_bu
         .ndim = output->row.ndim + 1,
         .shape = {(int64_t)rows},
     };
+    tensor.host_data = output->is_made_on_device ? NULL : buffer->host + output->data;
+    if (output->kind->is_staged) /* its shape is the batch's own */
+        return (shl_tensor){tensor.name, .dtype = tensor.dtype};
     memcpy(tensor.shape + 1, output->row.shape, sizeof output->row.shape);
     if (output->kind->describe)
         output->kind->describe(output, buffer, &tensor);
@@ -62,4 +67,17 @@ void shl_batch_layout_describe(const shl_batch_layout *layout, const shl_outputs
     batch->valid = buffer->host + layout->valid;
     batch->device_ids = (const uint64_t *)(buffer->device + layout->ids);
     batch->device_valid = buffer->device + layout->valid;
+}
+
+size_t shl_batch_layout_find_gaps(const shl_batch_layout *layout, const shl_outputs *outputs,
+                                  uint64_t rows, shl_range *gaps) {
+    const size_t least = 1 << 14; /* a copy of its own costs about as much as so many bytes */
+    size_t count = 0;
+    for (size_t i = 0; i <= outputs->count; i++) {
+        const shl_output *o = i ? outputs->fill_order[i - 1] : NULL;
+        size_t start = o ? o->data : layout->ids, each = o ? o->row_size : sizeof(uint64_t);
+        if ((!o || !o->is_made_on_device) && (layout->rows - rows) * each >= least)
+            gaps[count++] = (shl_range){start + rows * each, start + layout->rows * each};
+    }
+    return count;
 }

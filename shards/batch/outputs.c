@@ -50,14 +50,19 @@ static shl_status open_output(shl_outputs *outputs, shl_output *o, const shl_dat
     outputs->draws |= kind->draw || o->is_random;
     outputs->has_partners |= o->needs_partner;
     outputs->is_costly |= kind->is_costly;
+    outputs->is_staged |= kind->is_staged;
     return SHL_OK;
+}
+
+static int count_leaders(const shl_output *o) {
+    return o->leader ? count_leaders(o->leader) + 1 : 0;
 }
 
 shl_status shl_outputs_open(shl_outputs *outputs, const shl_dataset *dataset, shl_error *error) {
     size_t opened = 0;
-    for (int follows = 0; follows < 2; follows++)
+    for (int follows = 0; opened < outputs->count; follows++)
         for (shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
-            if ((o->leader != NULL) == follows) {
+            if (count_leaders(o) == follows) {
                 SHL_TRY(open_output(outputs, o, dataset, error));
                 outputs->fill_order[opened++] = o;
             }
@@ -86,9 +91,10 @@ uint64_t shl_outputs_hash(const shl_outputs *outputs) {
     uint64_t hash = usual;
     for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++) {
         shl_field row = o->row;
-        if (o->kind->is_verbatim) /* the dataset decides its shape, which slabs need not share */
+        /* The dataset decides its shape, which slabs need not share. */
+        if (o->kind->is_verbatim || o->kind->is_staged)
             row.ndim = 0;
-        hash = shl_field_hash(hash + o->kind->tag, &row);
+        hash = shl_field_hash(hash + o->kind->tag + ((uint64_t)o->is_hidden << 32), &row);
         uint64_t own = shl_field_options_hash(&o->options);
         if (own != usual)
             hash = shl_hash_more(hash, &own, sizeof own);
@@ -120,15 +126,18 @@ static bool name_ranges(const shl_output *o, const shl_draw *draw, shl_reader *r
 
 /* Field by field, so that neighbours' reads merge as they are noted. */
 void shl_outputs_name_ranges(const shl_outputs *outputs, shl_sample_cache *cache,
-                             const shl_order *order, const shl_rank_row *rows, size_t count,
-                             shl_reader *reader, shl_bytes *reads) {
+                             const shl_order *order, const shl_rank_row *rows,
+                             const shl_piece *pieces, size_t count, shl_reader *reader,
+                             shl_bytes *reads) {
     shl_draw draw = {order->epoch, .choices = malloc(outputs->choices_size + 1)};
     bool goes_on = draw.choices != NULL;
     for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
         for (size_t i = 0; goes_on && o->kind->reads && i < count; i++) {
-            if (shl_sample_cache_find(cache, rows[i].id, o->number).data)
+            draw.piece = pieces ? &pieces[i] : NULL;
+            draw.own = pieces ? (shl_drawn_sample){pieces[i].position, pieces[i].id}
+                              : (shl_drawn_sample){rows[i].position, rows[i].id};
+            if (shl_sample_cache_find(cache, draw.own.id, o->number).data)
                 continue;
-            draw.own = (shl_drawn_sample){rows[i].position, rows[i].id};
             shl_outputs_draw(outputs, order, &draw);
             goes_on = !shl_io_is_halted(reader->io) && name_ranges(o, &draw, reader, reads);
         }

@@ -9,11 +9,14 @@ typedef struct shl_outputs {
     shl_output *list;
     size_t count;
     shl_field_options defaults; /* of those that are added */
+    shl_grouping grouping;      /* if batches are planned by length: all but the most samples, */
+    size_t length_column;       /* where the lengths come from, */
+    uint64_t mean_length;       /* and about what they are */
 
     /* Once open. */
-    const shl_output **fill_order; /* followers come last */
+    const shl_output **fill_order; /* followers come after their leaders */
     size_t choices_size;
-    bool draws, has_partners, is_costly; /* any of them */
+    bool draws, has_partners, is_costly, is_staged; /* any of them */
 } shl_outputs;
 
 /* Room for so many, which then stay where they are. */
@@ -38,7 +41,8 @@ uint64_t shl_outputs_hash(const shl_outputs *outputs);
 /* Completes a draw that has its own position and id, and room for the choices. */
 void shl_outputs_draw(const shl_outputs *outputs, const shl_order *order, shl_draw *draw);
 
-/* Appends the reads that the rows with these positions and ids will make, as far as it can tell. */
+/* Appends the reads that these rows, or else these pieces, will make, as far as it can tell. */
 void shl_outputs_name_ranges(const shl_outputs *outputs, shl_sample_cache *cache,
-                             const shl_order *order, const shl_rank_row *rows, size_t count,
-                             shl_reader *reader, shl_bytes *reads);
+                             const shl_order *order, const shl_rank_row *rows,
+                             const shl_piece *pieces, size_t count, shl_reader *reader,
+                             shl_bytes *reads);

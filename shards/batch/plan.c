@@ -13,20 +13,20 @@ shl_status shl_plan_open(shl_plan *plan, const shl_dataset *dataset, const shl_l
 }
 
 static shl_output_setup setup_of(const shl_plan *plan, uint64_t rows) {
-    return (shl_output_setup){rows, shl_plan_fillers(plan),
-                              .has_transform = plan->policy.transform != NULL,
-                              .has_cache = plan->cache_budget > 0};
+    return (shl_output_setup){
+        rows, shl_plan_fillers(plan), .has_transform = plan->policy.transform != NULL,
+        .has_cache = plan->cache_budget > 0, .is_planned = plan->outputs.grouping.method != 0};
 }
 
-shl_status shl_plan_lay_out(shl_plan *plan, uint64_t rows, const shl_device *device,
+shl_status shl_plan_lay_out(shl_plan *plan, shl_batch_size size, const shl_device *device,
                             shl_error *error) {
     shl_outputs *outputs = &plan->outputs;
-    shl_output_setup setup = setup_of(plan, rows);
+    shl_output_setup setup = setup_of(plan, size.rows);
     setup.device = device;
     for (shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
         if (o->kind->pass)
             SHL_TRY(o->kind->pass->open(o, &setup, error));
-    plan->layout = shl_batch_layout_make(outputs, rows);
+    plan->layout = shl_batch_layout_make(outputs, size);
     return SHL_OK;
 }
 
@@ -47,8 +47,8 @@ static shl_status open_cache(shl_plan *plan, uint64_t samples, shl_error *error)
             return SHL_FAIL(
                 error, SHL_ERR_ARGUMENT,
                 "a memory cache would repeat the first epoch's augmentation; use it with "
-                "the eval or resize recipe, and without random flips, edits, mixing, patches or "
-                "step sizes");
+                "the eval or resize recipe, and without random flips, edits, mixing, patches, step "
+                "sizes, windows or drawn texts");
     return shl_sample_cache_open(cache_demand(plan, samples), &plan->cache, error);
 }
 
@@ -100,5 +100,5 @@ uint64_t shl_plan_cache_bytes(const shl_plan *plan, uint64_t samples) {
 void shl_plan_name_ranges(const void *context, const shl_order *order, const shl_rank_row *rows,
                           size_t count, shl_reader *reader, shl_bytes *reads) {
     const shl_plan *plan = context;
-    shl_outputs_name_ranges(&plan->outputs, plan->cache, order, rows, count, reader, reads);
+    shl_outputs_name_ranges(&plan->outputs, plan->cache, order, rows, NULL, count, reader, reads);
 }

@@ -29,7 +29,7 @@ shl_status shl_plan_open(shl_plan *plan, const shl_dataset *dataset,
                          const shl_loader_options *options, shl_error *error);
 
 /* Decides what the device does, and then where all lies. */
-shl_status shl_plan_lay_out(shl_plan *plan, uint64_t rows, const shl_device *device,
+shl_status shl_plan_lay_out(shl_plan *plan, shl_batch_size size, const shl_device *device,
                             shl_error *error);
 
 /* Allocates for the fillers, the slots, and a memory cache of up to `samples`. */

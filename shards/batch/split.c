@@ -15,7 +15,7 @@ shl_row_split shl_row_split_choose(shl_outputs *outputs, const shl_dataset *data
         const shl_column_traits *traits = &dataset->traits[o->column];
         uint64_t parts = SHL_MIN(o->stored->max_size / PART_BYTES, (uint64_t)threads);
         o->is_split = o->kind->is_verbatim && traits->is_divisible && !outputs->is_costly &&
-                      !has_cache && parts > 1;
+                      !outputs->is_staged && !has_cache && parts > 1;
         o->is_caller_only = traits->needs_caller;
         split.parts = SHL_MAX(split.parts, o->is_split ? (unsigned)parts : 1);
         split.has_caller_part |= o->is_caller_only;

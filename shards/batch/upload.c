@@ -27,6 +27,23 @@ static shl_status refill(shl_batch_data *d, shl_filler *filler, shl_error *error
     return shl_outcome_failed(&outcome) ? shl_error_copy(error, &outcome.failure.error) : SHL_OK;
 }
 
+/* Gives the tensors their final shapes. */
+static shl_status collate(shl_batch_data *d, const shl_plan *plan, shl_error *error) {
+    const shl_outputs *outputs = &plan->outputs;
+    d->batch.rows = plan->layout.size.is_short ? d->batch.count : d->batch.rows;
+    shl_full_batch batch = {&d->buffer, d->slot, d->batch.rows, d->pieces, d->packed_rows};
+    for (size_t i = 0; i < outputs->count; i++) {
+        const shl_output *o = outputs->fill_order[i];
+        shl_tensor *tensor = &d->tensors[o->number];
+        tensor->shape[0] = (int64_t)batch.rows;
+        tensor->size = batch.rows * o->row_size;
+        if (o->kind->collate)
+            SHL_TRY(o->kind->collate(o, &batch, tensor, error));
+    }
+    d->buffer.gap_count = shl_batch_layout_find_gaps(&plan->layout, outputs, batch.rows, d->gaps);
+    return SHL_OK;
+}
+
 static void send_to_gpu(shl_batch_data *d, shl_filler *filler, shl_error *error) {
     const shl_outputs *outputs = &filler->plan->outputs;
     shl_device *device = d->device;
@@ -39,6 +56,8 @@ static void send_to_gpu(shl_batch_data *d, shl_filler *filler, shl_error *error)
     shl_status status = before_copy(outputs, &upload, &begun, error);
     if (status == SHL_OK)
         status = refill(d, filler, error);
+    if (status == SHL_OK)
+        status = collate(d, filler->plan, error);
 
     shl_nvtx_push("shardline: upload");
     if (status == SHL_OK)
@@ -61,6 +80,8 @@ void shl_batch_upload(shl_batch_data *d, shl_filler *filler) {
         return;
     if (d->device->kind == SHL_DEVICE_CUDA)
         send_to_gpu(d, filler, &d->outcome.failure.error);
+    else
+        collate(d, filler->plan, &d->outcome.failure.error);
     shl_batch *batch = &d->batch;
     const shl_error *skip = &d->outcome.skip.error;
     batch->stored_bytes = d->outcome.stored_bytes;

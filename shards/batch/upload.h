@@ -1,4 +1,5 @@
-/* Confirms a full batch's sources, sends it to the device, and sums up what it holds. */
+/* Confirms a full batch's sources, collates it, sends it to the device, and sums up what it holds.
+ */
 #pragma once
 
 #include "batch/filler.h"

@@ -27,7 +27,9 @@ typedef struct shl_load {
     /* Unless it is empty, only these bytes of the value are needed. They come to their place in the
      * buffer, with as few others as the format allows. Not together with parts. */
     shl_range needed;
-    uint64_t key; /* all the randomness of a random column. With 0, the id stands for it */
+    uint64_t key;    /* all the randomness of a random column. With 0, the id stands for it */
+    bool wants_size; /* and nothing else. A seekable column then needs no buffer, and reads nothing
+                      */
 } shl_load;
 
 typedef struct shl_dataset_ops {
@@ -56,6 +58,8 @@ typedef struct shl_column_traits {
     uint64_t index_bytes; /* that the dataset comes to hold as all its values are read */
     bool is_random;       /* its value depends on the load's key */
     bool is_divisible;
+    bool is_seekable;  /* its sizes are known without reading, and it can leave out what is not
+                          needed */
     bool needs_caller; /* only the caller's thread may load it */
     const char
         *library_reason;     /* why HDF5 reads it, or ""; NULL unless it is of users' own files */
@@ -159,6 +163,11 @@ shl_status shl_reader_confirm(shl_reader *reader, shl_status status, shl_error *
 /* Adds to `reads` those that this load would make, which needs no buffer. It may itself read
  * indexes. If that fails it returns false, and leaves it to the load to tell why. */
 bool shl_reader_note(shl_reader *reader, shl_load load, shl_bytes *reads);
+
+/* The length of a value on its first axis that varies, or a scalar's own value. Unless the column
+ * is seekable that takes loading it, into `scratch`. */
+shl_status shl_reader_load_length(shl_reader *reader, uint64_t id, size_t column,
+                                  shl_bytes *scratch, uint64_t *length, shl_error *error);
 
 /* Replaces `value`. */
 shl_status shl_reader_load_whole(shl_reader *reader, uint64_t id, size_t column, shl_bytes *value,

@@ -161,6 +161,7 @@ static shl_status add_column(shl_dataset *d, size_t c, part *p, shl_error *error
     d->traits[c].mean_size = mean_of(d, d->traits[c].mean_size, other, traits->mean_size);
     d->traits[c].is_random |= traits->is_random;
     d->traits[c].is_divisible &= traits->is_divisible;
+    d->traits[c].is_seekable &= traits->is_seekable;
     d->traits[c].needs_caller |= traits->needs_caller;
     if (traits->library_reason && (*traits->library_reason || !d->traits[c].library_reason))
         d->traits[c].library_reason = traits->library_reason;
@@ -225,7 +226,7 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
     SHL_TRY(shl_dataset_add_columns(d, first->info.field_count, error));
     for (size_t c = 0; c <= first->info.field_count; c++) {
         d->columns[c] = first->columns[c];
-        d->traits[c].is_divisible = true;
+        d->traits[c].is_divisible = d->traits[c].is_seekable = true;
         d->traits[c].channel_axis = first->traits[c].channel_axis;
     }
     d->info.slabs = first->info.slabs;

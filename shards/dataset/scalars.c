@@ -1,5 +1,6 @@
-/* One number from each of many samples, such as labels to balance. */
+/* One number from each of many samples, such as labels to balance, or lengths to plan by. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "array/convert.h"
 #include "array/field.h"
@@ -46,4 +47,23 @@ shl_status shl_dataset_read_scalars(shl_dataset *d, const char *field, uint64_t 
     status = shl_reader_confirm(reader, status, error);
     shl_reader_close(reader);
     return status;
+}
+
+shl_status shl_reader_load_length(shl_reader *reader, uint64_t id, size_t column,
+                                  shl_bytes *scratch, uint64_t *length, shl_error *error) {
+    const shl_field *field = &reader->dataset->columns[column].field;
+    if (field->kind == SHL_FIELD_TENSOR)
+        return read_one(reader, id, column, SHL_U64, (uint8_t *)length, error);
+    size_t size = 0;
+    if (reader->dataset->traits[column].is_seekable && field->kind != SHL_FIELD_SHAPED) {
+        SHL_TRY(shl_reader_load(reader, (shl_load){id, column, NULL, SIZE_MAX, .wants_size = true},
+                                &size, error));
+    } else {
+        SHL_TRY(shl_reader_load_whole(reader, id, column, scratch, error));
+        size = scratch->size;
+    }
+    *length = size / shl_field_item_size(field);
+    if (field->kind == SHL_FIELD_SHAPED && size >= shl_field_head_size(field))
+        memcpy(length, scratch->data + 8 * (size_t)shl_field_varying_axis(field), sizeof *length);
+    return SHL_OK;
 }

@@ -1,6 +1,7 @@
 /* A kind of field: all that the rest of the library knows of it is this table.
  *
- *     open -> (pass: open) -> lay_out -> start -> for each row: draw, name_ranges, fill -> close
+ *     open -> (pass: open) -> lay_out -> start -> for each row: draw, name_ranges, fill, finish
+ *          -> for each batch: collate -> close
  *
  * A new kind is a file in this folder, and a line in kinds.c. */
 #pragma once
@@ -9,6 +10,7 @@
 #include "device/device.h"
 #include "fields/options.h"
 #include "fields/sample_cache.h"
+#include "sampler/grouping.h"
 
 typedef struct shl_kind shl_kind;
 
@@ -19,6 +21,7 @@ typedef struct shl_output {
     shl_field_options options;
     size_t column;                   /* if its kind reads */
     bool of_partner;                 /* it shows the sample that the row is mixed with */
+    bool is_hidden;                  /* only the transform and other outputs see it */
     const struct shl_output *leader; /* whose choice it follows, or NULL */
     shl_field row;                   /* at first as it is stored; the name is its own copy */
 
@@ -52,6 +55,7 @@ typedef struct shl_draw {
     uint64_t epoch;
     shl_drawn_sample own, partner; /* the latter if any output needs one */
     uint8_t *choices;              /* of the outputs: a crop, say */
+    const shl_piece *piece;        /* if batches are planned by length */
 } shl_draw;
 
 /* A row that one worker is filling. */
@@ -71,16 +75,27 @@ typedef struct shl_output_setup {
     uint64_t rows;
     int workers, slots;
     const shl_device *device;
-    bool has_transform, has_cache; /* each needs rows finished on the host */
+    bool has_transform, has_cache, is_planned; /* each needs rows finished on the host */
 } shl_output_setup;
 
 /* Hands out the offsets of a batch's buffer. */
 typedef struct shl_layout_cursor {
     uint64_t rows;
     bool is_largest; /* this layout is for the greatest shapes that outputs may be changed to */
+    uint64_t packed_rows; /* at most, if rows are packed */
+    uint64_t usual_rows;  /* that a batch has: fewer than `rows` if it is planned by length */
     size_t end;
     size_t variable; /* the most that fills may take with shl_buffer_extend */
 } shl_layout_cursor;
+
+/* A batch whose rows are all finished. */
+typedef struct shl_full_batch {
+    shl_buffer *buffer;
+    int slot;
+    uint64_t rows;           /* that it delivers */
+    const shl_piece *pieces; /* one for each, or NULL */
+    uint64_t packed_rows;
+} shl_full_batch;
 
 /* A full batch on its way to the device. */
 typedef struct shl_upload {
@@ -122,6 +137,7 @@ struct shl_kind {
     bool reads;       /* a column */
     bool is_verbatim; /* its row is that column's value, so that any thread can load any share */
     bool is_costly;   /* a row is enough work to be claimed alone */
+    bool is_staged;   /* its rows lie outside the buffer, and `collate` puts them there */
     size_t state_size, choice_size;
 
     /* Of the kinds in kinds.c but the last: whether a stored field is of this one. */
@@ -140,6 +156,8 @@ struct shl_kind {
     shl_status (*start)(shl_output *output, const shl_output_setup *setup, shl_error *error);
     void (*close)(shl_output *output);
 
+    /* Before a batch's first row is filled. */
+    void (*clear)(const shl_output *output, int slot);
     /* Makes its choice, from the draw's keys. */
     void (*draw)(const shl_output *output, const shl_draw *draw);
     /* Calls shl_reader_note for each load that `fill` will make; false if one does not succeed.
@@ -151,8 +169,15 @@ struct shl_kind {
     shl_status (*fill)(const shl_output *output, const shl_row *row, shl_error *error);
     /* The same for an invalid row. Default: shl_row_blank. */
     void (*blank)(const shl_output *output, const shl_row *row);
-    /* Bytes of a filled row that hold values. Default: all. */
-    size_t (*measure)(const shl_output *output, const shl_row *row);
+    /* The value of a filled row, for the transform. Default: all the row. */
+    shl_value (*locate)(const shl_output *output, const shl_row *row);
+    /* As shl_sample_resize. Default: it keeps its size. */
+    void *(*resize)(const shl_output *output, const shl_row *row, size_t size);
+    /* After the transform: checks a value, and fails its row as `fill` can. */
+    shl_status (*finish)(const shl_output *output, const shl_row *row, shl_error *error);
+    /* Completes the tensor, on one thread. A leader comes before its followers. */
+    shl_status (*collate)(const shl_output *output, const shl_full_batch *batch, shl_tensor *tensor,
+                          shl_error *error);
     /* Points to what it has reserved. */
     void (*describe)(const shl_output *output, const shl_buffer *buffer, shl_tensor *tensor);
 

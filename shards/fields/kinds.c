@@ -2,9 +2,10 @@
  * kinds are roles that options give, in loader/options.c. */
 #include "fields/kind.h"
 
-#define KINDS(KIND)       \
-    KIND(shl_image_kind)  \
-    KIND(shl_tensor_kind) \
+#define KINDS(KIND)         \
+    KIND(shl_image_kind)    \
+    KIND(shl_tensor_kind)   \
+    KIND(shl_collated_kind) \
     KIND(shl_ragged_kind)
 
 #define DECLARE(name) extern const shl_kind name;

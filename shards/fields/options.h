@@ -1,6 +1,7 @@
 /* The options of one field. Each kind reads those that concern it. */
 #pragma once
 
+#include "base/hash.h"
 #include "image/options.h"
 
 typedef struct shl_field_options {
@@ -11,6 +12,10 @@ typedef struct shl_field_options {
     int64_t mask_fill;
     bool may_be_mask; /* it is one of several pictures, which nobody has named as such */
 
+    shl_collation collation; /* without its names, and with all defaults settled */
+    bool may_grow;           /* by a transform */
+    bool is_sparse;          /* its batches hold far less than their rows times its largest value */
+
     /* Each element of an invalid row and behind a short value, unless that is zeros. */
     _Alignas(8) uint8_t blank[8];
     size_t blank_size;
@@ -18,5 +23,8 @@ typedef struct shl_field_options {
 
 /* Of those that decide the values of a valid row. */
 static inline uint64_t shl_field_options_hash(const shl_field_options *options) {
-    return shl_image_options_hash((uint64_t)options->mask_fill, &options->image);
+    uint64_t hash = shl_image_options_hash((uint64_t)options->mask_fill, &options->image);
+    shl_collation collation = options->collation;
+    collation.room = 0;
+    return collation.struct_size ? shl_hash_more(hash, &collation, sizeof collation) : hash;
 }

@@ -1,5 +1,7 @@
 /* A value of any length, bytes included. Its row is as long as the dataset's longest, with blanks
  * behind the value, and the batch tells its length. */
+#include <string.h>
+
 #include "array/field.h"
 #include "fields/row.h"
 
@@ -9,10 +11,7 @@ typedef struct ragged {
 
 static shl_status prepare(const shl_field *field, const shl_writer_options *options,
                           shl_stored_value *v, shl_error *error) {
-    if (v->value.size % shl_field_item_size(field) == 0)
-        return SHL_OK;
-    return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%zu bytes, but each of its items has %zu",
-                    v->value.size, shl_field_item_size(field));
+    return shl_field_check_size(field, v->value, error);
 }
 
 static void lay_out(shl_output *output, shl_layout_cursor *cursor) {
@@ -39,13 +38,36 @@ static void blank(const shl_output *output, const shl_row *row) {
     lengths_in(output, row->buffer->host)[row->index] = 0;
 }
 
-static size_t measure(const shl_output *output, const shl_row *row) {
-    return lengths_in(output, row->buffer->host)[row->index] * shl_field_item_size(&output->row);
+static shl_value locate(const shl_output *output, const shl_row *row) {
+    return (shl_value){shl_row_memory(output, row),
+                       lengths_in(output, row->buffer->host)[row->index] *
+                           shl_field_item_size(&output->row)};
+}
+
+static void *resize(const shl_output *output, const shl_row *row, size_t size) {
+    size_t item = shl_field_item_size(&output->row);
+    if (size > output->row_size || size % item)
+        return NULL;
+    lengths_in(output, row->buffer->host)[row->index] = size / item;
+    shl_pad(&output->options, shl_row_memory(output, row) + size, output->row_size - size);
+    return shl_row_memory(output, row);
 }
 
 static void describe(const shl_output *output, const shl_buffer *buffer, shl_tensor *tensor) {
     tensor->lengths = lengths_in(output, buffer->host);
     tensor->device_lengths = lengths_in(output, buffer->device);
+    tensor->kind = output->stored->field.kind;
+    memcpy(tensor->padding, output->options.blank, output->options.blank_size);
+}
+
+static shl_status collate(const shl_output *output, const shl_full_batch *batch, shl_tensor *tensor,
+                          shl_error *error) {
+    for (uint64_t row = 0; row < batch->rows; row++) {
+        tensor->longest = SHL_MAX(tensor->longest, tensor->lengths[row]);
+        tensor->filled += tensor->lengths[row];
+    }
+    tensor->filled *= shl_field_item_size(&output->row);
+    return SHL_OK;
 }
 
 const shl_kind shl_ragged_kind = {
@@ -57,6 +79,8 @@ const shl_kind shl_ragged_kind = {
     .lay_out = lay_out,
     .fill = fill,
     .blank = blank,
-    .measure = measure,
+    .locate = locate,
+    .resize = resize,
+    .collate = collate,
     .describe = describe,
 };

@@ -9,15 +9,18 @@ size_t shl_layout_reserve(shl_layout_cursor *cursor, size_t count, size_t elemen
     return offset;
 }
 
-static void blank_from(const shl_output *output, uint8_t *row, size_t start) {
-    memset(row + start, 0, output->row_size - start);
-    size_t width = output->options.blank_size;
-    for (size_t at = start; width && at < output->row_size; at += width)
-        memcpy(row + at, output->options.blank, width);
+void shl_pad(const shl_field_options *options, uint8_t *to, size_t size) {
+    size_t done = SHL_MIN(options->blank_size, size);
+    if (done == 0) {
+        memset(to, 0, size);
+        return;
+    }
+    for (memcpy(to, options->blank, done); done < size; done *= 2)
+        memcpy(to + done, to, SHL_MIN(done, size - done));
 }
 
 void shl_row_blank(const shl_output *output, const shl_row *row) {
-    blank_from(output, shl_row_memory(output, row), 0);
+    shl_pad(&output->options, shl_row_memory(output, row), output->row_size);
 }
 
 bool shl_row_recall(const shl_output *output, const shl_row *row, size_t *size) {
@@ -53,7 +56,7 @@ shl_status shl_row_load(const shl_output *output, const shl_row *row, size_t *si
             shl_row_remember(output, row, *size);
     }
     if (*size < output->row_size)
-        blank_from(output, to, *size);
+        shl_pad(&output->options, to + *size, output->row_size - *size);
     return SHL_OK;
 }
 

@@ -31,6 +31,7 @@ static inline uint8_t *shl_row_memory(const shl_output *output, const shl_row *r
 }
 
 /* Zeros, or the options' blank. */
+void shl_pad(const shl_field_options *options, uint8_t *to, size_t size);
 void shl_row_blank(const shl_output *output, const shl_row *row);
 
 /* Copies the row from the sample cache, if that has it. */

@@ -48,6 +48,8 @@ static void count_as_received(shl_loader_progress *p, shl_slot *slot) {
     p->tally.steps++;
     p->tally.count += slot->data.outcome.count;
     p->tally.checksum += slot->data.outcome.checksum;
+    p->tally.owed_count += slot->data.batch.global_count;
+    p->tally.owed_checksum += slot->checksum;
     p->skipped += slot->data.batch.skipped;
 }
 
@@ -56,7 +58,10 @@ static uint64_t most_to_skip(const shl_loader *loader) {
     const double fewest_rows = 10000;
     bool is_stream = loader->stream.stream != NULL;
     uint64_t steps = is_stream ? loader->progress.steps + 1 : loader->report.info.steps;
-    double rows = (double)steps * (double)loader->schedule.rows;
+    const shl_sampler_options *o = &loader->schedule.options;
+    double rows = loader->planner
+                      ? (double)loader->schedule.ordering.length * o->replicas / o->world
+                      : (double)steps * (double)loader->schedule.rows;
     return (uint64_t)fmin(
         ceil(loader->progress.bad_share * (is_stream ? fmax(rows, fewest_rows) : rows)), 0x1p63);
 }

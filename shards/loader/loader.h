@@ -6,13 +6,14 @@
  *     release.c   takes them back, also after the close
  *     progress.c  moves between epochs and states
  *     workers.c   starts slots, and has their rows filled
- *     streams.c, info.c, memory.c, timing.c
+ *     streams.c, planner.c with windows.c, info.c, memory.c, timing.c
  *     queue.c     the slots, and the lock
  *
  * and from there into batch/ and prefetch/, which call neither each other nor back. */
 #pragma once
 
 #include "loader/info.h"
+#include "loader/planner.h"
 #include "loader/progress.h"
 #include "loader/queue.h"
 #include "loader/streams.h"
@@ -30,6 +31,7 @@ struct shl_loader {
 
     /* These have their own locks, which are taken after the queue's. */
     shl_prefetcher *prefetcher;
+    shl_planner *planner; /* or NULL */
     shl_trace trace;
 
     /* The queue's lock guards the rest. */

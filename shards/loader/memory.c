@@ -43,9 +43,12 @@ shl_status shl_loader_fit_memory(const shl_loader *loader, const shl_prefetch_de
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "memory_sharers must be at least 1");
     const shl_plan *plan = &loader->plan;
     const shl_dataset *dataset = loader->dataset;
+    uint64_t staged =
+        plan->outputs.is_staged ? shl_plan_row_bytes(plan) * plan->layout.size.usual_rows : 0;
     shl_expense expenses[] = {
         {0, "reading ahead (--read-ahead)"},
-        {shl_mul_saturated(plan->layout.host_capacity, (size_t)o->prefetch + 1),
+        {shl_mul_saturated(shl_add_saturated(plan->layout.host_capacity, staged),
+                           (size_t)o->prefetch + 1),
          "batches (--batch, --prefetch)"},
         {shl_mul_saturated(dataset->reader_bytes + shl_plan_scratch_bytes(plan),
                            (size_t)SHL_MAX(o->workers, 1)),

@@ -35,15 +35,23 @@ static shl_status settle_counts(shl_loader_options *o, uint64_t rows, shl_error 
 }
 
 static shl_status make_schedule(shl_loader *loader, const shl_loader_options *options,
-                                shl_error *error) {
-    if (shl_dataset_is_stream(loader->dataset))
-        return shl_stream_steps_schedule(&loader->stream, &loader->schedule, options, error);
+                                shl_batch_size *size, shl_error *error) {
+    shl_schedule *schedule = &loader->schedule;
     shl_dataset_info info = loader->dataset->info;
     if (loader->dataset->has_same_slab) {
         info.slabs = 1;
         info.slab = 0;
     }
-    SHL_TRY(shl_schedule_init(&loader->schedule, &info, options->sampler, error));
+    if (loader->plan.outputs.grouping.method) {
+        SHL_TRY(shl_planner_schedule(schedule, &info, &loader->plan.outputs, options->sampler, size,
+                                     error));
+    } else {
+        SHL_TRY(shl_dataset_is_stream(loader->dataset)
+                    ? shl_stream_steps_schedule(&loader->stream, schedule, options, error)
+                    : shl_schedule_init(schedule, &info, options->sampler, error));
+        *size = (shl_batch_size){schedule->rows, 0, schedule->rows,
+                                 schedule->options.tail == SHL_TAIL_SHORT};
+    }
     const shl_sampler_options *o = &loader->schedule.options;
     if (o->replicas % info.slabs || o->rank % info.slabs != info.slab)
         return SHL_FAIL(
@@ -56,9 +64,14 @@ static shl_status make_schedule(shl_loader *loader, const shl_loader_options *op
 
 static shl_prefetch_demand demand_of(const shl_loader *loader) {
     const shl_plan *plan = &loader->plan;
+    uint64_t row_bytes = shl_dataset_has_sources(loader->dataset) ? shl_plan_row_bytes(plan) : 0;
+    if (loader->planner)
+        return (shl_prefetch_demand){shl_planner_steps_as_rows(loader->planner),
+                                     shl_mul_saturated(row_bytes, plan->layout.size.usual_rows), 0,
+                                     shl_planner_name_ranges, loader->planner};
     return (shl_prefetch_demand){
         .schedule = &loader->schedule,
-        .row_bytes = shl_dataset_has_sources(loader->dataset) ? shl_plan_row_bytes(plan) : 0,
+        .row_bytes = row_bytes,
         .outside_rows = plan->outputs.has_partners ? 2 : 0,
         .name_ranges = shl_plan_name_ranges,
         .context = plan,
@@ -66,10 +79,11 @@ static shl_prefetch_demand demand_of(const shl_loader *loader) {
 }
 
 /* All that should lie near the GPU. */
-static shl_status allocate_pinned(shl_loader *loader, shl_loader_options *o, shl_error *error) {
+static shl_status allocate_pinned(shl_loader *loader, shl_loader_options *o, shl_batch_size size,
+                                  shl_error *error) {
     shl_plan *plan = &loader->plan;
+    SHL_TRY(shl_plan_lay_out(plan, size, &loader->device, error));
     shl_prefetch_demand demand = demand_of(loader);
-    SHL_TRY(shl_plan_lay_out(plan, loader->schedule.rows, &loader->device, error));
     SHL_TRY(shl_loader_options_report(&plan->outputs, &loader->report.info, error));
     SHL_TRY(shl_loader_fit_memory(loader, &demand, o, error));
     return shl_queue_add_slots(&loader->queue, loader, plan, &loader->device, o->prefetch + 1,
@@ -95,7 +109,7 @@ static shl_status start_work(shl_loader *loader, const shl_loader_options *o, sh
         .bytes = o->read_ahead,
         .workers = o->workers,
         .is_forced = o->reads > 0 || is_by_blocks,
-        .epochs = loader->queue.epochs,
+        .epochs = loader->planner ? (shl_epoch_set){.has_single = true} : loader->queue.epochs,
         .trace = &loader->trace,
     };
     SHL_TRY(shl_prefetcher_open(&prefetch, &loader->prefetcher, error));
@@ -110,9 +124,17 @@ static shl_status start(shl_loader *loader, const shl_loader_options *options, s
     shl_loader_options o;
     SHL_TRY(shl_loader_options_import(&o, options, error));
     SHL_TRY(check_options(&o, error));
-    SHL_TRY(make_schedule(loader, &o, error));
-    SHL_TRY(settle_counts(&o, loader->schedule.rows, error));
-    SHL_TRY(shl_loader_options_map(&o, loader->dataset, &loader->plan.outputs, error));
+    shl_outputs *outputs = &loader->plan.outputs;
+    shl_batch_size size;
+    SHL_TRY(shl_loader_options_map(&o, loader->dataset, outputs, error));
+    SHL_TRY(make_schedule(loader, &o, &size, error));
+    SHL_TRY(settle_counts(&o, size.usual_rows, error));
+    if (outputs->grouping.method) {
+        if (loader->dataset->traits[outputs->length_column].needs_caller)
+            o.workers = o.reads = 0;
+        SHL_TRY(shl_planner_open(&loader->schedule, &loader->plan, loader->dataset,
+                                 &loader->queue.halted, o.epochs, &loader->planner, error));
+    }
     SHL_TRY(shl_plan_open(&loader->plan, loader->dataset, &o, error));
     o.workers = loader->plan.split.threads;
     shl_device_request request = {o.device, o.device_index, o.local_rank, o.pin};
@@ -121,7 +143,7 @@ static shl_status start(shl_loader *loader, const shl_loader_options *options, s
     shl_numa_binding *numa = &loader->report.numa;
     shl_numa_open(numa, o.numa == SHL_NUMA_AUTO ? loader->device.address : "", o.workers);
     shl_numa_enter(numa);
-    shl_status status = allocate_pinned(loader, &o, error);
+    shl_status status = allocate_pinned(loader, &o, size, error);
     shl_numa_leave(numa);
     if (status == SHL_OK)
         status = start_work(loader, &o, error);
@@ -179,6 +201,7 @@ void shl_loader_close(shl_loader *loader) {
     pthread_mutex_unlock(&queue->lock);
 
     shl_prefetcher_close(loader->prefetcher);
+    shl_planner_close(loader->planner);
     if (loader->stream.stream)
         shl_stream_stop(loader->stream.stream);
     shl_plan_close(&loader->plan);

@@ -8,6 +8,8 @@
 #include "array/field.h"
 #include "base/limits.h"
 #include "base/options.h"
+#include "batch/collation.h"
+#include "fields/collated/collated.h"
 #include "fields/image/image.h"
 #include "image/augment/draws.h"
 #include "image/decoder.h"
@@ -54,20 +56,37 @@ static shl_status read_defaults(shl_field_options *usual, const shl_loader_optio
     return o->image ? shl_image_options_import(&usual->image, o->image, error) : SHL_OK;
 }
 
+static bool is_input(const shl_loader_options *o, const char *name) {
+    for (size_t i = 0; o->input_fields && i < o->input_field_count; i++)
+        if (o->input_fields[i] && strcmp(o->input_fields[i], name) == 0)
+            return true;
+    return false;
+}
+
 /* A picture file arrives as its bytes, unless a recipe is for it. */
 static shl_status add_stored_fields(shl_outputs *outputs, const shl_dataset *dataset,
                                     const shl_loader_options *o, shl_error *error) {
     size_t count = o->fields ? o->field_count : dataset->info.field_count;
-    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS, SHL_MAX(count, o->extra_field_count), error));
-    SHL_TRY(shl_outputs_reserve(outputs, 2 * count + 1 + o->extra_field_count, error));
+    SHL_TRY(shl_limit_check(SHL_LIMIT_FIELDS,
+                            SHL_MAX(SHL_MAX(count, o->extra_field_count), o->input_field_count),
+                            error));
+    size_t most = 2 * count + 1 + o->extra_field_count;
+    SHL_TRY(shl_outputs_reserve(outputs, most + shl_collation_room(o, most), error));
     for (size_t i = 0; i < count; i++) {
         size_t column = i;
+        shl_output *output;
+        if (o->fields && shl_is_derived(dataset, o->fields[i])) {
+            SHL_TRY(shl_outputs_add(outputs, &shl_derived_kind,
+                                    (shl_field){sizeof(shl_field), o->fields[i]}, &output, error));
+            continue;
+        }
         if (o->fields)
             SHL_TRY(
                 shl_dataset_find(dataset, o->fields[i] ? o->fields[i] : "NULL", &column, error));
+        else if (is_input(o, dataset->columns[i].field.name))
+            continue;
         const shl_field *stored = &dataset->columns[column].field;
         const shl_kind *kind = shl_kind_storing(stored);
-        shl_output *output;
         SHL_TRY(shl_outputs_add(outputs, kind == &shl_image_kind ? &shl_ragged_kind : kind, *stored,
                                 &output, error));
         output->column = column;
@@ -79,7 +98,8 @@ static shl_status give_role(shl_outputs *outputs, const char *const *names, size
                             const shl_kind *kind, const char *role, shl_error *error) {
     for (size_t i = 0; names && i < count; i++) {
         shl_output *output = shl_outputs_find(outputs, names[i]);
-        if (!output || output->kind == &shl_mask_kind || output->kind == &shl_image_kind)
+        if (!output || output->kind->is_staged || output->kind == &shl_mask_kind ||
+            output->kind == &shl_image_kind)
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "the %s %s is not among the fields to deliver, or has two roles", role,
                             names[i] ? names[i] : "NULL");
@@ -133,7 +153,7 @@ static shl_status add_mixing_fields(shl_outputs *outputs, shl_error *error) {
     shl_output *added;
     for (size_t i = 0, count = outputs->count; i < count; i++) {
         shl_output own = outputs->list[i];
-        if (own.kind == &shl_image_kind)
+        if (own.kind == &shl_image_kind || own.kind == &shl_derived_kind)
             continue;
         char name[300];
         snprintf(name, sizeof name, "partner_%s", own.row.name);
@@ -154,16 +174,16 @@ static shl_status add_extra_fields(shl_outputs *outputs, const shl_loader_option
         shl_field row;
         shl_output *added;
         SHL_TRY(shl_field_import(&row, o->extra_fields, i, error));
-        if (row.kind != SHL_FIELD_TENSOR)
-            return SHL_FAIL(error, SHL_ERR_ARGUMENT, "extra field %s must be a tensor", row.name);
-        SHL_TRY(shl_outputs_add(outputs, &shl_extra_kind, row, &added, error));
+        SHL_TRY(shl_outputs_add(
+            outputs, row.kind == SHL_FIELD_TENSOR ? &shl_extra_kind : &shl_collated_extra_kind, row,
+            &added, error));
     }
     return SHL_OK;
 }
 
 static shl_status make_label(shl_output *output, int64_t value, shl_error *error) {
     shl_field_options *options = &output->options;
-    shl_dtype dtype = output->row.dtype;
+    shl_dtype dtype = shl_collated_dtype(output);
     bool is_unsigned = dtype == SHL_U8 || dtype == SHL_U16 || dtype == SHL_U32 || dtype == SHL_U64;
     options->blank_size = shl_dtype_size(dtype);
     if (is_unsigned && value < 0)
@@ -184,8 +204,9 @@ static shl_status choose_labels(shl_outputs *outputs, const shl_loader_options *
         if (!output)
             return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                             "the label %s is not among the fields to deliver", name);
-        SHL_TRY(make_label(output, output->kind == &shl_mask_kind ? o->mask_fill : o->ignore_label,
-                           error));
+        if (output->kind != &shl_derived_kind) /* which have paddings of their own */
+            SHL_TRY(make_label(
+                output, output->kind == &shl_mask_kind ? o->mask_fill : o->ignore_label, error));
         for (shl_output *other = output + 1; other < outputs->list + outputs->count; other++)
             if (other->of_partner && other->column == output->column)
                 SHL_TRY(make_label(other, o->ignore_label, error));
@@ -203,6 +224,7 @@ shl_status shl_loader_options_map(const shl_loader_options *o, const shl_dataset
     if (shl_mixes(&outputs->defaults.image))
         SHL_TRY(add_mixing_fields(outputs, error));
     SHL_TRY(add_extra_fields(outputs, o, error));
+    SHL_TRY(shl_collation_apply(outputs, dataset, o, error));
     return choose_labels(outputs, o, error);
 }
 

@@ -18,7 +18,8 @@ static void look_ahead(shl_loader *loader) {
     loader->progress.lookahead.is_placed = true;
     loader->queue.epochs = shl_lookahead_epochs(&loader->progress.lookahead);
     pthread_cond_broadcast(&loader->queue.work);
-    shl_prefetcher_allow(loader->prefetcher, loader->queue.epochs);
+    if (!loader->planner)
+        shl_prefetcher_allow(loader->prefetcher, loader->queue.epochs);
 }
 
 void shl_loader_ask(shl_loader *loader) {
@@ -59,7 +60,9 @@ void shl_loader_resume(shl_loader *loader, shl_epoch_position at) {
         return;
     loader->queue.upcoming = at;
     loader->queue.halted = false;
-    shl_prefetcher_resume(loader->prefetcher, at);
+    if (loader->planner)
+        shl_planner_go_to(loader->planner, at);
+    shl_prefetcher_resume(loader->prefetcher, loader->planner ? (shl_epoch_position){0} : at);
     pthread_cond_broadcast(&loader->queue.work);
 }
 
@@ -71,7 +74,6 @@ void shl_loader_go_to(shl_loader *loader, shl_epoch_position there) {
         shl_loader_resume(loader, there);
     }
     p->at = there;
-    p->first_position = there.position;
     p->end_reported = p->is_restored = false;
     p->tally = (shl_tally){.epoch = there.epoch};
     p->skipped = 0;
@@ -100,8 +102,6 @@ static shl_tally end_epoch(shl_loader *loader) {
     if (loader->stream.stream) /* it owes nothing, and goes on */
         return (shl_tally){.steps = p->steps};
     shl_tally tally = p->tally;
-    tally.owed_count = p->at.position - p->first_position;
-    tally.owed_checksum = shl_positions_checksum(p->first_position, p->at.position);
     shl_loader_go_to(loader, (shl_epoch_position){.epoch = p->at.epoch + 1});
     return tally;
 }
@@ -131,6 +131,21 @@ shl_progress shl_loader_get_progress(shl_loader *loader) {
                                  : shl_schedule_steps(&loader->schedule, at.position)};
     pthread_mutex_unlock(&loader->queue.lock);
     return progress;
+}
+
+shl_status shl_loader_count_steps(shl_loader *loader, uint64_t epoch, uint64_t *steps,
+                                  shl_error *error) {
+    if (!loader || !steps)
+        return SHL_FAIL_NULL(error);
+    *steps = loader->report.info.steps;
+    if (!loader->planner)
+        return SHL_OK;
+    shl_queue_enter(&loader->queue);
+    pthread_mutex_unlock(&loader->queue.lock);
+    shl_status status = shl_planner_count_steps(loader->planner, epoch, steps, error);
+    pthread_mutex_lock(&loader->queue.lock);
+    shl_queue_leave(&loader->queue);
+    return status;
 }
 
 shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *error) {

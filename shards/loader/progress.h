@@ -13,8 +13,7 @@ typedef struct shl_lookahead {
 } shl_lookahead;
 
 typedef struct shl_loader_progress {
-    shl_epoch_position at;   /* the step that the caller gets next */
-    uint64_t first_position; /* of this epoch's first step here: 0, or where a restore went on */
+    shl_epoch_position at; /* the step that the caller gets next */
     bool end_reported;
     bool is_restored; /* and has not moved since */
     uint64_t steps;

@@ -28,6 +28,7 @@ void shl_queue_free(shl_queue *q) {
     for (int i = 0; i < q->slot_count; i++) {
         shl_batch_data_free(&q->slots[i].data);
         free(q->slots[i].ids);
+        shl_bytes_free(&q->slots[i].pieces);
     }
     free(q->slots);
     pthread_cond_destroy(&q->work);

@@ -28,10 +28,12 @@ typedef struct shl_slot {
     shl_loader *loader;
     shl_slot_state state;
     struct shl_slot *next;
-    uint64_t positions;       /* that its step takes, over all ranks */
-    uint64_t claimed, filled; /* parts of rows */
-    uint64_t *ids;            /* of a stream's samples */
-    bool is_counted;          /* the ranks have added up those */
+    uint64_t positions, checksum; /* that its step takes, and of its samples' own, over all ranks */
+    uint64_t parts, claimed, filled; /* of rows */
+    uint64_t number;                 /* of a planned step, */
+    shl_bytes pieces;                /* and what it holds */
+    uint64_t *ids;                   /* of a stream's samples */
+    bool is_counted;                 /* the ranks have added up those */
 } shl_slot;
 
 typedef struct shl_slot_list {

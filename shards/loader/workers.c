@@ -13,10 +13,6 @@ enum {
     MAX_ROWS_PER_CLAIM = 64
 };
 
-static uint64_t parts_of(const shl_slot *slot) {
-    return slot->data.batch.rows * slot->loader->plan.split.parts;
-}
-
 static shl_event event_of(const shl_worker *worker, const char *name, double start) {
     return (shl_event){name, worker->is_callers ? "caller" : "worker",
                        worker->is_callers ? 0 : worker->filler.worker, start};
@@ -58,12 +54,14 @@ static void complete(shl_worker *worker, shl_slot *slot) {
         loader->plan.split.has_caller_part && slot->state != SHL_SLOT_AWAITS_CALLER;
     if (!awaits_caller && !queue->halted) {
         shl_queue_begin_work(queue);
-        bool is_timed = loader->device.kind == SHL_DEVICE_CUDA;
+        bool is_sent = loader->device.kind == SHL_DEVICE_CUDA,
+             is_timed = is_sent || loader->plan.outputs.is_staged;
         double start = is_timed ? shl_now() : 0;
         shl_batch_upload(&slot->data, &worker->filler);
         shl_queue_end_work(queue);
         if (is_timed)
-            note(worker, &loader->timing.sums.copy, "send", start);
+            note(worker, is_sent ? &loader->timing.sums.copy : &loader->timing.sums.transform,
+                 is_sent ? "send" : "collate", start);
     }
     account(worker, slot, NULL);
     shl_stream_steps_give_back(&loader->stream, slot);
@@ -86,13 +84,15 @@ static shl_status await_writable(shl_loader *loader, shl_buffer *buffer, shl_err
 static shl_slot *add_step(shl_loader *loader, shl_epoch_position at) {
     shl_queue *queue = &loader->queue;
     shl_slot *slot = shl_slots_pop(&queue->free);
-    shl_step step = shl_schedule_step(&loader->schedule, at);
+    shl_step step = loader->planner ? (shl_step){at.epoch, at.position}
+                                    : shl_schedule_step(&loader->schedule, at);
     shl_batch_data_assign(&slot->data, &loader->plan, &loader->schedule.ordering, &step);
     slot->positions = step.global_count;
+    slot->checksum = shl_positions_checksum(at.position, at.position + step.global_count);
     slot->claimed = slot->filled = 0;
     slot->state = SHL_SLOT_WAITING;
     shl_slots_push(&queue->steps, slot);
-    queue->upcoming = (shl_epoch_position){at.epoch, at.position + step.global_count};
+    queue->upcoming = at;
     return slot;
 }
 
@@ -101,24 +101,30 @@ static void start_slot(shl_worker *worker, shl_slot *slot) {
     shl_error *failure = &slot->data.outcome.failure.error;
     bool is_stream = loader->stream.stream != NULL;
     shl_queue_begin_work(&loader->queue);
-    bool is_timed = loader->device.pinned || loader->device.kind == SHL_DEVICE_CUDA || is_stream;
+    bool is_timed = loader->device.pinned || loader->device.kind == SHL_DEVICE_CUDA || is_stream ||
+                    loader->planner;
     double start = is_timed ? shl_now() : 0;
     shl_status status = await_writable(loader, &slot->data.buffer, failure);
     double writable = is_timed ? shl_now() : 0;
     if (status == SHL_OK && is_stream)
         status = shl_stream_steps_take(&loader->stream, slot, failure);
+    if (status == SHL_OK && loader->planner)
+        status = shl_planner_take(loader->planner, slot, failure);
     if (status == SHL_OK)
         shl_batch_data_clear(&slot->data, &loader->plan);
     shl_queue_end_work(&loader->queue);
 
     loader->timing.sums.copy += writable - start;
-    if (is_stream)
-        note(worker, &loader->timing.sums.read, "take from the stream", writable);
+    if (is_stream || loader->planner)
+        note(worker, &loader->timing.sums.read, is_stream ? "take from the stream" : "plan",
+             writable);
+    loader->queue.upcoming.position += slot->positions;
+    slot->parts = slot->data.batch.rows * loader->plan.split.parts;
     slot->state = SHL_SLOT_FILLING;
     if (status != SHL_OK)
-        slot->claimed = parts_of(slot);
+        slot->claimed = slot->parts;
     pthread_cond_broadcast(&loader->queue.work);
-    if (slot->claimed == parts_of(slot)) /* it failed, or this rank's slice is empty */
+    if (slot->claimed == slot->parts) /* it failed, or this rank's slice is empty */
         complete(worker, slot);
 }
 
@@ -130,13 +136,15 @@ static bool claim(shl_worker *worker, shl_slot *slot, shl_range *parts) {
     uint64_t begin = slot->claimed, end = begin + per_claim;
     if (loader->plan.outputs.has_partners) /* they go to one worker, which loads each once */
         end += (batch->position + end) % 2;
-    end = SHL_MIN(end, parts_of(slot));
+    end = SHL_MIN(end, slot->parts);
     shl_row_cursor first = {{batch->epoch, batch->position - loader->schedule.first_row},
                             begin / per_row};
-    worker->claim = (shl_row_claim){first, end / per_row - first.row, per_claim > 1};
+    worker->claim = loader->planner
+                        ? (shl_row_claim){{{0, slot->number}}, end == slot->parts}
+                        : (shl_row_claim){first, end / per_row - first.row, per_claim > 1};
     if (!shl_prefetcher_claim(loader->prefetcher, &worker->claim, &slot->data.traffic))
         return false;
-    slot->claimed = per_claim > 1 ? begin + worker->claim.rows : end;
+    slot->claimed = worker->claim.may_shrink ? begin + worker->claim.rows : end;
     *parts = (shl_range){begin, slot->claimed};
     return true;
 }
@@ -157,7 +165,7 @@ static void fill(shl_worker *worker, shl_slot *slot, shl_range parts) {
     account(worker, slot, &worker->claim);
     shl_outcome_add(&slot->data.outcome, &outcome);
     slot->filled += parts.end - parts.begin;
-    if (slot->filled == parts_of(slot))
+    if (slot->filled == slot->parts)
         complete(worker, slot);
 }
 
@@ -169,7 +177,7 @@ static bool step(shl_worker *worker) {
     worker->is_starved = false;
     if (queue->halted || (last && last->state == SHL_SLOT_WAITING))
         return false;
-    if (last && last->claimed < parts_of(last)) {
+    if (last && last->claimed < last->parts) {
         shl_range parts;
         worker->is_starved = !claim(worker, last, &parts);
         if (!worker->is_starved)
@@ -243,8 +251,10 @@ static uint64_t choose_parts_per_claim(const shl_plan *plan, int workers) {
     const shl_batch_layout *layout = &plan->layout;
     if (plan->outputs.is_costly || plan->policy.transform || plan->split.parts > 1)
         return 1;
-    uint64_t by_size = shl_mul_saturated(layout->rows, CLAIM_BYTES) / layout->host_capacity;
-    uint64_t by_share = layout->rows / (uint64_t)workers;
+    uint64_t by_size = plan->outputs.is_staged
+                           ? CLAIM_BYTES / SHL_MAX(shl_plan_row_bytes(plan), 1)
+                           : shl_mul_saturated(layout->rows, CLAIM_BYTES) / layout->host_capacity;
+    uint64_t by_share = layout->size.usual_rows / (uint64_t)workers;
     return SHL_MAX(SHL_MIN(SHL_MIN(by_size, by_share), MAX_ROWS_PER_CLAIM), 1);
 }
 

@@ -132,6 +132,11 @@ static shl_status put_files(shl_bytes *list, shl_bytes *listing, const shl_stage
         if (!name[strspn(name, ".")])
             return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: give the store by its name", path);
         SHL_TRY(put_tree(list, path, (size_t)(name - path), r->nodes, error));
+        char *ending = strrchr(name, '.');
+        if (!ending || strcmp(ending, ".idx") != 0)
+            continue;
+        memcpy(ending, ".bin", sizeof ".bin"); /* Megatron's tokens lie beside their index */
+        SHL_TRY(put_tree(list, path, (size_t)(name - path), r->nodes, error));
     }
     return SHL_OK;
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "dataset/dataset.h"
 #include "write/hdf5_file.h"
@@ -15,8 +16,8 @@ struct shl_dump {
     shl_h5 h5;
     shl_path path;
     shl_reader *reader;
-    uint64_t steps, rows;
-    shl_bytes scratch;
+    uint64_t steps, rows, packed_rows;
+    shl_bytes scratch, copy;
 };
 
 /* What a batch adds to one dataset. */
@@ -25,7 +26,16 @@ typedef struct rows {
     int ndim;
     const int64_t *shape; /* of one row */
     const void *data;
+    const void *padding; /* of the table, where other rows are wider; or NULL for zeros */
 } rows;
+
+/* Some tables that get their rows together. */
+typedef struct section {
+    const char *prefix;
+    uint64_t first, count; /* rows that they have, and that are offered */
+    const uint8_t *valid;  /* which of those to take, or NULL for all */
+    uint64_t taken;
+} section;
 
 static hid_t create_table(shl_h5 *h5, const char *name, rows r, const hsize_t *dims) {
     hsize_t limits[SHL_MAX_DIMS + 1], chunk[SHL_MAX_DIMS + 1];
@@ -37,6 +47,8 @@ static hid_t create_table(shl_h5 *h5, const char *name, rows r, const hsize_t *d
     }
     hid_t properties = shl_h5_check(h5, H5Pcreate(H5P_DATASET_CREATE));
     shl_h5_check(h5, H5Pset_chunk(properties, r.ndim + 1, chunk));
+    if (r.padding)
+        shl_h5_check(h5, H5Pset_fill_value(properties, r.type, r.padding));
     return shl_h5_dataset(h5, name, H5Tcopy(r.type), H5Screate_simple(r.ndim + 1, dims, limits),
                           properties);
 }
@@ -65,12 +77,12 @@ static void write_rows(shl_h5 *h5, hid_t table, hsize_t first, rows r, const hsi
 }
 
 /* Each run of valid rows goes in one write. */
-static void append(shl_dump *dump, const char *group, const char *member, const shl_batch *batch,
+static void append(shl_dump *dump, const section *s, const char *group, const char *member,
                    rows r) {
     shl_h5 *h5 = &dump->h5;
     char name[300];
-    snprintf(name, sizeof name, "%s/%s", group, member);
-    hsize_t dims[SHL_MAX_DIMS + 1] = {dump->rows + batch->count - batch->skipped};
+    snprintf(name, sizeof name, "%s%s/%s", s->prefix, group, member);
+    hsize_t dims[SHL_MAX_DIMS + 1] = {s->first + s->taken};
     size_t row_size = H5Tget_size(r.type);
     for (int d = 0; d < r.ndim; d++)
         row_size *= dims[d + 1] = (hsize_t)r.shape[d];
@@ -78,8 +90,8 @@ static void append(shl_dump *dump, const char *group, const char *member, const 
                                    : shl_h5_check(h5, H5Dopen2(h5->file, name, H5P_DEFAULT));
     grow_table(h5, table, r.ndim + 1, dims);
     const char *data = r.data;
-    for (uint64_t row = 0, first = dump->rows; row < batch->count; row += dims[0] + 1) {
-        for (dims[0] = 0; row + dims[0] < batch->count && batch->valid[row + dims[0]];)
+    for (uint64_t row = 0, first = s->first; row < s->count; row += dims[0] + 1) {
+        for (dims[0] = 0; row + dims[0] < s->count && (!s->valid || s->valid[row + dims[0]]);)
             dims[0]++;
         r.data = data + row * row_size;
         write_rows(h5, table, first, r, dims);
@@ -98,18 +110,19 @@ static void *scratch(shl_dump *dump, size_t size) {
     return shl_bytes_extend(&dump->scratch, size);
 }
 
-static shl_status add_constant(shl_dump *dump, const char *name, const shl_batch *batch,
-                               uint64_t value, shl_error *error) {
-    uint64_t *values = scratch(dump, batch->count * sizeof *values);
-    if (!values)
-        return SHL_FAIL_MEMORY(error);
-    for (uint64_t row = 0; row < batch->count; row++)
-        values[row] = value;
-    append(dump, "", name, batch, scalars(dump, SHL_I64, values));
-    return SHL_OK;
+static shl_status add_step(shl_dump *dump, const section *s, const shl_batch *batch,
+                           shl_error *error) {
+    uint64_t *values = scratch(dump, s->count * sizeof *values);
+    for (int is_step = 0; values && is_step < 2; is_step++) {
+        for (uint64_t row = 0; row < s->count; row++)
+            values[row] = is_step ? batch->step : batch->epoch;
+        append(dump, s, "", is_step ? "step" : "epoch", scalars(dump, SHL_I64, values));
+    }
+    return values ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
 
-static shl_status add_names(shl_dump *dump, const shl_batch *batch, shl_error *error) {
+static shl_status add_names(shl_dump *dump, const section *s, const shl_batch *batch,
+                            shl_error *error) {
     const shl_dataset *dataset = dump->reader->dataset;
     size_t column = dataset->info.field_count, longest = dataset->columns[column].max_size;
     if (longest == 0)
@@ -126,32 +139,77 @@ static shl_status add_names(shl_dump *dump, const shl_batch *batch, shl_error *e
                                     error));
         names[row][size] = '\0';
     }
-    append(dump, "", "name", batch, (rows){shl_h5_text_type(&dump->h5), 0, NULL, names});
+    append(dump, s, "", "name", (rows){shl_h5_text_type(&dump->h5), 0, NULL, names});
     return SHL_OK;
 }
 
-static shl_status add_field(shl_dump *dump, const shl_batch *batch, const shl_tensor *field,
-                            void *stream, shl_error *error) {
-    void *data = scratch(dump, field->size);
-    if (!data)
+/* Gives each sample of a concatenation a row, as wide as the longest. */
+static bool separate(shl_dump *dump, const shl_batch *batch, const shl_tensor *field,
+                     int64_t *shape, rows *r) {
+    size_t element = shl_dtype_size(field->dtype), outer = 1, item = element;
+    for (int axis = 0; axis < field->ndim; axis++)
+        *(axis < field->axis ? &outer : &item) *=
+            axis == field->axis ? 1 : (size_t)field->shape[axis];
+    memcpy(shape, field->shape, sizeof field->shape);
+    shape[field->axis] = (int64_t)field->longest;
+    size_t width = field->longest * item;
+    uint8_t *to = scratch(dump, batch->count * outer * width);
+    const uint8_t *all = r->data;
+    *r = (rows){r->type, field->ndim, shape, to, field->padding};
+    for (uint64_t row = 0; to && row < batch->count; row++)
+        for (size_t i = 0; i < outer; i++, to += width) {
+            size_t size = field->lengths[row] * item;
+            memcpy(to, all + (i * (size_t)field->shape[field->axis] + field->offsets[row]) * item,
+                   size);
+            for (; size < width; size += element)
+                memcpy(to + size, field->padding, element);
+        }
+    return to != NULL;
+}
+
+static shl_status add_filled(shl_dump *dump, const section *packed, const shl_batch *batch,
+                             const shl_tensor *field, shl_error *error) {
+    uint64_t *filled = scratch(dump, packed->count * sizeof *filled);
+    if (!filled)
         return SHL_FAIL_MEMORY(error);
-    SHL_TRY(shl_batch_copy(batch, field, stream, data, error));
-    append(dump, "fields", field->name, batch,
-           (rows){shl_h5_type(&dump->h5, field->dtype), field->ndim - 1, field->shape + 1, data});
-    if (field->lengths)
-        append(dump, "lengths", field->name, batch, scalars(dump, SHL_I64, field->lengths));
+    memset(filled, 0, dump->scratch.size);
+    for (uint64_t row = 0; row < batch->count; row++)
+        if (field->lengths[row])
+            filled[field->offsets[row] / (uint64_t)field->shape[1]] += field->lengths[row];
+    append(dump, packed, "lengths", field->name, scalars(dump, SHL_I64, filled));
     return SHL_OK;
 }
 
-static void add_geometry(shl_dump *dump, const shl_batch *batch) {
+/* Bounds between samples follow from the lengths, and have no rows. */
+static shl_status add_field(shl_dump *dump, const section *samples, const section *packed,
+                            const shl_batch *batch, const shl_tensor *field, void *stream,
+                            shl_error *error) {
+    if (field->collate == SHL_COLLATE_CONCAT && !field->lengths)
+        return SHL_OK;
+    if (!shl_bytes_resize(&dump->copy, field->size))
+        return SHL_FAIL_MEMORY(error);
+    SHL_TRY(shl_batch_copy(batch, field, stream, dump->copy.data, error));
+    int64_t shape[SHL_MAX_DIMS + 1];
+    rows r = {0, field->ndim - 1, field->shape + 1, dump->copy.data, field->padding};
+    if (field->collate == SHL_COLLATE_CONCAT && !separate(dump, batch, field, shape, &r))
+        return SHL_FAIL_MEMORY(error);
+    r.type = shl_h5_type(&dump->h5, field->dtype);
+    append(dump, field->collate == SHL_COLLATE_PACK ? packed : samples, "fields", field->name, r);
+    if (field->lengths)
+        append(dump, samples, "lengths", field->name, scalars(dump, SHL_I64, field->lengths));
+    return field->collate == SHL_COLLATE_PACK ? add_filled(dump, packed, batch, field, error)
+                                              : SHL_OK;
+}
+
+static void add_geometry(shl_dump *dump, const section *s, const shl_batch *batch) {
     static const int64_t four = 4;
     for (size_t f = 0; f < batch->field_count; f++) {
         const shl_tensor *field = batch->fields[f];
         if (!field->crops)
             continue;
-        append(dump, "", "crop", batch,
+        append(dump, s, "", "crop",
                (rows){shl_h5_type(&dump->h5, SHL_I32), 1, &four, field->crops});
-        append(dump, "", "flip", batch, scalars(dump, SHL_U8, field->flips));
+        append(dump, s, "", "flip", scalars(dump, SHL_U8, field->flips));
         return;
     }
 }
@@ -160,22 +218,35 @@ static void add_geometry(shl_dump *dump, const shl_batch *batch) {
 static uint64_t estimate_size(const shl_batch *batch) {
     uint64_t size = (batch->field_count + 4) * 2 * CHUNK_BYTES + batch->count * 8192;
     for (size_t f = 0; f < batch->field_count; f++)
-        size += 4 * batch->fields[f]->size;
+        size += 4 * batch->fields[f]->size *
+                (batch->fields[f]->collate == SHL_COLLATE_CONCAT ? SHL_MIN(batch->count, 64) : 1);
     return size;
 }
 
 static shl_status add(shl_dump *dump, const shl_batch *batch, void *stream, shl_error *error) {
     if (!shl_h5_make_room(&dump->h5, estimate_size(batch)))
         return shl_h5_status(&dump->h5, dump->path.text, error);
-    append(dump, "", "id", batch, scalars(dump, SHL_I64, batch->ids));
-    SHL_TRY(add_constant(dump, "epoch", batch, batch->epoch, error));
-    SHL_TRY(add_constant(dump, "step", batch, batch->step, error));
-    SHL_TRY(add_names(dump, batch, error));
+    section samples = {"", dump->rows, batch->count, batch->valid, batch->count - batch->skipped};
+    section packed = {"", dump->packed_rows};
+    for (size_t f = 0; f < batch->field_count; f++) {
+        const shl_tensor *field = batch->fields[f];
+        if (field->collate != SHL_COLLATE_PACK)
+            continue;
+        samples.prefix = "/samples/";
+        packed.count = packed.taken =
+            shl_divide_up(field->offsets[batch->rows], (uint64_t)field->shape[1]);
+    }
+    append(dump, &samples, "", "id", scalars(dump, SHL_I64, batch->ids));
+    SHL_TRY(add_step(dump, &samples, batch, error));
+    if (*samples.prefix)
+        SHL_TRY(add_step(dump, &packed, batch, error));
+    SHL_TRY(add_names(dump, &samples, batch, error));
     for (size_t f = 0; f < batch->field_count; f++)
-        SHL_TRY(add_field(dump, batch, batch->fields[f], stream, error));
-    add_geometry(dump, batch);
+        SHL_TRY(add_field(dump, &samples, &packed, batch, batch->fields[f], stream, error));
+    add_geometry(dump, &samples, batch);
     dump->steps++;
-    dump->rows += batch->count - batch->skipped;
+    dump->rows += samples.taken;
+    dump->packed_rows += packed.taken;
     return shl_h5_status(&dump->h5, dump->path.text, error);
 }
 
@@ -212,6 +283,7 @@ shl_status shl_dump_close(shl_dump *dump, shl_error *error) {
     shl_status status = shl_h5_status(&dump->h5, dump->path.text, error);
     shl_reader_close(dump->reader);
     shl_bytes_free(&dump->scratch);
+    shl_bytes_free(&dump->copy);
     free(dump);
     return status;
 }

@@ -1,4 +1,5 @@
-/* Records delivered batches in an HDF5 file, a row per valid sample. */
+/* Records delivered batches in an HDF5 file, a row per valid sample. Packed rows stay as they are,
+ * and what is of their samples goes into a group of its own. */
 #pragma once
 
 #include "shardline.h"

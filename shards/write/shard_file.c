@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "array/field.h"
 #include "base/hash.h"
 #include "dataset/packed/file_hash.h"
 #include "write/hdf5_file.h"
@@ -49,6 +50,8 @@ static void describe_values(shl_h5 *h5, const char *name, const shl_column *colu
     shl_h5_set_text(h5, dataset, "dtype", shl_dtype_name(field->dtype));
     shl_h5_set_text(h5, dataset, "shape", field->ndim ? shape.message : "-1");
     shl_h5_set_text(h5, dataset, "compression", column->is_compressed ? "zstd" : "none");
+    if (field->kind >= SHL_FIELD_SHAPED)
+        shl_h5_set_text(h5, dataset, "kind", shl_field_kind_name(field->kind));
     shl_h5_check(h5, H5Dclose(dataset));
 }
 
@@ -63,7 +66,7 @@ static uint64_t reserve_values(shl_h5 *h5, const shl_column *column, const char 
     uint64_t offset = reserve(h5, name_array(&name, field, "fields", "bytes"),
                               column->value_size ? &column->field : &bytes,
                               column->value_size ? samples : arrays->data.size);
-    if (column->is_compressed || column->field.kind == SHL_FIELD_RAGGED)
+    if (column->is_compressed || column->field.kind >= SHL_FIELD_RAGGED)
         describe_values(h5, name.text, column);
     return offset;
 }
@@ -111,7 +114,7 @@ static void lay_out(shl_h5 *h5, const shl_manifest *manifest, const shl_column_a
     if (!shl_h5_make_room(h5, estimate_size(manifest, arrays)))
         return;
     shl_h5_set_text(h5, h5->file, "format", "shardline");
-    shl_h5_set_number(h5, h5->file, "format_version", SHL_FORMAT_VERSION);
+    shl_h5_set_number(h5, h5->file, "format_version", shl_manifest_needed_version(manifest));
     shl_h5_set_number(h5, h5->file, "samples", samples);
     if (manifest->class_count)
         write_classes(h5, manifest);

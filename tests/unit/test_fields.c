@@ -77,7 +77,7 @@ START_TEST(two_pictures_have_their_own_recipes_and_a_mask_follows_either) {
     shl_host_open(&device, false);
     OK(shl_schedule_init(&schedule, &dataset->info, &s.sampler, &error));
     OK(shl_plan_open(&plan, dataset, &s.loader, &error));
-    OK(shl_plan_lay_out(&plan, ROWS, &device, &error));
+    OK(shl_plan_lay_out(&plan, (shl_batch_size){ROWS, 0, ROWS}, &device, &error));
     OK(shl_plan_start(&plan, 1, ROWS, &error));
     OK(shl_batch_data_init(&data, &plan, &device, 0, &error));
     OK(shl_filler_init(&filler, &plan, dataset, 0, &error));

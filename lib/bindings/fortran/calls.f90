@@ -225,5 +225,14 @@ module shardline_calls
             integer(c_int), value :: comm
             type(shl_error), intent(inout) :: error
         end subroutine
+
+        integer(c_int) function c_loader_count_steps(loader, epoch, steps, error) &
+            bind(c, name='shl_loader_count_steps')
+            import
+            type(c_ptr), value :: loader
+            integer(c_int64_t), value :: epoch
+            integer(c_int64_t), intent(out) :: steps
+            type(shl_error), intent(out) :: error
+        end function
     end interface
 end module

@@ -10,7 +10,14 @@ module shardline_types
         enumerator :: SHL_ERR_CANCELLED, SHL_ERR_CALLBACK, SHL_ERR_MISMATCH, SHL_ERR_TIMEOUT
         enumerator :: SHL_ERR_COMM
         enumerator :: SHL_SHUFFLE_GLOBAL = 0, SHL_SHUFFLE_NONE, SHL_SHUFFLE_BLOCK, SHL_SHUFFLE_LOCAL
-        enumerator :: SHL_TAIL_PAD = 0, SHL_TAIL_DROP
+        enumerator :: SHL_TAIL_PAD = 0, SHL_TAIL_DROP, SHL_TAIL_SHORT
+        enumerator :: SHL_FIELD_TENSOR = 0, SHL_FIELD_BYTES, SHL_FIELD_IMAGE, SHL_FIELD_RAGGED
+        enumerator :: SHL_FIELD_SHAPED, SHL_FIELD_TEXT, SHL_FIELD_TEXTS
+        enumerator :: SHL_COLLATE_FIXED = 0, SHL_COLLATE_LONGEST, SHL_COLLATE_CONCAT
+        enumerator :: SHL_COLLATE_PACK
+        enumerator :: SHL_OVERLONG_AUTO = 0, SHL_OVERLONG_FAIL, SHL_OVERLONG_CUT
+        enumerator :: SHL_OVERLONG_WINDOW, SHL_OVERLONG_SPLIT
+        enumerator :: SHL_PACK_BEST_FIT = 0, SHL_PACK_SEQUENTIAL
         enumerator :: SHL_SPLIT_NONE = 0, SHL_SPLIT_TRAIN, SHL_SPLIT_VALIDATION
         enumerator :: SHL_U8 = 0, SHL_I8, SHL_U16, SHL_I16, SHL_U32, SHL_I32, SHL_U64, SHL_I64
         enumerator :: SHL_F16, SHL_BF16, SHL_F32, SHL_F64, SHL_BOOL, SHL_C64, SHL_C128
@@ -117,6 +124,17 @@ module shardline_types
         integer(c_int32_t) :: dtype, layout
     end type
 
+    type, bind(c) :: shl_collation
+        integer(c_size_t) :: struct_size
+        type(c_ptr) :: field
+        integer(c_int32_t) :: collate, overlong
+        integer(c_int64_t) :: max_length, multiple
+        real(c_double) :: pad_value
+        type(c_ptr) :: shift_by
+        integer(c_int32_t) :: converts, dtype
+        integer(c_int64_t) :: room, draws
+    end type
+
     type, bind(c) :: shl_loader_options
         integer(c_size_t) :: struct_size
         type(c_ptr) :: sampler, image, fields
@@ -141,7 +159,14 @@ module shardline_types
         integer(c_size_t) :: label_field_count
         integer(c_int64_t) :: ignore_label
         type(c_funptr) :: tracer
-        type(c_ptr) :: tracer_context
+        type(c_ptr) :: tracer_context, input_fields
+        integer(c_size_t) :: input_field_count
+        type(c_ptr) :: collations
+        integer(c_size_t) :: collation_count
+        integer(c_int64_t) :: batch_tokens
+        type(c_ptr) :: length_field
+        integer(c_int64_t) :: plan_window
+        integer(c_int32_t) :: pack_method, row_samples
     end type
 
     type, bind(c) :: shl_tensor
@@ -150,6 +175,10 @@ module shardline_types
         integer(c_int32_t) :: dtype, ndim
         integer(c_int64_t) :: shape(9)
         type(c_ptr) :: lengths, crops, flips, device_lengths, device_crops, device_flips
+        type(c_ptr) :: host_data, offsets
+        integer(c_int32_t) :: kind, collate, axis
+        integer(c_int64_t) :: longest, filled, cut
+        integer(c_int8_t) :: padding(16)
     end type
 
     type, bind(c) :: shl_batch
@@ -164,6 +193,7 @@ module shardline_types
         type(c_ptr) :: traffic
         integer(c_int32_t) :: lent
         type(c_ptr) :: warning
+        integer(c_int64_t) :: global_tokens, global_targets
     end type
 
     type, bind(c) :: shl_statistics

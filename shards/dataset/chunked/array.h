@@ -51,6 +51,7 @@ typedef struct shl_form {
     size_t element_size, member_offset;
     uint64_t chunk_stride; /* if chunks lie evenly, so that only the first is listed */
     unsigned ragged_axes;  /* a bit for one whose length is meant to differ from array to array */
+    shl_field_kind text_kind; /* of lists that are known to be texts, else 0 */
     bool is_transposed;
     uint8_t order[SHL_MAX_RANK]; /* then: the axis in each place of storage, also for the chunks */
 

@@ -29,6 +29,9 @@ static void add_field(demand *d, const shl_files *f, const shl_file_field *field
     size_t used = form->varies ? SHL_REFERENCE_SIZE
                                : field->choice.size / field->chooser.value_size /
                                      (size_t)SHL_MAX(spec->layers, 1) * shl_dtype_size(form->dtype);
+    const shl_found *first = shl_found_in(&f->catalog.variables[spec->variable], 0);
+    if (first->offsets) /* its choice is of the longest */
+        used = SHL_MIN(used, f->dataset.traits[spec->column].mean_size);
     uint64_t neighbours = 1;
     for (int axis = spec->sample_axes - 1, last = axis; axis >= 0; axis--) {
         int64_t times = SHL_MAX(f->units[SHL_MIN(d->unit, f->unit_count - 1)].times, 1);

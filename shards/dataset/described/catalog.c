@@ -53,6 +53,7 @@ static bool read_record(shl_catalog *c, shl_variable *variable, size_t file, con
     }
     found.array.memory = take(at, record->memory_size);
     found.array.chunks = take(at, record->chunks_size);
+    found.offsets = record->offsets_size ? take(at, record->offsets_size) : NULL;
     if (record->meanings_size != SHL_NO_MEANINGS) {
         take(at, record->meanings_size);
         found.distances =

@@ -29,7 +29,7 @@ typedef struct shl_record {
     uint64_t
         holders; /* other files with its bytes, such as a link leads to: a stamp and a path each */
     uint64_t missing_files;
-    uint64_t memory_size, chunks_size;
+    uint64_t memory_size, chunks_size, offsets_size, flat_axis;
     uint64_t longest, holds_picture, hash;
     uint64_t
         meanings_size; /* of new ones. Unless that is SHL_NO_MEANINGS, all their distances follow */
@@ -59,6 +59,7 @@ typedef struct shl_found {
     const shl_record *record;
     const uint64_t *distances; /* back from here to each meaning, or 0; or NULL */
     shl_view *view;            /* or NULL */
+    const uint64_t *offsets;   /* if it is flat. Its view then has one more axis, for the samples */
 } shl_found;
 
 typedef struct shl_variable {

@@ -175,7 +175,8 @@ static shl_status select_dimension(const shl_files *f, shl_field_spec *spec, con
 shl_status shl_files_find_coordinates(shl_files *f, shl_error *error) {
     shl_description *d = &f->description;
     for (shl_field_spec *spec = d->fields; spec < d->fields + d->field_count; spec++) {
-        const shl_form *form = shl_found_in(&f->catalog.variables[spec->variable], 0)->array.form;
+        const shl_form *form =
+            shl_found_form(shl_found_in(&f->catalog.variables[spec->variable], 0));
         int rank = form->rank - form->is_complex - spec->sample_axes;
         if (!spec->at || rank < 0 ||
             !shl_selection_of(&spec->select, 0, rank)) /* which is refused later */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dataset/described/keys.h"
+#include "dataset/formats/store.h"
 
 enum {
     SHL_MAX_SAMPLE_AXES = 4,
@@ -15,6 +16,7 @@ typedef struct shl_variable_spec {
     const char *attribute; /* of what the path names, instead of its values */
     const char *units;     /* that its times are to be given in */
     bool avoids_direct;
+    shl_flat flat;
 } shl_variable_spec;
 
 typedef enum shl_index_kind {
@@ -45,7 +47,9 @@ typedef struct shl_field_spec {
     shl_indices offsets; /* that the steps come to */
     const json_t *at;    /* coordinates, which become part of `select` */
     shl_integers fit, patch, transpose, slab;
-    bool is_ragged, has_halo, has_channel_axis;
+    shl_integers ragged; /* axes, */
+    bool is_ragged;      /* or the first that is delivered */
+    bool is_text, has_halo, has_channel_axis;
     int64_t channel_axis;
 
     int dtype; /* or -1 */

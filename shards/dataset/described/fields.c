@@ -66,14 +66,15 @@ static bool agrees(const shl_file_field *field, const shl_form *form, const shl_
                     (spec->unpacks || (!form->is_packed && !first->is_packed)) &&
                     shl_delivered_dtype(spec, form) == shl_delivered_dtype(spec, first);
     bool same = (converts || shl_form_dtype(form) == shl_form_dtype(first)) &&
-                form->rank == first->rank && form->varies == first->varies;
+                form->rank == first->rank && form->varies == first->varies &&
+                form->ragged_axes == first->ragged_axes;
     for (int axis = spec->sample_axes; same && axis < form->rank; axis++)
         same = form->dims[axis] == first->dims[axis] ||
                (axis != field->choice.channel_axis &&
                 (shl_is_fitted(spec, form, axis) ||
                  (form->ragged_axes >> axis & 1 &&
                   shl_place_of(&field->choice, axis) == field->choice.ndim) ||
-                 (field->is_ragged && axis == field->choice.stored[0])));
+                 field->ragged_axes >> axis & 1));
     return same;
 }
 
@@ -106,7 +107,7 @@ static shl_status check_units(shl_files *f, shl_file_field *field, shl_column *c
             describe_form(first, error);
             if (last->rank == first->rank && last->dtype == first->dtype)
                 shl_error_append(error, "; \"fit\" lets lengths differ, and \"ragged\" that of the "
-                                        "first axis delivered");
+                                        "first axis delivered, or of a list of axes");
             else if (last->rank == first->rank && !last->varies && !first->varies)
                 shl_error_append(error, "; %sa \"dtype\" lets types differ",
                                  last->is_packed || first->is_packed ? "\"unpack\" with " : "");
@@ -116,36 +117,81 @@ static shl_status check_units(shl_files *f, shl_file_field *field, shl_column *c
         shl_choice choice;
         SHL_TRY(SHL_WITHIN(shl_choose(&field->chooser, &form, &(shl_patch){0}, &choice, error),
                            error, "%s: ", shl_files_name(f, number, unit).text));
-        column->max_size = SHL_MAX(column->max_size, choice.size);
+        column->max_size =
+            SHL_MAX(column->max_size, shl_add_saturated(choice.size, field->head_size));
     }
+    return SHL_OK;
+}
+
+static shl_status find_ragged_axes(shl_file_field *field, const shl_form *form, int ndim,
+                                   shl_error *error) {
+    const shl_field_spec *spec = field->chooser.spec;
+    const shl_choice *choice = &field->choice;
+    int own_rank = form->rank - form->is_complex - spec->sample_axes;
+    unsigned wanted = spec->is_ragged && ndim > 0 ? 1U << choice->stored[0] : 0;
+    for (int i = 0; i < spec->ragged.count; i++) {
+        int64_t own = spec->ragged.values[i] + (spec->ragged.values[i] < 0 ? own_rank : 0);
+        if (own < 0 || own >= own_rank ||
+            shl_place_of(choice, spec->sample_axes + (int)own) == choice->ndim)
+            return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                            "\"ragged\" names axis %" PRId64 ", which is not delivered",
+                            spec->ragged.values[i]);
+        wanted |= 1U << (spec->sample_axes + own);
+    }
+    for (int axis = spec->sample_axes; axis < form->rank; axis++)
+        if (form->ragged_axes >> axis & 1 && !shl_is_fitted(spec, form, axis) &&
+            shl_place_of(choice, axis) < choice->ndim)
+            wanted |= 1U << axis;
+    field->ragged_axes = wanted;
+    return SHL_OK;
+}
+
+/* Lists of u8 are bytes, or pictures or text. */
+static shl_status choose_kind(const shl_file_field *field, const shl_found *first,
+                              shl_field *described, shl_error *error) {
+    const shl_field_spec *spec = field->chooser.spec;
+    const shl_form *form = shl_found_form(first);
+    unsigned on_first = described->ndim ? 1U << field->choice.stored[0] : 0;
+    bool is_list =
+        (form->varies || (form->is_text && form->ragged_axes & field->ragged_axes & on_first)) &&
+        described->ndim > 0 && !spec->fit.count;
+    described->kind = field->ragged_axes & ~on_first                     ? SHL_FIELD_SHAPED
+                      : is_list || field->ragged_axes || spec->is_ragged ? SHL_FIELD_RAGGED
+                                                                         : SHL_FIELD_TENSOR;
+    bool is_bytes = form->dtype == SHL_U8 && described->dtype == SHL_U8;
+    if (spec->is_text && (!is_bytes || described->kind != SHL_FIELD_RAGGED || described->ndim != 1))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "\"text\" is for one row of bytes whose length varies");
+    if (spec->is_text)
+        described->kind = SHL_FIELD_TEXT;
+    else if (is_list && is_bytes)
+        described->kind = spec->select.count             ? SHL_FIELD_BYTES
+                          : first->record->holds_picture ? SHL_FIELD_IMAGE
+                          : form->text_kind              ? form->text_kind
+                                                         : SHL_FIELD_BYTES;
     return SHL_OK;
 }
 
 static shl_status shape_column(shl_file_field *field, const shl_found *first, shl_dtype dtype,
                                shl_column *column, shl_error *error) {
     const shl_field_spec *spec = field->chooser.spec;
-    const shl_form *form = first->array.form;
+    const shl_form *form = shl_found_form(first);
     const shl_choice *choice = &field->choice;
     int ndim = choice->ndim - (dtype >= SHL_C64);
-    bool is_meant_ragged = ndim > 0 && form->ragged_axes >> choice->stored[0] & 1 &&
-                           choice->stored[0] >= spec->sample_axes &&
-                           !shl_is_fitted(spec, form, choice->stored[0]);
-    field->is_ragged = spec->is_ragged || is_meant_ragged;
-    bool is_list =
-             (form->varies || (is_meant_ragged && form->is_text)) && ndim > 0 && !spec->fit.count,
-         is_ragged = is_list || field->is_ragged;
-    if (ndim > SHL_MAX_DIMS || (is_ragged && ndim == 0))
+    if (ndim > SHL_MAX_DIMS || (spec->is_ragged && ndim == 0))
         return SHL_FAIL(
             error, SHL_ERR_ARGUMENT,
             "the field would have %d axes; a ragged one needs one, and the limit is %d: "
             "\"select\" one index of some",
             ndim, SHL_MAX_DIMS);
-    shl_field described = {sizeof described, spec->name,
-                           is_ragged ? SHL_FIELD_RAGGED : SHL_FIELD_TENSOR, dtype, ndim};
-    memcpy(described.shape, choice->shape, (size_t)ndim * sizeof *choice->shape);
-    if (is_list && form->dtype == SHL_U8 && dtype == SHL_U8)
-        described.kind =
-            first->record->holds_picture && !spec->select.count ? SHL_FIELD_IMAGE : SHL_FIELD_BYTES;
+    SHL_TRY(find_ragged_axes(field, form, ndim, error));
+    shl_field described = {sizeof described, spec->name, .dtype = dtype, ndim};
+    for (int i = 0; i < ndim; i++)
+        described.shape[i] = field->ragged_axes >> choice->stored[i] & 1 ? 0 : choice->shape[i];
+    SHL_TRY(choose_kind(field, first, &described, error));
+    field->head_size = shl_field_head_size(&described);
+    field->is_plain_flat = first->offsets && described.kind != SHL_FIELD_SHAPED &&
+                           field->ragged_axes == 2 && !spec->select.count && !spec->at;
     shl_field before = column->field;
     SHL_TRY(shl_field_import(&column->field, &described, 0, error));
     if (spec->layer > 0 && (before.dtype != dtype || before.ndim != ndim ||
@@ -157,8 +203,8 @@ static shl_status shape_column(shl_file_field *field, const shl_found *first, sh
     column->value_size = shl_field_size(&column->field);
     if (described.kind == SHL_FIELD_IMAGE) /* what is never used of the room for it costs nothing */
         column->largest = (shl_dimensions){UINT16_MAX, UINT16_MAX};
-    field->changes = is_ragged || spec->fit.count > 0 || spec->patch.count > 0 || form->varies ||
-                     form->ragged_axes;
+    field->changes = described.kind != SHL_FIELD_TENSOR || spec->fit.count > 0 ||
+                     spec->patch.count > 0 || form->varies || form->ragged_axes;
     return SHL_OK;
 }
 
@@ -211,6 +257,7 @@ static void note_routes(shl_files *f, size_t index) {
     shl_column_traits *traits = &f->dataset.traits[spec->column];
     if (spec->layer == 0) {
         traits->library_reason = "";
+        traits->is_seekable = true;
         traits->is_divisible = f->dataset.columns[spec->column].field.kind == SHL_FIELD_TENSOR;
     }
     for (size_t unit = 0; unit < shl_found_count(variable); unit++) {
@@ -219,7 +266,9 @@ static void note_routes(shl_files *f, size_t index) {
             traits->library_reason = form->reason;
             traits->needs_caller = !shl_hdf5_is_thread_safe();
         }
-        traits->is_divisible &= form->route == SHL_ROUTE_DIRECT && !form->varies;
+        traits->is_divisible &= form->route == SHL_ROUTE_DIRECT && !form->varies &&
+                                !shl_found_in(variable, unit)->offsets;
+        traits->is_seekable &= !form->varies;
     }
 }
 

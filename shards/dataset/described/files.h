@@ -21,9 +21,11 @@ typedef struct shl_unit {
 
 typedef struct shl_file_field {
     shl_chooser chooser;
-    shl_choice choice; /* in the first unit */
-    bool is_ragged;
-    bool changes; /* from unit to unit */
+    shl_choice choice;    /* in the first unit */
+    unsigned ragged_axes; /* a bit for each of the array's that is delivered at its own length */
+    size_t head_size;     /* of a value, which then starts with its shape */
+    bool is_plain_flat;   /* its value is a stretch of the first axis, whose table tells its size */
+    bool changes;         /* from unit to unit */
     shl_conversion conversion;
     shl_scaling scaling;
     uint64_t padding;
@@ -62,6 +64,7 @@ shl_status shl_files_share(const shl_files *files, const shl_files_options *opti
                            shl_status status, shl_bytes *bytes, shl_error *error);
 
 /* In this order. */
+shl_status shl_files_view_flat_arrays(shl_files *files, shl_error *error);
 shl_status shl_files_choose_lead(shl_files *files, shl_error *error);
 shl_status shl_files_align(shl_files *files, shl_error *error);
 shl_status shl_files_find_coordinates(shl_files *files, shl_error *error);

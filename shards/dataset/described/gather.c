@@ -53,19 +53,52 @@ typedef struct job {
     size_t size;
 } job;
 
+/* Its size, and its shape if that comes first, must be those of the steps and layers before. */
+static shl_status begin_value(job *j, const shl_choice *choice, shl_error *error) {
+    size_t head = j->field->head_size, size = choice->size + head;
+    if (j->size != SIZE_MAX &&
+        (j->size != size || (j->load->buffer && memcmp(j->load->buffer, choice->shape, head) != 0)))
+        return SHL_FAIL(error, SHL_ERR_DATA,
+                        "it has another length than the field's other steps or entries");
+    SHL_TRY(shl_load_check_room(j->load, j->size = size, error));
+    if (j->load->buffer && head)
+        memcpy(j->load->buffer, choice->shape, head);
+    return SHL_OK;
+}
+
+/* Moves the read from a sample of its own to that sample's place, and to what is needed of it. */
+static void enter_flat(job *j, uint64_t start) {
+    shl_axis_read *read = &j->read.axes[j->found->record->flat_axis];
+    shl_range needed = j->load->needed;
+    read->indices.first += (int64_t)start;
+    if (!j->field->is_plain_flat || needed.begin == needed.end)
+        return;
+    size_t item = (size_t)read->stride, first = needed.begin / item;
+    read->indices.first += (int64_t)first;
+    read->indices.count = read->length =
+        (int64_t)(SHL_MIN(shl_divide_up(needed.end, item), (uint64_t)read->length) - first);
+    j->read.to += j->read.to ? first * item : 0;
+}
+
 /* A list has no view of its own: that of its array has led to it. */
 static shl_status gather(job *j, const run *r, shl_error *error) {
     const shl_field_spec *spec = j->field->chooser.spec;
     const shl_view *view = j->found->array.form->varies ? NULL : j->found->view;
     const shl_form *form = view ? &view->form : j->read.array->form;
+    const uint64_t *offsets = j->found->offsets ? j->found->offsets + r->indices[0] : NULL;
+    shl_form of_sample;
+    if (offsets) {
+        of_sample = *form;
+        of_sample.dims[1 + j->found->record->flat_axis] = (int64_t)(offsets[1] - offsets[0]);
+        form = &of_sample;
+    }
     shl_choice own;
     const shl_choice *choice = j->choice ? j->choice : j->field->changes ? &own : &j->field->choice;
     if (choice == &own)
         SHL_TRY(shl_choose(&j->field->chooser, form, &j->reader->drawn.patch, &own, error));
-    if (j->size != SIZE_MAX && j->size != choice->size)
-        return SHL_FAIL(error, SHL_ERR_DATA,
-                        "it has another length than the field's other steps or entries");
-    SHL_TRY(shl_load_check_room(j->load, j->size = choice->size, error));
+    SHL_TRY(begin_value(j, choice, error));
+    if (j->load->wants_size)
+        return SHL_OK;
     for (int axis = 0; axis < form->rank; axis++) {
         shl_axis_read *read = &j->read.axes[view ? view->stored[axis] : axis];
         *read = choice->axes[axis];
@@ -77,7 +110,10 @@ static shl_status gather(job *j, const run *r, shl_error *error) {
     j->read.to = j->load->buffer;
     if (j->read.to)
         j->read.to += r->place * choice->axes[choice->step_axis].stride +
-                      spec->layer * choice->axes[SHL_STACK_AXIS].stride;
+                      spec->layer * choice->axes[SHL_STACK_AXIS].stride +
+                      (ptrdiff_t)j->field->head_size;
+    if (offsets)
+        enter_flat(j, *offsets);
     j->read.channel = choice->channel_axis == SHL_STACK_AXIS ? (size_t)spec->layer : 0;
     return shl_array_gather(&j->reader->arrays, &j->read, error);
 }
@@ -158,7 +194,8 @@ static shl_status read_run(const shl_files *f, job *j, const run *r, shl_error *
             (shl_packed_target){&j->reader->packed, j->found->file, spec->variable, read->input.io};
         read->lend = shl_packed_lend;
         read->context = &j->packed;
-    } else if (form->route != SHL_ROUTE_DIRECT && read->input.io->mode.is_dry) {
+    } else if (form->route != SHL_ROUTE_DIRECT && read->input.io->mode.is_dry &&
+               !j->load->wants_size) {
         return SHL_OK;
     }
     if (form->route == SHL_ROUTE_LIBRARY) {

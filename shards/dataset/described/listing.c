@@ -29,7 +29,8 @@ static shl_status add_folder(const char *folder, uint64_t owner, shl_bytes *list
                              shl_error *error) {
     static const char *const kinds[][8] = {{".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".mat"},
                                            {".zarr", ".cdf", ".nc3"},
-                                           {".npy"}};
+                                           {".npy"},
+                                           {".idx"}};
     shl_listing entries;
     SHL_TRY(shl_folder_list(folder, &entries, error));
     size_t before = listing->size;
@@ -114,6 +115,16 @@ void shl_sort_by_numbers(shl_bytes *list, size_t start, size_t head) {
     shl_bytes_free(&texts);
 }
 
+/* Megatron's datasets go by their prefix, or by their .bin. */
+static bool find_index(const char *path, shl_path *index) {
+    struct stat about;
+    bool is_data = ends_in(path + strspn(path, "./"), (const char *[]){".bin", NULL});
+    return (is_data || stat(path, &about) != 0) &&
+           shl_path_format(index, NULL, "%.*s.idx",
+                           (int)(strlen(path) - (is_data ? strlen(".bin") : 0)), path) == SHL_OK &&
+           stat(index->text, &about) == 0;
+}
+
 static shl_status add_path(const char *path, const shl_description *d, uint64_t owner,
                            shl_bytes *listing, shl_error *error) {
     struct stat about;
@@ -121,7 +132,10 @@ static shl_status add_path(const char *path, const shl_description *d, uint64_t 
         return SHL_FAIL_NULL(error);
     bool is_path = shl_address_is_path(path);
     size_t start = listing->size;
-    if (is_path && stat(path, &about) != 0)
+    shl_path index;
+    if (is_path && find_index(path, &index))
+        add(listing, owner, index.text);
+    else if (is_path && stat(path, &about) != 0)
         SHL_TRY(strpbrk(path, "*?[") ? add_matches(path, d, owner, listing, error)
                                      : SHL_FAIL_ERRNO(error, "%s", path));
     else

@@ -124,6 +124,14 @@ static shl_status load_field(const shl_files *f, shl_files_reader *r, const shl_
             values[axis] = index_of(f, spec->index, &r->drawn, axis);
         return deliver(load, values, bytes, size, error);
     }
+    if (load->wants_size && field->is_plain_flat) {
+        int64_t indices[SHL_MAX_SAMPLE_AXES];
+        size_t unit = shl_find_step(f, spec, &r->drawn.where, 0, indices);
+        const uint64_t *offsets =
+            shl_found_in(&f->catalog.variables[spec->variable], unit)->offsets + *indices;
+        *size = (offsets[1] - offsets[0]) * (size_t)field->choice.axes[1].stride;
+        return SHL_OK;
+    }
     size_t own = SIZE_MAX;
     shl_status status = SHL_OK;
     for (int64_t layer = 0; status == SHL_OK && layer < SHL_MAX(spec->layers, 1); layer++)

@@ -56,6 +56,17 @@ static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *o
     return shl_storage_configure(&dataset->storage, options, key, error);
 }
 
+/* Or else that of all fields. */
+static uint64_t mean_if_flat(const shl_files *f, size_t column) {
+    const shl_file_field *field = &f->fields[f->description.firsts[column]];
+    const shl_found *first = shl_found_in(&f->catalog.variables[field->chooser.spec->variable], 0);
+    if (!first->offsets || first->record->longest == 0)
+        return f->dataset.info.sample_bytes;
+    uint64_t samples = (uint64_t)first->view->form.dims[0];
+    return shl_divide_up(first->offsets[samples], samples) *
+           (field->choice.size / first->record->longest);
+}
+
 /* Inflated, since that is what the chunk cache must hold of a block. Lists lie in the heap, which
  * is taken to be the rest of the files. */
 static void measure_samples(shl_files *f) {
@@ -77,9 +88,10 @@ static void measure_samples(shl_files *f) {
         shl_divide_up(has_lists ? SHL_MAX(total, info->bytes) : total, info->samples);
     for (size_t column = 0; column < info->field_count; column++) {
         const shl_column *about = &f->dataset.columns[column];
-        f->dataset.traits[column].mean_size = about->field.kind == SHL_FIELD_TENSOR
-                                                  ? about->max_size
-                                                  : SHL_MIN(about->max_size, info->sample_bytes);
+        f->dataset.traits[column].mean_size =
+            about->field.kind == SHL_FIELD_TENSOR
+                ? about->max_size
+                : SHL_MIN(about->max_size, mean_if_flat(f, column));
     }
 }
 
@@ -153,6 +165,7 @@ static shl_status build(shl_files *f, const shl_files_options *o, shl_error *err
     shl_dataset *dataset = &f->dataset;
     SHL_TRY(shl_catalog_read(&f->catalog, &f->description, error));
     warn_of_other_files(f);
+    SHL_TRY(shl_files_view_flat_arrays(f, error));
     SHL_TRY(shl_files_choose_lead(f, error));
     SHL_TRY(shl_dataset_add_columns(dataset, f->description.column_count, error));
     SHL_TRY(sum_up(f, error)); /* first, so that aligning leaves the fingerprint alone */
@@ -165,9 +178,9 @@ static shl_status build(shl_files *f, const shl_files_options *o, shl_error *err
     SHL_TRY(shl_files_open_packed(f, error));
     dataset->info.fingerprint = f->hashes[0];
     dataset->state_fingerprint = f->hashes[1];
+    measure_samples(f);
     SHL_TRY(shl_files_make_caches(f, o->chunk_cache, error));
     SHL_TRY(add_sources(f, error));
-    measure_samples(f);
     return shl_dataset_finish(dataset, error);
 }
 

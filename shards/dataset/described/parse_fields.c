@@ -17,7 +17,9 @@ static size_t share_variable(shl_description *d, shl_variable_spec wanted) {
     for (const shl_variable_spec *s = d->variables; i < d->variable_count; i++, s++)
         if (are_same(s->files, wanted.files) && are_same(s->path, wanted.path) &&
             are_same(s->member, wanted.member) && are_same(s->attribute, wanted.attribute) &&
-            are_same(s->units, wanted.units) && s->avoids_direct == wanted.avoids_direct)
+            are_same(s->units, wanted.units) && s->avoids_direct == wanted.avoids_direct &&
+            are_same(s->flat.table, wanted.flat.table) &&
+            s->flat.has_lengths == wanted.flat.has_lengths && s->flat.axis == wanted.flat.axis)
             return i;
     d->variables[d->variable_count++] = wanted;
     return i;
@@ -77,7 +79,11 @@ static void read_shape(const shl_description *d, shl_field_spec *f, shl_keys *k)
     for (int i = 0; i < f->fit.count; i++)
         if (f->fit.values[i] < 0)
             shl_key_refuse(k, "fit", "a list of lengths");
-    f->is_ragged = shl_key_flag(k, "ragged", false);
+    if (json_is_array(shl_key(k, "ragged")))
+        f->ragged = shl_key_integers(k, "ragged");
+    else
+        f->is_ragged = shl_key_flag(k, "ragged", false);
+    f->is_text = shl_key_flag(k, "text", false);
     f->transpose = shl_key_integers(k, "transpose");
     f->has_halo = shl_key_flag(k, "halo", true);
     f->patch = read_axes(
@@ -110,6 +116,16 @@ static void read_index(const shl_description *d, shl_field_spec *f, shl_keys *k)
         shl_key_refuse(k, "index", "another where the description has no \"patch\"");
 }
 
+static shl_flat read_table(shl_keys *k) {
+    const char *offsets = shl_key_text(k, "offsets"), *lengths = shl_key_text(k, "lengths");
+    if (offsets && lengths)
+        shl_key_refuse(k, "lengths", "left out beside \"offsets\"");
+    if (!offsets && !lengths && shl_key(k, "along"))
+        shl_key_refuse(k, "along", "beside \"offsets\" or \"lengths\"");
+    return (shl_flat){offsets ? offsets : lengths, !offsets,
+                      (int)shl_key_integer(k, "along", 0, -SHL_MAX_RANK, SHL_MAX_RANK)};
+}
+
 static shl_status read_field(shl_description *d, shl_field_spec *f, const json_t *json,
                              shl_error *error) {
     shl_keys k = {json};
@@ -121,6 +137,7 @@ static shl_status read_field(shl_description *d, shl_field_spec *f, const json_t
     variable.files = shl_key_text(&k, "files");
     variable.member = shl_key_text(&k, "member");
     variable.attribute = shl_key_text(&k, "attribute");
+    variable.flat = read_table(&k);
     variable.units = shl_key_text(&k, "units");
     if (variable.units &&
         !(d->aligns && shl_time_units_parse(variable.units, "360_day", &(shl_time_units){0})))

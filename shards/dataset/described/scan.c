@@ -101,6 +101,8 @@ static shl_status record_array(scanner *s, size_t variable, shl_error *error) {
                          a->missing_files,
                          a->memory.size,
                          a->chunks.size,
+                         a->offsets.size,
+                         (uint64_t)a->flat_axis,
                          a->longest,
                          a->holds_picture,
 
@@ -119,7 +121,9 @@ static shl_status record_array(scanner *s, size_t variable, shl_error *error) {
     }
     put(s->records, a->memory.data, a->memory.size);
     put(s->records, a->chunks.data, a->chunks.size);
-    return s->description->aligns && !s->description->variables[variable].attribute
+    put(s->records, a->offsets.data, a->offsets.size);
+    return s->description->aligns && !a->offsets.size &&
+                   !s->description->variables[variable].attribute
                ? record_meanings(s, place, error)
                : SHL_OK;
 }
@@ -131,7 +135,7 @@ static shl_status scan_variable(scanner *s, size_t variable, const char *group, 
     shl_status status =
         spec->attribute
             ? shl_store_find_attribute(s->store, wanted, spec->attribute, &s->array, error)
-            : shl_store_find(s->store, wanted, &s->array, error);
+            : shl_store_find_flat(s->store, wanted, &spec->flat, &s->array, error);
     if (status == SHL_END)
         put(s->records, &(shl_record){0}, sizeof(shl_record));
     else if (status == SHL_OK)

@@ -6,8 +6,9 @@
 #include "dataset/hdf5/errors.h"
 
 /* The first has no signature in one place, and says what is wrong with a file that none takes. */
-static const shl_format *const formats[] = {&shl_hdf5_format, &shl_npy_format, &shl_netcdf_format,
-                                            &shl_zarr_format, &shl_shards_format};
+static const shl_format *const formats[] = {&shl_hdf5_format,   &shl_npy_format,
+                                            &shl_netcdf_format, &shl_megatron_format,
+                                            &shl_zarr_format,   &shl_shards_format};
 _Static_assert(SHL_COUNT(formats) == SHL_FORMATS, "the header counts them");
 
 static void close_store(shl_store *store) {

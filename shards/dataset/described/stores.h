@@ -4,7 +4,7 @@
 #include "dataset/formats/store.h"
 
 enum {
-    SHL_FORMATS = 5
+    SHL_FORMATS = 6
 };
 
 /* All zero but the scan is empty. HDF5's error printer is to be off for all that is done with it.

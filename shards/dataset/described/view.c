@@ -1,5 +1,6 @@
 /* Making views, and taking each variable through the steps that need them. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "dataset/described/align.h"
 
@@ -77,6 +78,47 @@ shl_status shl_view_reorder(shl_aligner *a, shl_found *found, int axis, const sh
         return SHL_FAIL_MEMORY(error);
     view->orders[axis] = known->order;
     view->models[axis] = model;
+    return SHL_OK;
+}
+
+static shl_status view_flat(shl_catalog *catalog, shl_found *found, shl_error *error) {
+    if (!shl_view_of(catalog, found))
+        return SHL_FAIL_MEMORY(error);
+    shl_form *form = &found->view->form;
+    const shl_record *record = found->record;
+    memmove(form->dims + 1, form->dims, (size_t)form->rank * sizeof *form->dims);
+    memmove(form->chunk + 1, form->chunk, (size_t)form->rank * sizeof *form->chunk);
+    int64_t samples = (int64_t)(record->offsets_size / sizeof(uint64_t)) - 1,
+            *length = &form->dims[1 + record->flat_axis];
+    form->dims[0] = samples;
+    form->chunk[0] =
+        form->chunk[1 + record->flat_axis] / SHL_MAX(*length / SHL_MAX(samples, 1), 1) + 1;
+    *length = (int64_t)record->longest;
+    form->ragged_axes = 2U << record->flat_axis;
+    form->rank++;
+    form->file_rank++;
+    for (int axis = 0; axis < SHL_MAX_RANK; axis++)
+        found->view->stored[axis] = (axis + SHL_MAX_RANK - 1) % SHL_MAX_RANK;
+    return SHL_OK;
+}
+
+shl_status shl_files_view_flat_arrays(shl_files *f, shl_error *error) {
+    const shl_description *d = &f->description;
+    for (const shl_field_spec *spec = d->fields; spec < d->fields + d->field_count; spec++) {
+        const shl_variable *variable = &f->catalog.variables[spec->variable];
+        for (size_t unit = 0; spec->index == SHL_INDEX_NONE && unit < shl_found_count(variable);
+             unit++) {
+            shl_found *found = shl_found_in(variable, unit);
+            if (found->offsets && (spec->sample_axes != 1 || spec->steps.count ||
+                                   spec->patch.count || spec->slab.count))
+                return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                                "%s: field %s: with a table of its samples it has one sample axis, "
+                                "and no steps, patch or slab",
+                                shl_files_name(f, spec->variable, unit).text, spec->name);
+            if (found->offsets && !found->view)
+                SHL_TRY(view_flat(&f->catalog, found, error));
+        }
+    }
     return SHL_OK;
 }
 

@@ -36,8 +36,10 @@ typedef struct shl_stored_array {
         holders; /* files with its bytes, but for the store's own: an shl_identity and a path */
     uint32_t holder_count;
     uint64_t missing_files; /* of chunks */
-    uint64_t longest;       /* of variable-length elements */
+    shl_bytes offsets;      /* uint64_t: of each sample on a flat axis, and the end of the last */
+    uint64_t longest;       /* of those, or of variable-length elements */
     uint64_t hash;          /* of some of its bytes */
+    int flat_axis;
     bool holds_picture;
 } shl_stored_array;
 
@@ -87,6 +89,9 @@ typedef struct shl_format {
     /* Gives a new reference to that of an array or a group, or leaves it NULL. */
     shl_status (*read_attribute)(shl_store *store, const char *path, const char *name,
                                  json_t **value, shl_error *error);
+    /* Replaces `to` with the array that was found last, as int64_t. Default: shl_stored_array_read.
+     */
+    shl_status (*read_integers)(shl_store *store, size_t count, shl_bytes *to, shl_error *error);
     /* These three replace the functions of their names in store.h. */
     shl_status (*match_groups)(shl_store *store, const char *pattern, shl_bytes *groups,
                                shl_error *error);
@@ -95,8 +100,8 @@ typedef struct shl_format {
     uint64_t (*axis_key)(shl_store *store, const shl_stored_array *array, int axis);
 } shl_format;
 
-extern const shl_format shl_hdf5_format, shl_netcdf_format, shl_npy_format, shl_shards_format,
-    shl_zarr_format;
+extern const shl_format shl_hdf5_format, shl_megatron_format, shl_netcdf_format, shl_npy_format,
+    shl_shards_format, shl_zarr_format;
 
 static inline bool shl_is_zarr_store(const char *path) {
     return shl_address_holds(path, "zarr.json") || shl_address_holds(path, ".zgroup") ||

@@ -87,7 +87,11 @@ static shl_status find(shl_store *store, const shl_wanted *wanted, shl_stored_ar
         SHL_TRY(measure_ragged(s, first, column, &dims[1], error));
         form->ragged_axes = 1 << 1;
     }
-    form->varies = stored->field.kind == SHL_FIELD_BYTES || stored->field.kind == SHL_FIELD_IMAGE;
+    if (stored->field.kind == SHL_FIELD_SHAPED)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "more than its first axis varies; open these shards without a description");
+    form->varies = !shl_field_has_numbers(&stored->field);
+    form->text_kind = shl_field_has_text(&stored->field) ? stored->field.kind : SHL_FIELD_TENSOR;
     SHL_TRY(
         shl_form_set_axes(form, 1 + (form->varies ? 0 : (size_t)stored->field.ndim), dims, error));
     SHL_TRY(shl_form_set_type(form, form->varies ? SHL_U8 : stored->field.dtype, false, error));

@@ -51,7 +51,8 @@ shl_status shl_store_find(shl_store *store, const shl_wanted *wanted, shl_stored
     shl_stored_array_clear(array);
     SHL_TRY(shl_wanted_path(wanted, &array->path, error));
     SHL_TRY(store->format->find(store, wanted, array, error));
-    return array->memory.failed || array->chunks.failed || array->holders.failed
+    return array->memory.failed || array->chunks.failed || array->holders.failed ||
+                   array->offsets.failed
                ? SHL_FAIL_MEMORY(error)
                : SHL_OK;
 }

@@ -14,6 +14,17 @@ shl_status shl_store_match_groups(shl_store *store, const char *pattern, shl_byt
 shl_status shl_store_find(shl_store *store, const shl_wanted *wanted, shl_stored_array *array,
                           shl_error *error);
 
+/* An array whose samples lie one after the other along an axis, as another array of the same group
+ * tells: with their offsets, or if `has_lengths` with those. */
+typedef struct shl_flat {
+    const char *table; /* or NULL, unless the format has one of its own */
+    bool has_lengths;
+    int axis; /* negative from the last */
+} shl_flat;
+
+shl_status shl_store_find_flat(shl_store *store, const shl_wanted *wanted, const shl_flat *flat,
+                               shl_stored_array *array, shl_error *error);
+
 /* An attribute of what is wanted, as an array in memory: of i64, of f64, or a text. SHL_END if
  * there is none. */
 shl_status shl_store_find_attribute(shl_store *store, const shl_wanted *wanted, const char *name,

@@ -21,8 +21,9 @@ void shl_stored_array_clear(shl_stored_array *a) {
     json_decref(a->attributes);
     a->attributes = NULL;
     a->layout = "contiguous";
-    a->members.size = a->memory.size = a->chunks.size = a->holders.size = 0;
+    a->members.size = a->memory.size = a->chunks.size = a->holders.size = a->offsets.size = 0;
     a->missing_files = a->longest = a->hash = a->holder_count = 0;
+    a->flat_axis = 0;
     a->is_dimension = a->holds_picture = false;
 }
 
@@ -32,6 +33,7 @@ void shl_stored_array_free(shl_stored_array *a) {
     shl_bytes_free(&a->memory);
     shl_bytes_free(&a->chunks);
     shl_bytes_free(&a->holders);
+    shl_bytes_free(&a->offsets);
 }
 
 uint32_t shl_stored_array_add_holder(shl_stored_array *a, const char *path,

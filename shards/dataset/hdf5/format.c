@@ -150,6 +150,20 @@ static shl_status read_attribute(shl_store *store, const char *path, const char 
     return status;
 }
 
+static shl_status read_integers(shl_store *store, size_t count, shl_bytes *to, shl_error *error) {
+    const shl_opened *o = &((hdf5_store *)store)->opened;
+    hid_t space = H5Dget_space(o->dataset);
+    size_t stored = (size_t)H5Sget_simple_extent_npoints(space);
+    H5Sclose(space);
+    if (stored != count)
+        return SHL_FAIL(error, SHL_ERR_DATA, "it is shorter than its dimension");
+    if (!shl_bytes_resize(to, count * sizeof(int64_t)))
+        return SHL_FAIL_MEMORY(error);
+    return H5Dread(o->dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, to->data) < 0
+               ? SHL_FAIL_H5(error, "read it as whole numbers")
+               : SHL_OK;
+}
+
 static shl_status read_meaning(shl_store *store, const shl_stored_array *array, int which,
                                shl_bytes *to, shl_error *error) {
     hdf5_store *s = (hdf5_store *)store;
@@ -170,6 +184,6 @@ static uint64_t axis_key(shl_store *store, const shl_stored_array *array, int ax
     return o->scales[axis] ? shl_h5_scale_key(o->session, o->dataset, o->scales[axis]) : 0;
 }
 
-const shl_format shl_hdf5_format = {sizeof(hdf5_store), open_hdf5, list,           find,
-                                    close_hdf5,         free_hdf5, read_attribute, match_groups,
-                                    read_meaning,       axis_key};
+const shl_format shl_hdf5_format = {sizeof(hdf5_store), open_hdf5,    list,           find,
+                                    close_hdf5,         free_hdf5,    read_attribute, read_integers,
+                                    match_groups,       read_meaning, axis_key};

@@ -14,9 +14,12 @@ _Static_assert(sizeof(shl_shard) == 24 && sizeof(shl_placement) == 40,
                "these structs are stored as they are");
 
 shl_status shl_manifest_encode(const shl_manifest *manifest, shl_bytes *bytes, shl_error *error) {
-    const uint64_t head[] = {SHL_FORMAT_VERSION,         manifest->generation,
-                             manifest->samples,          manifest->content_hash,
-                             manifest->column_count - 1, manifest->class_count,
+    const uint64_t head[] = {shl_manifest_needed_version(manifest),
+                             manifest->generation,
+                             manifest->samples,
+                             manifest->content_hash,
+                             manifest->column_count - 1,
+                             manifest->class_count,
                              manifest->shard_count};
     shl_bytes_put(bytes, magic, sizeof magic);
     shl_bytes_put(bytes, head, sizeof head);
@@ -54,7 +57,7 @@ static uint64_t take_up_to(shl_cursor *in, uint64_t limit) {
 
 static shl_field take_field(shl_cursor *in) {
     shl_field field = {.struct_size = sizeof field, .name = shl_cursor_text(in)};
-    field.kind = (shl_field_kind)take_up_to(in, SHL_FIELD_RAGGED);
+    field.kind = (shl_field_kind)take_up_to(in, SHL_FIELD_TEXTS);
     field.dtype = (shl_dtype)take_up_to(in, SHL_C128);
     field.ndim = (int32_t)take_up_to(in, SHL_MAX_DIMS);
     for (int d = 0; d < field.ndim; d++)
@@ -169,6 +172,8 @@ shl_status shl_manifest_decode(shl_manifest *manifest, const void *data, size_t 
     size_t shard_count = take_up_to(&in, size);
     SHL_TRY(take_schema(manifest, &in, field_count, class_count, error));
     manifest->version = version;
+    if (version < shl_manifest_needed_version(manifest))
+        return malformed(error, "fields");
     for (size_t c = 0; c < manifest->column_count; c++)
         SHL_TRY(take_limits(&manifest->columns[c], &in, error));
     if (manifest->columns[field_count].is_compressed ||

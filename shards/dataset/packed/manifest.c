@@ -129,6 +129,13 @@ shl_status shl_manifest_join(shl_manifest *manifest, const shl_manifest *part, s
     return SHL_OK;
 }
 
+uint64_t shl_manifest_needed_version(const shl_manifest *manifest) {
+    for (size_t c = 0; c < manifest->column_count; c++)
+        if (manifest->columns[c].field.kind > SHL_FIELD_RAGGED)
+            return 2;
+    return 1;
+}
+
 uint64_t shl_manifest_schema_hash(const shl_manifest *manifest) {
     uint64_t hash = 0;
     for (size_t c = 0; c + 1 < manifest->column_count; c++)

@@ -11,7 +11,7 @@
 #define SHL_STAGED_NAME ".staged" /* in a folder that `shardline stage` has copied into */
 
 enum {
-    SHL_FORMAT_VERSION = 1,  /* that is written; all earlier ones are read too */
+    SHL_FORMAT_VERSION = 2,  /* the newest; all earlier ones are read too */
     SHL_BLOCK_SIZE = 1 << 20 /* each block of a value has a checksum */
 };
 
@@ -103,6 +103,9 @@ shl_status shl_manifest_add_shard(shl_manifest *manifest, const shl_shard *shard
 
 /* Appends all of `part`, which must have the same schema. */
 shl_status shl_manifest_join(shl_manifest *manifest, const shl_manifest *part, shl_error *error);
+
+/* The earliest that has its kinds of field, which is the one that is written. */
+uint64_t shl_manifest_needed_version(const shl_manifest *manifest);
 
 uint64_t shl_manifest_schema_hash(const shl_manifest *manifest);
 uint64_t shl_manifest_fingerprint(const shl_manifest *manifest);

@@ -54,6 +54,8 @@ static shl_status read_stored(shl_shards *d, shl_reader *r, const shl_load *load
     const shl_index *index;
     SHL_TRY(shl_shards_index(d, shard, load->column, r->io, &index, error));
     SHL_TRY(shl_load_check_room(load, *size = shl_index_size(index, row), error));
+    if (load->wants_size)
+        return SHL_OK;
     bool is_partial = load->needed.begin < load->needed.end;
     shl_range range = is_partial ? shl_value_blocks(*size, load->needed)
                                  : shl_value_part(*size, load->part, load->parts);

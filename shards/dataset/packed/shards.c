@@ -18,6 +18,7 @@ static shl_status describe(shl_shards *d, shl_error *error) {
     for (size_t c = 0; c < m->column_count; c++) {
         d->dataset.columns[c] = m->columns[c];
         d->dataset.traits[c].is_divisible = m->columns[c].value_size > SHL_BLOCK_SIZE;
+        d->dataset.traits[c].is_seekable = !m->columns[c].is_compressed;
         if (m->columns[c].is_compressed && !shl_codec_exists(SHL_CODEC_ZSTD))
             return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                             "%s is compressed, but this build has no zstd", d->dataset.name);

@@ -14,6 +14,8 @@ static shl_status open_decoder(shl_output *output, const shl_output_setup *setup
                                shl_error *error) {
     shl_image_state *s = output->state;
     shl_offload *offload = &s->offload;
+    if (setup->is_planned)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "batches are planned by length");
     if (setup->has_transform)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "the transform needs pictures in host memory");
     if (setup->has_cache)
@@ -72,8 +74,9 @@ static shl_status open_pass(shl_output *output, const shl_output_setup *setup, s
     SHL_TRY(choose_decoder(output, setup, error));
     /* Bytes are as small as they get, and a transform must see the finished row. */
     output->is_made_on_device =
-        s->offload.decoding.gpu_share > 0 || (setup->device->kind == SHL_DEVICE_CUDA &&
-                                              s->options.dtype != SHL_U8 && !setup->has_transform);
+        s->offload.decoding.gpu_share > 0 ||
+        (setup->device->kind == SHL_DEVICE_CUDA && s->options.dtype != SHL_U8 &&
+         !setup->has_transform && !setup->is_planned);
     return output->is_made_on_device ? shl_finisher_load(setup->device, error) : SHL_OK;
 }
 

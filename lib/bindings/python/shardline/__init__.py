@@ -1,6 +1,7 @@
 """A distributed, sharded data loader. docs/python.md is the manual."""
 
 from ._batch import Batch
+from ._collation import Collation
 from ._dataset import Dataset
 from ._errors import (
     ArgumentError,
@@ -28,6 +29,7 @@ __version__ = _version()
 __all__ = [
     "ArgumentError",
     "Batch",
+    "Collation",
     "DataError",
     "Dataset",
     "DeadlineError",

@@ -1,5 +1,6 @@
 """A batch, as tensors of the caller's framework."""
 
+import ctypes as c
 import os
 import sys
 import weakref
@@ -7,9 +8,11 @@ from collections.abc import Callable, Iterator, KeysView
 from importlib import import_module
 from typing import Any, Literal, get_args
 
-from ._fields import DTYPES, from_stored
+from ._errors import ArgumentError
+from ._fields import DTYPES, Kind, from_stored
 from ._library import choose
 from ._structs import shl_batch, shl_tensor
+from ._values import decode_text
 
 Tensors = Literal["torch", "numpy", "cupy"]
 
@@ -75,14 +78,37 @@ class Framework:
         return tensor.clone() if self.name == "torch" else tensor.copy()
 
 
+def _read_texts(name: str, tensor: Any, rows: int) -> list[Any]:
+    """A row of one length ends in zeros that are no part of its text."""
+    data = c.string_at(tensor.host_data, tensor.size)
+    width = tensor.size // max(rows, 1)
+    if not tensor.lengths:
+        return [decode_text(name, data[i * width : (i + 1) * width].rstrip(b"\0")) for i in range(rows)]
+    numbers = c.c_uint64 * rows
+    starts = numbers.from_address(tensor.offsets) if tensor.offsets else [i * width for i in range(rows)]
+    spans = zip(starts, numbers.from_address(tensor.lengths), strict=True)
+    texts = [decode_text(name, data[start : start + length]) for start, length in spans]
+    is_several = get_args(Kind)[tensor.kind] == "texts"
+    return [text.split("\0")[:-1] for text in texts] if is_several else texts
+
+
 class Layout:
     """What all batches of a loader share. Places are those of _native.take's arrays."""
 
-    def __init__(self, address: int, framework: Framework, gpu: int | None) -> None:
+    def __init__(self, address: int, framework: Framework, gpu: int | None, texts: list[str]) -> None:
         batch = shl_batch.from_address(address)
         tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
         self.framework, self.gpu = framework, gpu
         self.numbers = {os.fsdecode(tensor.name): i for i, tensor in enumerate(tensors)}
+        self.texts = {
+            name: i
+            for name, i in self.numbers.items()
+            if name in texts or get_args(Kind)[tensors[i].kind] in ("text", "texts")
+        }
+        for name, i in self.texts.items():
+            if DTYPES[tensors[i].dtype] != "uint8" or tensors[i].ndim > 2:
+                raise ArgumentError(f"`texts` names {name}, which is no row of bytes")
+        self.varies = any(tensor.lengths or tensor.collate for tensor in tensors) or bool(self.texts)
         self.places = range(2, 2 + 4 * len(tensors), 4)
         take = framework.importer(gpu is not None)
         self.importers = [take] * self.places.stop
@@ -102,25 +128,40 @@ class Batch:
     __slots__ = (
         *("epoch", "step", "count", "global_count", "skipped"),
         *("_reason", "_layout", "_arrays", "_copies", "_values", "_streams"),
+        *("global_tokens", "global_targets", "_longest"),
     )
     epoch: int
     step: int
     count: int
     global_count: int
     skipped: int
+    global_tokens: int  # if batches are planned by length
+    global_targets: int  # the next-token labels among those
 
     def __init__(self, facts: Any, arrays: tuple[Any, ...], layout: Layout, copies: bool) -> None:
         self.epoch, self.step, self.count, self.global_count, self.skipped, self._reason = facts[:6]
         self._layout, self._copies = layout, copies
         self._streams = None if layout.gpu is None else STREAMS_IN_USE[facts[7]]
         importers = layout.importers
+        self._arrays = arrays
         if copies:
             pairs = zip(importers, arrays, strict=True)
-            arrays = tuple(array and layout.framework.copy(take(array)) for take, array in pairs)
-            self._values = arrays[2::4]
+            self._arrays = tuple(each and layout.framework.copy(take(each)) for take, each in pairs)
+            self._values = self._arrays[2::4]
         else:
             self._values = tuple([importers[place](arrays[place]) for place in layout.places])
-        self._arrays = arrays
+        self.global_tokens = self.global_targets = 0
+        if layout.varies:
+            self._read_lengths(shl_batch.from_address(facts[7]))
+
+    def _read_lengths(self, batch: Any) -> None:
+        tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
+        self.global_tokens, self.global_targets = batch.global_tokens, batch.global_targets
+        self._longest = [tensor.longest for tensor in tensors]
+        values = [*self._values]
+        for name, number in self._layout.texts.items():
+            values[number] = _read_texts(name, tensors[number], batch.rows)
+        self._values = tuple(values)
 
     def _at(self, place: int) -> Any:
         array = self._arrays[place]
@@ -145,8 +186,12 @@ class Batch:
         return self._at(1)
 
     def lengths(self, field: str) -> Any:
-        """How much of each row's first axis is filled; None unless the field varies in size."""
+        """Of each sample, on its first axis that varies; None if it has none."""
         return self._beside(field, 1)
+
+    def longest(self, field: str) -> int:
+        """The greatest of those, without waiting for a GPU. For NAME.cu_seqlens it is max_seqlen."""
+        return int(self._longest[self._layout.numbers[field]]) if self._layout.varies else 0
 
     def crops(self, field: str) -> Any:
         """The x, y, width and height of each row in its source; None but for decoded pictures."""
@@ -203,5 +248,5 @@ class Batch:
         return list(zip(self.keys(), self._values, strict=True))
 
     def __repr__(self) -> str:
-        shapes = ", ".join(f"{name}: {tuple(value.shape)}" for name, value in self.items())
+        shapes = ", ".join(f"{name}: {tuple(getattr(v, 'shape', [len(v)]))}" for name, v in self.items())
         return f"<Batch of {self.count} in epoch {self.epoch}; {shapes}>"

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ArgumentError, Error
-from ._fields import DTYPES, Field, from_stored, read_field
+from ._fields import DTYPES, Field, read_field
 from ._library import (
     address_of,
     assign,
@@ -29,6 +29,7 @@ from ._library import (
 )
 from ._ranks import Ranks
 from ._structs import shl_dataset_info, shl_files_options, shl_storage_options, shl_value
+from ._values import from_bytes
 
 StrPath = str | os.PathLike[str]
 
@@ -149,16 +150,11 @@ class Dataset:
         return buffer[: size.value]
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        """One sample as it is stored: NumPy arrays, and bytes for pictures and bytes."""
-        sample: dict[str, Any] = {}
-        for number, (name, field) in enumerate(self.fields.items()):
-            value = self._read(index, name, self._info.max_sizes[number])
-            if field.kind in ("bytes", "image"):
-                sample[name] = value.tobytes()
-            else:
-                shape = (-1, *field.shape[1:]) if field.kind == "ragged" else field.shape
-                sample[name] = from_stored(value, field.dtype).reshape(shape)
-        return sample
+        """One sample as it is stored: NumPy arrays, str for texts, and bytes for the rest."""
+        return {
+            name: from_bytes(name, field, self._read(index, name, self._info.max_sizes[number]))
+            for number, (name, field) in enumerate(self.fields.items())
+        }
 
     def name(self, index: int) -> str:
         """Where a sample came from, such as its picture's path."""

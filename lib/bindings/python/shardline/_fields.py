@@ -14,7 +14,7 @@ from ._errors import ArgumentError
 from ._library import choose, encode
 from ._structs import shl_field
 
-Kind = Literal["tensor", "bytes", "image", "ragged"]
+Kind = Literal["tensor", "bytes", "image", "ragged", "shaped", "text", "texts"]
 
 # NumPy's names, by shl_dtype.
 DTYPES = (
@@ -25,7 +25,9 @@ DTYPES = (
 
 @dataclass(frozen=True)
 class Field:
-    """An "image" is a picture file's bytes. A "ragged" tensor has 0 for its first axis."""
+    """An "image" is a picture file's bytes. A "ragged" tensor has 0 for its first axis, and a
+    "shaped" one for each that varies. A "text" is a str, and "texts" are a list of those.
+    """
 
     dtype: str = "uint8"
     shape: tuple[int, ...] = ()

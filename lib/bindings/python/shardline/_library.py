@@ -89,6 +89,10 @@ def encode(text: str | os.PathLike[str]) -> bytes:
     return encoded
 
 
+def listed(names: Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else [*(names or ())]
+
+
 def assign_texts(
     options: Any, name: str, count: str, texts: Iterable[str | os.PathLike[str]] | None
 ) -> None:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._batch import STREAMS_IN_USE, Batch, Framework, Layout, Tensors
+from ._collation import Collation, CollationLike, overlay, write_collations
 from ._dataset import Dataset, StrPath
 from ._errors import ArgumentError, error_of
 from ._fields import Field, FieldLike, write_fields
@@ -28,6 +29,8 @@ from ._library import (
     choose,
     closing,
     defaults,
+    encode,
+    listed,
     open_handle,
 )
 from ._ranks import Ranks, find_ranks
@@ -40,7 +43,8 @@ from ._structs import (
 )
 from ._transform import Hook, Transform, callback_for, transform_failure
 
-_CUDA = 2
+_CUDA, _PACK = 2, 3
+_UNKNOWN = 2**64 - 1
 _STATE_BYTES = 256
 _SECONDS_DEAF = 0.1  # to Ctrl-C
 
@@ -82,6 +86,7 @@ class Loader:
         *,
         global_batch_size: int | None = None,
         drop_last: bool | None = None,
+        tail: Literal["pad", "drop", "short"] | None = None,
         seed: int = 0,
         sampling: SamplingOptions | None = None,
         fields: Iterable[str] | None = None,
@@ -91,7 +96,18 @@ class Loader:
         mask_fill: int | None = None,
         labels: Iterable[str] | None = None,
         ignore_label: int = -100,
+        collate: CollationLike | None = None,
+        collate_fields: Mapping[str, CollationLike] | None = None,
+        max_length: int | None = None,
+        pad_value: float | None = None,
+        batch_tokens: int | None = None,
+        length_field: str | None = None,
+        pack_method: Literal["best-fit", "sequential"] = "best-fit",
+        plan_window: int | None = None,
+        row_samples: int | None = None,
+        texts: Iterable[str] | None = None,
         transform: Transform | None = None,
+        inputs: Iterable[str] | None = None,
         extra_fields: Mapping[str, FieldLike] | None = None,
         tensors: Tensors | None = None,
         device: object = "auto",
@@ -127,8 +143,15 @@ class Loader:
             recipe = image and image_options(
                 ImageOptions(image) if isinstance(image, str) else image
             )
+            if tail is not None and drop_last is not None:
+                raise ArgumentError("give drop_last or tail, not both")
             extras = write_fields(extra_fields or {})
-            self._hook = Hook(transform) if transform else None
+            general = overlay(Collation(max_length=max_length, pad_value=pad_value), collate)
+            collations = write_collations(general, collate_fields or {})
+            if tail or (drop_last is None and any(each.collate == _PACK for each in collations)):
+                order.tail = choose("tail", tail or "pad", ("pad", "drop", "short"))
+            self._texts = listed(texts)
+            self._hook = Hook(transform, self._texts) if transform else None
             self._callback = self._hook and callback_for(self._hook)
             self._framework = Framework(tensors)
             options = defaults(shl_loader_options)
@@ -156,11 +179,21 @@ class Loader:
                 memory_cache=memory_cache,
                 on_bad=choose("on_bad", on_bad, ("fail", "skip")),
                 bad_share=bad_share,
+                collations=c.addressof(collations),
+                collation_count=len(collations),
+                batch_tokens=batch_tokens,
+                length_field=None if length_field is None else encode(length_field),
+                pack_method=choose("pack_method", pack_method, ("best-fit", "sequential")),
+                plan_window=plan_window,
+                row_samples=row_samples,
             )
+            assign_texts(options, "input_fields", "input_field_count", inputs)
             self._name_fields(options, fields, pictures, masks, labels)
+            if unknown := set(self._texts) - {*self.dataset.fields, *(extra_fields or ())}:
+                raise ArgumentError(f"`texts` names {min(unknown)}, which is no field")
         self._open(options)
         self._warn()
-        if drop_last is None and "eval" in (image, getattr(image, "recipe", None)):
+        if drop_last is None and not tail and "eval" in (image, getattr(image, "recipe", None)):
             self._warn_of_dropping()
 
     def _name_fields(
@@ -177,6 +210,7 @@ class Loader:
         if labels is None:
             label = self.dataset.fields.get("label", Field("bool"))
             is_delivered = fields is None or b"label" in options.fields[: options.field_count]
+            is_delivered &= b"label" not in options.input_fields[: options.input_field_count]
             labels = [*map(os.fsdecode, options.mask_fields[: options.mask_field_count])]
             labels += ["label"] * (is_delivered and label.kind == "tensor" and "int" in label.dtype)
         assign_texts(options, "label_fields", "label_field_count", labels)
@@ -192,6 +226,7 @@ class Loader:
         self._gpu: int | None = self._info.device_index if self._info.device == _CUDA else None
         self.device = "cpu" if self._gpu is None else f"cuda:{self._gpu}"
         self._steps: int = self._info.steps
+        self._counted = -1, 0  # an epoch, and its steps
         self.batch_size: int = self._info.rows
         self._most_lent = max(self._info.prefetch - 1, 2)
         self._layout: Layout | None = None
@@ -267,7 +302,7 @@ class Loader:
             if status == OK:
                 if stream is not None:
                     STREAMS_IN_USE[facts[7]] = [stream]
-                self._layout = self._layout or Layout(facts[7], framework, gpu)
+                self._layout = self._layout or Layout(facts[7], framework, gpu, self._texts)
                 batch = [Batch(facts, arrays, self._layout, facts[6] > self._most_lent)]
                 del arrays  # only the caller may keep the slot
                 if facts[8]:
@@ -284,8 +319,19 @@ class Loader:
         self._check_epoch()
 
     def __len__(self) -> int:
-        """Steps in a whole epoch: the same on every rank."""
-        return self._steps
+        """Steps in a whole epoch: the same on every rank. If they are planned by length, those of
+        the present epoch, which takes planning all of it.
+        """
+        if self._steps != _UNKNOWN:
+            return self._steps
+        if self._counted[0] != (epoch := self.epoch):
+            steps = c.c_uint64()
+            check("loader_count_steps", self._live(), c.c_uint64(epoch), c.byref(steps))
+            self._counted = epoch, steps.value
+        return self._counted[1]
+
+    def __bool__(self) -> bool:
+        return True
 
     def _progress(self) -> Any:
         return call("loader_get_progress", self._live(), returns=shl_progress)

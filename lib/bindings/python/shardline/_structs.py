@@ -11,6 +11,7 @@ _TYPES: dict[str, Any] = {
     "i64": c.c_int64,
     "f64": c.c_double,
     "char": c.c_char,
+    "bytes": c.POINTER(c.c_uint8),
     "text": c.c_char_p,
     "texts": c.POINTER(c.c_char_p),
     "pointer": c.c_void_p,
@@ -73,10 +74,15 @@ shl_image_options = _struct(
     f64 mixup cutmix mix_chance mean[3] std[3] erase erase_scale[2] erase_ratio[2];
     i32 dtype layout""",
 )
+shl_collation = _struct(
+    "shl_collation",
+    """size struct_size; text field; i32 collate overlong; u64 max_length multiple; f64 pad_value;
+    text shift_by; i32 converts dtype; u64 room; i64 draws""",
+)
 shl_sample = _struct(
     "shl_sample",
     """u64 id epoch position seed; i32 worker; size field_count; pointers data; sizes sizes;
-    pointers fields""",
+    pointers fields; bytes varies""",
 )
 shl_loader_options = _struct(
     "shl_loader_options",
@@ -86,19 +92,22 @@ shl_loader_options = _struct(
     i32 workers prefetch device device_index local_rank memory_sharers pin decode;
     f64 gpu_share; i32 gpu_max_side on_bad; f64 bad_share; i32 numa reads; i64 read_ahead;
     u64 memory_cache epochs; pointer sum sum_context; texts label_fields; size label_field_count;
-    i64 ignore_label; pointer tracer tracer_context""",
+    i64 ignore_label; pointer tracer tracer_context; texts input_fields; size input_field_count;
+    pointer collations; size collation_count; u64 batch_tokens; text length_field; u64 plan_window;
+    i32 pack_method row_samples""",
 )
 shl_tensor = _struct(
     "shl_tensor",
     """text name; pointer data; size size; i32 dtype ndim; i64 shape[9];
-    pointer lengths crops flips device_lengths device_crops device_flips""",
+    pointer lengths crops flips device_lengths device_crops device_flips host_data offsets;
+    i32 kind collate axis; u64 longest filled cut; char padding[16]""",
 )
 shl_batch = _struct(
     "shl_batch",
     """u64 epoch step position rows count global_count stored_bytes;
     pointer ids valid device_ids device_valid; i32 device device_index; size field_count;
     pointers fields; u64 skipped; text skip_reason; u64 gpu_decoded; pointer traffic; i32 lent;
-    text warning""",
+    text warning; u64 global_tokens global_targets""",
 )
 shl_loader_info = _struct(
     "shl_loader_info",

@@ -1,7 +1,6 @@
 """Running a Python function on each sample, on the workers."""
 
 import ctypes as c
-import math
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -9,17 +8,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from ._errors import ArgumentError, Error, OutOfMemoryError
-from ._fields import convert_exactly, from_stored, read_field, stored_dtype
+from ._fields import Field, read_field
+from ._library import call
 from ._structs import shl_error, shl_sample
+from ._values import from_bytes, to_bytes
 
 _Callback = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(shl_sample), c.POINTER(shl_error))
 
 
-class Sample(dict[str, NDArray[Any]]):
-    """One row of a batch. What its arrays hold afterwards goes back into the row."""
+class Sample(dict[str, Any]):
+    """One row of a batch. What its arrays and texts hold afterwards goes back into the row."""
 
     id: int
     epoch: int
@@ -32,47 +32,45 @@ class Sample(dict[str, NDArray[Any]]):
         return np.random.default_rng(self.seed)
 
 
-Transform = Callable[[Sample], Mapping[str, ArrayLike] | None]
+Transform = Callable[[Sample], Mapping[str, Any] | None]
 
 
-def _view(row: Any) -> dict[str, tuple[NDArray[Any], str]]:
-    """Each field's memory, and its type."""
-    arrays = {}
+def _fields_of(row: Any, texts: list[str]) -> dict[str, tuple[int, Field]]:
+    """Each field's number, and its form as the transform sees it. Bytes are arrays there."""
+    fields = {}
     for i in range(row.field_count):
         name, field = read_field(row.fields[i])
-        memory = (c.c_char * row.sizes[i]).from_address(row.data[i])
-        values = np.frombuffer(memory, stored_dtype(field.dtype))
-        is_full = values.size == math.prod(field.shape)
-        arrays[name] = (
-            values.reshape(field.shape if is_full else (-1, *field.shape[1:])),
-            field.dtype,
-        )
-    return arrays
+        if name in texts and field.kind != "texts":
+            field = Field(kind="text")
+        elif field.kind in ("bytes", "image"):
+            field = Field("uint8", (0,), "ragged")
+        elif field.kind == "tensor" and row.varies[i]:
+            field = Field(field.dtype, (0, *field.shape[1:]), "ragged")
+        if row.data[i]:
+            fields[name] = i, field
+    return fields
 
 
-def _copy(row: Any) -> Sample:
+def _apply(hook: "Hook", row: Any) -> None:
     """No view of the row may reach the transform: even a traceback could outlive the loader."""
-    sample = Sample({name: from_stored(a.copy(), dtype) for name, (a, dtype) in _view(row).items()})
+    fields, sample = _fields_of(row, hook.texts), Sample()
+    for name, (i, field) in fields.items():
+        data = np.frombuffer(bytearray(c.string_at(row.data[i], row.sizes[i])), np.uint8)
+        sample[name] = from_bytes(name, field, data)
     sample.id, sample.epoch, sample.position = row.id, row.epoch, row.position
     sample.seed, sample.worker = row.seed, row.worker
-    return sample
-
-
-def _apply(transform: Transform, row: Any) -> dict[str, NDArray[Any]]:
-    forms = {name: (array.shape, dtype) for name, (array, dtype) in _view(row).items()}
-    sample = _copy(row)
-    result, checked = transform(sample), {}
+    result = hook.transform(sample)
     for name, value in {**sample, **(result or {})}.items():
-        if name not in forms:
+        if name not in fields:
             raise ArgumentError(f"the batch has no field {name}; declare it in extra_fields")
-        shape, dtype = forms[name]
-        if np.shape(value) != shape:
+        i, field = fields[name]
+        data = to_bytes(name, field, value, "; for another, declare a field in extra_fields")
+        sizes = c.c_size_t(i), c.c_size_t(data.size)
+        if not (to := call("sample_resize", c.byref(row), *sizes, returns=c.c_void_p)):
             raise ArgumentError(
-                f"{name} has the shape {shape}, not {np.shape(value)}; for another, declare a "
-                "field in extra_fields"
+                f"{name} has no room for {data.size} bytes; give it a max_length or a collation"
             )
-        checked[name] = convert_exactly(name, np.asarray(value), dtype)
-    return checked
+        c.memmove(to, data.ctypes.data, data.size)
 
 
 def transform_failure(message: bytes, cause: Exception) -> Exception:
@@ -99,8 +97,8 @@ def transform_failure(message: bytes, cause: Exception) -> Exception:
 class Hook:
     """A loader's transform, and its first exception, for the caller's thread."""
 
-    def __init__(self, transform: Transform) -> None:
-        self.transform = transform
+    def __init__(self, transform: Transform, texts: list[str]) -> None:
+        self.transform, self.texts = transform, texts
         self.failure: BaseException | None = None
 
 
@@ -112,13 +110,11 @@ def callback_for(hook: Hook) -> Any:
         if (hook := reference()) is None:
             return 1
         try:
-            values = _apply(hook.transform, row[0])
+            _apply(hook, row[0])
         except BaseException as failure:
             hook.failure = hook.failure or failure
             error[0].message = repr(failure).encode(errors="replace")[:800]
             return 1
-        for name, (array, _) in _view(row[0]).items():
-            array[...] = values.get(name, array)
         return 0
 
     return _Callback(run)

@@ -1,7 +1,7 @@
 """NumPy arrays into shards."""
 
 import ctypes as c
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 
 from ._dataset import StrPath
 from ._errors import ArgumentError, Error
-from ._fields import Field, FieldLike, convert_exactly, field_of, write_fields
-from ._library import assign, assign_texts, check, closing, defaults, encode
+from ._fields import Field, FieldLike, Kind, field_of, write_fields
+from ._library import assign, assign_texts, check, closing, defaults, encode, listed
 from ._ranks import Ranks
 from ._structs import shl_value, shl_writer_options
+from ._values import Bytes, is_texts, to_bytes
 
-_Bytes = bytes | bytearray | memoryview
 
-
-def _is_picture(value: _Bytes | str) -> bool:
+def _is_picture(value: Bytes | str) -> bool:
     if isinstance(value, str):
         return False
     is_webp = value[:4] == b"RIFF" and value[8:12] == b"WEBP"
@@ -27,38 +26,34 @@ def _is_picture(value: _Bytes | str) -> bool:
     return is_webp or is_bmp or bytes(value[:6]).startswith(starts)
 
 
-def _infer(name: str, value: Any, is_ragged: bool) -> Field:
-    if isinstance(value, _Bytes | str):
-        return Field(kind="image" if _is_picture(value) else "bytes")
+def _infer(name: str, value: Any, ragged: Sequence[int], is_text: bool) -> Field:
+    if is_texts(value) and (value or is_text):
+        return Field(kind="texts")
+    if is_text or isinstance(value, Bytes | str):
+        return Field(kind="text" if is_text else "image" if _is_picture(value) else "bytes")
     array = np.asarray(value)
     if array.size == 0 and not hasattr(value, "dtype"):
         raise ArgumentError(f"the first {name} is empty, and so has no type; give `fields`")
-    if is_ragged:
-        return Field(array.dtype.name, (0, *array.shape[1:]), "ragged")
-    return Field(array.dtype.name, array.shape)
+    shape = [*array.shape] or [0] * bool(ragged)
+    if any(not -len(shape) <= axis < len(shape) for axis in ragged):
+        raise ArgumentError(f"`ragged` names an axis of {name}, which has only {len(shape)}")
+    axes = {axis % len(shape) for axis in ragged}
+    shape = [0 if axis in axes else length for axis, length in enumerate(shape)]
+    kind: Kind = "shaped" if axes - {0} else "ragged" if axes else "tensor"
+    return Field(array.dtype.name, tuple(shape), kind)
 
 
 def _convert(name: str, field: Field, value: Any) -> NDArray[Any]:
-    if field.kind in ("bytes", "image"):
-        if not isinstance(value, _Bytes | str):
-            raise ArgumentError(f"field {name} takes bytes, not {type(value).__name__}")
-        return np.frombuffer(value.encode() if isinstance(value, str) else value, np.uint8)
-    array = np.asarray(value)
-    skipped = int(field.kind == "ragged")
-    if skipped and array.shape == (0,):  # such as [], which cannot show its other axes
-        array = np.zeros((0, *field.shape[1:]), np.uint8)
-    if array.ndim != len(field.shape) or array.shape[skipped:] != tuple(field.shape[skipped:]):
-        hint = "" if skipped else "; if its length varies, name it in `ragged`"
-        raise ArgumentError(f"field {name} has the shape {field.shape}, not {array.shape}{hint}")
-    return convert_exactly(name, array, field.dtype)
+    hint = "; if its length varies, name it in `ragged`" if field.kind == "tensor" else ""
+    return to_bytes(name, field, value, hint)
 
 
 class Writer:
     """Writes a folder of shards. In a `with`, it commits unless there is an exception.
 
     Without `fields`, they are those of the first sample: a picture file's bytes are a
-    picture, other bytes and texts are bytes, and the rest are arrays, of one shape unless named in
-    `ragged`.
+    picture, other bytes are bytes, and so is a str unless it is named in `texts`. A list of str is
+    texts. The rest are arrays, of one shape unless named in `ragged`, which may give their axes.
     With `ranks`, which needs `fields`, each appends its own samples to one dataset.
     """
 
@@ -67,7 +62,8 @@ class Writer:
         path: StrPath,
         fields: Mapping[str, FieldLike] | None = None,
         *,
-        ragged: Iterable[str] = (),
+        ragged: Iterable[str] | Mapping[str, Sequence[int]] = (),
+        texts: Iterable[str] = (),
         classes: Iterable[str] | None = None,
         shard_size: int | None = None,
         overwrite: bool = False,
@@ -80,7 +76,10 @@ class Writer:
         self._path, self._ranks = encode(path), ranks or Ranks()
         if self._ranks.world > 1 and not (fields and self._ranks._group):
             raise ArgumentError("several ranks need `fields`, and must be of MPI or torch")
-        self._ragged = {ragged} if isinstance(ragged, str) else set(ragged)
+        self._ragged: Mapping[str, Sequence[int]] = (
+            ragged if isinstance(ragged, Mapping) else dict.fromkeys(listed(ragged), (0,))
+        )
+        self._texts = listed(texts)
         self._options = options = defaults(shl_writer_options)
         assign(options, shard_size=shard_size, overwrite=overwrite, compression=compression)
         assign(options, tiles=tiles, max_side=max_side, quality=quality)
@@ -106,9 +105,12 @@ class Writer:
         if self._is_closed or (self._handle and not self._closer.alive):
             raise ArgumentError("the writer is closed")
         if not self._handle:
-            if unknown := self._ragged - sample.keys():
-                raise ArgumentError(f"`ragged` names {min(unknown)}, which the sample lacks")
-            self._open({k: _infer(k, value, k in self._ragged) for k, value in sample.items()})
+            for option, names in (("ragged", self._ragged), ("texts", self._texts)):
+                if unknown := set(names) - sample.keys():
+                    raise ArgumentError(f"`{option}` names {min(unknown)}, which the sample lacks")
+            self._open(
+                {k: _infer(k, v, self._ragged.get(k, ()), k in self._texts) for k, v in sample.items()}
+            )
         if sample.keys() != self._fields.keys():
             raise ArgumentError(f"a sample has the fields {[*self._fields]}, not {[*sample]}")
         arrays = [_convert(key, field, sample[key]) for key, field in self._fields.items()]

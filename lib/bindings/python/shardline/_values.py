@@ -1,0 +1,67 @@
+"""A field's value as Python has it, and as its bytes are stored."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ArgumentError, DataError
+from ._fields import Field, convert_exactly, from_stored
+
+Bytes = bytes | bytearray | memoryview
+
+
+def is_texts(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(text, str) for text in value)
+
+
+def decode_text(name: str, data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as cause:
+        raise DataError(f"field {name} holds no UTF-8, at byte {cause.start}") from cause
+
+
+def from_bytes(name: str, field: Field, data: NDArray[np.uint8]) -> Any:
+    """An array shares the memory."""
+    if field.kind in ("bytes", "image"):
+        return data.tobytes()
+    if field.kind in ("text", "texts"):
+        text = decode_text(name, data.tobytes())
+        return text if field.kind == "text" else text.split("\0")[:-1]
+    shape = (-1, *field.shape[1:]) if field.kind == "ragged" else field.shape
+    if field.kind == "shaped":
+        head = 8 * len(shape)
+        shape, data = tuple(data[:head].view(np.int64)), data[head:]
+    return from_stored(data, field.dtype).reshape(shape)
+
+
+def _encode_texts(name: str, field: Field, value: Any) -> Bytes:
+    if field.kind == "texts" and not isinstance(value, str) and is_texts(value):
+        if any("\0" in text for text in value):
+            raise ArgumentError(f"a text of field {name} holds a zero character")
+        value = "".join(text + "\0" for text in value)
+    elif field.kind == "texts" or not isinstance(value, Bytes | str):
+        wanted = {"text": "a str", "texts": "a list of str"}.get(field.kind, "bytes")
+        raise ArgumentError(f"field {name} takes {wanted}, not {type(value).__name__}")
+    try:
+        return value.encode() if isinstance(value, str) else value
+    except UnicodeEncodeError as cause:
+        raise ArgumentError(f"field {name} is no Unicode, at character {cause.start}") from cause
+
+
+def to_bytes(name: str, field: Field, value: Any, hint: str) -> NDArray[np.uint8]:
+    """`hint` is for a tensor that has another shape."""
+    if field.kind not in ("tensor", "ragged", "shaped"):
+        return np.frombuffer(_encode_texts(name, field, value), np.uint8)
+    array = np.asarray(value)
+    shape = (0, *field.shape[1:]) if field.kind == "ragged" else field.shape
+    if field.kind != "tensor" and array.shape == (0,):  # such as [], which shows no other axes
+        array = np.zeros(shape, np.uint8)
+    pairs = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(wanted not in (0, own) for wanted, own in pairs):
+        raise ArgumentError(f"field {name} has the shape {field.shape}, not {array.shape}{hint}")
+    data = convert_exactly(name, array, field.dtype).reshape(-1).view(np.uint8)
+    if field.kind != "shaped":
+        return data
+    return np.concatenate([np.array(array.shape, np.int64).view(np.uint8), data])

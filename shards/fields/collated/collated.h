@@ -1,0 +1,83 @@
+/* Values of varying size, of which a batch holds only as much as it must. Where they go depends on
+ * all of them, so workers first stage them in memory of their own:
+ *
+ *     stage.c     loads a value, lets the transform change it, and chooses the part to keep
+ *     arrange.c   places those parts in the batch, and writes them and their padding
+ *     derived.c   writes further fields that tell of the places
+ *     collated.c  the kind: what it reserves, and what it stores */
+#pragma once
+
+#include "array/field.h"
+#include "fields/row.h"
+
+/* One row's value. */
+typedef struct shl_staged {
+    size_t offset, size; /* in its worker's arena */
+    int worker;
+    bool is_valid, is_cut;
+    uint64_t skipped, whole; /* items before those that were loaded, and all that it has */
+    uint64_t key;
+    uint64_t start, length; /* of the part to keep, on the first axis that varies */
+} shl_staged;
+
+/* One slot's. */
+typedef struct shl_staging {
+    shl_staged *rows;
+    shl_bytes *arenas; /* per worker */
+    uint64_t *offsets; /* per row, and the end of the last */
+    uint64_t extent;   /* of the axis along which those count, through all rows of the batch */
+    int64_t shape[SHL_MAX_DIMS]; /* of a row, or of the concatenation */
+} shl_staging;
+
+typedef struct shl_collated {
+    int ndim, axis; /* of a value, and its first that varies */
+    bool is_box;    /* more than a stretch of its row is a value's own */
+    size_t item_size;
+    uint64_t width;    /* of fixed and packed rows, on each axis that varies */
+    uint64_t elements; /* that the buffer has room for */
+    shl_staging *slots;
+    int slot_count, workers;
+} shl_collated;
+
+/* The part of a staged value that is kept. */
+typedef struct shl_portion {
+    const uint8_t *data; /* its first element */
+    int64_t counts[SHL_MAX_DIMS];
+    ptrdiff_t strides[SHL_MAX_DIMS];
+} shl_portion;
+
+static inline const shl_collated *shl_collated_of(const shl_output *output) {
+    return output->state;
+}
+
+static inline shl_staging *shl_staging_of(const shl_output *output, int slot) {
+    return &shl_collated_of(output)->slots[slot];
+}
+
+static inline shl_dtype shl_collated_dtype(const shl_output *output) {
+    return output->options.collation.converts ? output->options.collation.dtype : output->row.dtype;
+}
+
+shl_portion shl_portion_of(const shl_output *output, int slot, uint64_t row);
+
+/* The kind's functions of these names. */
+bool shl_collated_name_ranges(const shl_output *output, const shl_draw *draw, shl_reader *reader,
+                              shl_bytes *reads);
+shl_status shl_collated_fill(const shl_output *output, const shl_row *row, shl_error *error);
+void shl_collated_blank(const shl_output *output, const shl_row *row);
+shl_value shl_collated_locate(const shl_output *output, const shl_row *row);
+void *shl_collated_resize(const shl_output *output, const shl_row *row, size_t size);
+shl_status shl_collated_finish(const shl_output *output, const shl_row *row, shl_error *error);
+shl_status shl_collated_collate(const shl_output *output, const shl_full_batch *batch,
+                                shl_tensor *tensor, shl_error *error);
+
+/* Gives a tensor, which has its type and shape, a part of the buffer. Returns its host side. */
+void *shl_tensor_allocate(shl_tensor *tensor, shl_buffer *buffer);
+
+/* Sets aside so much for one call of that. */
+void shl_layout_allow(shl_layout_cursor *cursor, size_t count, size_t element_size);
+
+extern const shl_kind shl_collated_kind, shl_collated_extra_kind, shl_derived_kind;
+
+/* What a derived field is called behind its leader's name and a dot. */
+#define SHL_DERIVED_NAMES "offsets|cu_seqlens|starts|shapes|samples|positions|next|mask"
