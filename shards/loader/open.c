@@ -1,6 +1,7 @@
 /* Building a loader and taking it down. One path serves a close and a failed open. */
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "base/thread.h"
 #include "loader/loader.h"
 #include "loader/options.h"
@@ -10,6 +11,8 @@ enum {
 };
 
 static shl_status check_options(const shl_loader_options *o, shl_error *error) {
+    SHL_TRY(shl_options_import(&(shl_sampler_options){0}, sizeof(shl_sampler_options), o->sampler,
+                               "shl_sampler_options", error));
     if ((unsigned)o->numa > SHL_NUMA_OFF)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%d is no shl_numa", o->numa);
     if ((unsigned)o->on_bad > SHL_ON_BAD_SKIP)

@@ -21,6 +21,7 @@ program test_module
     call arrays_arrive_in_fortrans_order()
     call a_stop_and_a_state_go_on()
     call pictures_arrive()
+    call tokens_and_texts_arrive()
     call shl_open_dataset(dataset, group, 'a.h5', slab=2, error=error, &
                           description='{"slabs": [2], "fields": {"x": {"slab": true}}}')
     call expect('there is no slab 2')
@@ -126,6 +127,55 @@ contains
         call shl_get(batch, 'image', pixels)
         call check(all(shape(pixels) == [20, 10, 3, 3]) .and. maxval(pixels) > 0, 'pixels')
         call shl_release(batch)
+        call shl_close(loader)
+        call shl_close(dataset)
+    end subroutine
+
+    subroutine tokens_and_texts_arrive()
+        type(shl_writer) :: writer
+        type(shl_writer_options) :: writing
+        type(shl_loader_options) :: options
+        integer(c_int16_t), target :: tokens(5) = int([1, 2, 3, 4, 5], c_int16_t)
+        character(kind=c_char), target :: letters(5) = ['h', 'e', 'l', 'l', 'o']
+        integer(c_int64_t), pointer, contiguous :: rows(:, :), positions(:, :)
+        integer(c_int64_t), pointer :: lengths(:)
+        character(5) :: word = 'hello'
+        integer(c_size_t) :: n
+        integer :: steps, expected, ranks
+        integer(c_int64_t) :: total
+        call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+        writing = shl_default_writer()
+        writing%overwrite = 1
+        call shl_open_writer(writer, group, 'tokens', [shl_array_field('x', SHL_I16, [0]), &
+                             shl_array_field('t', SHL_U8, kind=SHL_FIELD_TEXT)], writing)
+        do n = 1, 5
+            call shl_append(writer, [shl_value(c_loc(tokens), 2*n), shl_value(c_loc(letters), n)])
+        end do
+        call shl_commit(writer)
+        call shl_close(writer)
+        call shl_open_dataset(dataset, group, 'tokens')
+        options = shl_default_options()
+        options%plan_window = 100
+        call shl_open_loader(loader, group, dataset, shl_sampler_options(batch=2), options, &
+            collations=[shl_field_collation('x', SHL_COLLATE_PACK, max_length=5, dtype=SHL_I64)], &
+            length_field='x')
+        expected = int(shl_steps(loader))
+        steps = 0
+        total = 0
+        do while (shl_next(loader, batch))
+            call shl_get(batch, 'x', rows)
+            call shl_get(batch, 'x.positions', positions)
+            call check(all(shape(rows) == [5, 2]) .and. all(rows == positions + 1 .or. rows == 0), 'rows')
+            lengths => shl_get_lengths(batch, 'x')
+            do n = 1, batch%count
+                call check(shl_get_text(batch, 't', int(n)) == word(:lengths(n)), 'a text')
+            end do
+            steps = steps + 1
+            total = total + batch%global_tokens
+            call shl_release(batch)
+        end do
+        call check(steps == 2 .and. expected == 2 .and. total == 15*ranks, 'planned steps')
+        call shl_end_epoch(loader)
         call shl_close(loader)
         call shl_close(dataset)
     end subroutine

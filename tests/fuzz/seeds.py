@@ -81,6 +81,7 @@ def description(folder):
         file["n"], file.attrs["a"] = np.arange(8.0), [1, 2]
         file["n"].make_scale("n")
         file["x"].dims[2].attach_scale(file["n"])
+        file["o"], file["l"] = [0, 5, 5, 12], [1, 0, 7]
         file["t"] = np.zeros(12, [("a", "i4"), ("b", "c8")])
         file.create_dataset("v", (12,), h5py.vlen_dtype("i4"))[3] = [1, 2]
     x = {"path": "x", "select": "[0,2], ::-2, 1:", "transpose": [1, 2, 0], "dtype": "f16"}
@@ -104,8 +105,20 @@ def description(folder):
         {"patch": {"shape": [9, 2], "grid": {"overlap": 0.5}}, "fields": {"y": {"patch": [0, 2]}}},
         {"continuous": True, "step_size": "1:3", "fields": {"s": stack, "a": {"attribute": "a"}}},
         {"fields": {"x": {"at": {"n": {"from": 1, "to": 3}}}, "n": {"sample_axes": []}}},
+        {
+            "fields": {
+                "x": {"offsets": "o", "select": "1:"},
+                "y": {"lengths": "l", "along": 2, "ragged": [0]},
+            }
+        },
     ):
         yield json.dumps(described).encode()
+
+
+def megatron(folder):
+    (folder / "x.bin").write_bytes(bytes(range(12)))
+    tables = struct.pack("<3i3q3q", 2, 3, 1, 0, 4, 10, 0, 2, 3)
+    yield b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, 8, 3, 3) + tables
 
 
 def filters(folder):
@@ -214,5 +227,18 @@ def archive(folder):
     yield b"\5" + file.getvalue()
 
 
-_MAKERS = archive, description, exif, filters, heap, manifest, npy, picture, state, store, zarr
+_MAKERS = (
+    archive,
+    description,
+    exif,
+    filters,
+    heap,
+    manifest,
+    megatron,
+    npy,
+    picture,
+    state,
+    store,
+    zarr,
+)
 SEEDS = {"list": lists, **{maker.__name__: maker for maker in _MAKERS}}

@@ -41,6 +41,8 @@ static void list_arrays(const shl_batch *batch, array *list) {
     for (size_t f = 0; f < batch->field_count; f++) {
         const shl_tensor *t = batch->fields[f];
         *list++ = (array){t->name, t->data, t->size, t->crops != NULL};
+        if (t->lengths)
+            *list++ = (array){"lengths", t->device_lengths, batch->rows * sizeof(uint64_t)};
         if (t->crops) {
             *list++ = (array){"crops", t->device_crops, batch->rows * sizeof(shl_crop)};
             *list++ = (array){"flips", t->device_flips, batch->rows};

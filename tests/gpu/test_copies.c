@@ -15,6 +15,22 @@ START_TEST(tensors_arrive_whole) {
 }
 END_TEST
 
+/* The last has room for far more rows than a batch uses, whose gaps are not copied. */
+START_TEST(collated_values_arrive_whole) {
+    shl_dataset *dataset = make_numbers("d", 50, 1 << 20);
+    setup s;
+    setup_init(&s, _i == 3 ? 10000 : 4, 2);
+    shl_collation how = {sizeof how, "blob", _i == 3 ? SHL_COLLATE_LONGEST : (shl_collate)(_i + 1),
+                         .max_length = 32};
+    s.loader.collations = &how;
+    s.loader.collation_count = 1;
+    s.loader.batch_tokens = _i == 3 ? 100 : 0;
+    s.loader.prefetch = 1;
+    compare_with_cpu(dataset, &s.loader, (comparison){20, 0.002});
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 /* Each type and layout. The size takes several blocks a picture, and the last batch has padding. */
 START_TEST(the_kernel_finishes_pictures_as_the_cpu_does) {
     static const shl_dtype dtypes[] = {SHL_F32, SHL_F16, SHL_BF16, SHL_U8};
@@ -59,6 +75,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, tensors_arrive_whole, 0, 8);
+    tcase_add_loop_test(tests, collated_values_arrive_whole, 0, 4);
     tcase_add_loop_test(tests, the_kernel_finishes_pictures_as_the_cpu_does, 0, 8);
     tcase_add_test(tests, a_capturing_stream_is_refused_and_left_intact);
 }

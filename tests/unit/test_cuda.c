@@ -233,7 +233,29 @@ START_TEST(a_stuck_stream_does_not_stop_a_change_of_epoch) {
 }
 END_TEST
 
+START_TEST(only_what_a_planned_batch_fills_is_copied) {
+    shl_dataset *dataset = make_numbers("d", 50, 1 << 20);
+    setup s;
+    setup_init(&s, 5000, 0);
+    s.loader.device = SHL_DEVICE_CUDA;
+    s.loader.batch_tokens = 1 << 20;
+    shl_loader *loader;
+    const shl_batch *batch;
+    OK(shl_loader_open(dataset, &s.loader, &loader, &error));
+    standin_counts()->uploaded_bytes = 0;
+    OK(shl_loader_next(loader, NULL, &batch, &error));
+    ck_assert_uint_eq(batch->count, 50);
+    check_numbers(batch, NULL);
+    ck_assert_uint_lt(standin_counts()->uploaded_bytes,
+                      12000); /* with a byte of `valid` for each row */
+    OK(shl_batch_release(batch, NULL, &error));
+    shl_loader_close(loader);
+    shl_dataset_close(dataset);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, only_what_a_planned_batch_fills_is_copied);
     tcase_add_test(tests, one_stream_can_follow_another);
     tcase_add_loop_test(tests, no_buffer_is_reused_too_early, 0, 12);
     tcase_add_loop_test(tests, pinning_can_be_turned_off, 0, 3);

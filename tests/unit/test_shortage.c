@@ -80,6 +80,19 @@ static shl_status load_plainly(const char *path, const shl_image_options *image)
     return load(dataset, &s);
 }
 
+static shl_status pack_rows(void) {
+    shl_dataset *dataset;
+    setup s;
+    setup_init(&s, 4, 2);
+    s.loader.collations =
+        &(shl_collation){sizeof(shl_collation), "blob", SHL_COLLATE_PACK, .max_length = 32};
+    s.loader.collation_count = 1;
+    s.loader.plan_window = 7;
+    s.loader.reads = 2;
+    SHL_TRY(shl_dataset_open("numbers", &dataset, &error));
+    return load(dataset, &s);
+}
+
 static shl_status sample_with_weights(void) {
     shl_sampler_options options = {sizeof options,
                                    .global_batch = 3,
@@ -300,7 +313,8 @@ static shl_status (*const jobs[])(void) = {sample_with_weights,
                                            pack_and_mix_pictures,
                                            pack_list,
                                            pack_archives,
-                                           load_stores};
+                                           load_stores,
+                                           pack_rows};
 
 START_TEST(each_allocation_and_thread_start_fails_in_turn) {
     make_inputs();

@@ -124,6 +124,16 @@ static PyObject *wrap_all(PyObject *type, lease *l) {
     return arrays;
 }
 
+static PyObject *list_longest(const shl_batch *batch) {
+    PyObject *all = PyTuple_New((Py_ssize_t)batch->field_count);
+    for (size_t i = 0; all && i < batch->field_count; i++) {
+        PyObject *item = PyLong_FromUnsignedLongLong(batch->fields[i]->longest);
+        if (!item || PyTuple_SetItem(all, (Py_ssize_t)i, item) != 0)
+            Py_CLEAR(all);
+    }
+    return all;
+}
+
 static PyObject *take(PyObject *module, PyObject *arguments) {
     PyObject *handle, *stream_number;
     double seconds;
@@ -144,12 +154,13 @@ static PyObject *take(PyObject *module, PyObject *arguments) {
     lease *l = lease_make(batch, stream);
     if (!l)
         return PyErr_NoMemory();
-    PyObject *result =
-        Py_BuildValue("i(KKKKKyiKy)N", SHL_OK, (unsigned long long)batch->epoch,
-                      (unsigned long long)batch->step, (unsigned long long)batch->count,
-                      (unsigned long long)batch->global_count, (unsigned long long)batch->skipped,
-                      batch->skip_reason, batch->lent, (unsigned long long)(uintptr_t)batch,
-                      batch->warning, wrap_all(*(PyObject **)PyModule_GetState(module), l));
+    PyObject *result = Py_BuildValue(
+        "i(KKKKKyiKyKKN)N", SHL_OK, (unsigned long long)batch->epoch,
+        (unsigned long long)batch->step, (unsigned long long)batch->count,
+        (unsigned long long)batch->global_count, (unsigned long long)batch->skipped,
+        batch->skip_reason, batch->lent, (unsigned long long)(uintptr_t)batch, batch->warning,
+        (unsigned long long)batch->global_tokens, (unsigned long long)batch->global_targets,
+        list_longest(batch), wrap_all(*(PyObject **)PyModule_GetState(module), l));
     lease_drop(l);
     return result;
 }

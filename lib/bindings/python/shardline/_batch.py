@@ -83,9 +83,13 @@ def _read_texts(name: str, tensor: Any, rows: int) -> list[Any]:
     data = c.string_at(tensor.host_data, tensor.size)
     width = tensor.size // max(rows, 1)
     if not tensor.lengths:
-        return [decode_text(name, data[i * width : (i + 1) * width].rstrip(b"\0")) for i in range(rows)]
+        return [
+            decode_text(name, data[i * width : (i + 1) * width].rstrip(b"\0")) for i in range(rows)
+        ]
     numbers = c.c_uint64 * rows
-    starts = numbers.from_address(tensor.offsets) if tensor.offsets else [i * width for i in range(rows)]
+    starts = (
+        numbers.from_address(tensor.offsets) if tensor.offsets else [i * width for i in range(rows)]
+    )
     spans = zip(starts, numbers.from_address(tensor.lengths), strict=True)
     texts = [decode_text(name, data[start : start + length]) for start, length in spans]
     is_several = get_args(Kind)[tensor.kind] == "texts"
@@ -95,7 +99,9 @@ def _read_texts(name: str, tensor: Any, rows: int) -> list[Any]:
 class Layout:
     """What all batches of a loader share. Places are those of _native.take's arrays."""
 
-    def __init__(self, address: int, framework: Framework, gpu: int | None, texts: list[str]) -> None:
+    def __init__(
+        self, address: int, framework: Framework, gpu: int | None, texts: list[str]
+    ) -> None:
         batch = shl_batch.from_address(address)
         tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
         self.framework, self.gpu = framework, gpu
@@ -108,7 +114,6 @@ class Layout:
         for name, i in self.texts.items():
             if DTYPES[tensors[i].dtype] != "uint8" or tensors[i].ndim > 2:
                 raise ArgumentError(f"`texts` names {name}, which is no row of bytes")
-        self.varies = any(tensor.lengths or tensor.collate for tensor in tensors) or bool(self.texts)
         self.places = range(2, 2 + 4 * len(tensors), 4)
         take = framework.importer(gpu is not None)
         self.importers = [take] * self.places.stop
@@ -150,17 +155,14 @@ class Batch:
             self._values = self._arrays[2::4]
         else:
             self._values = tuple([importers[place](arrays[place]) for place in layout.places])
-        self.global_tokens = self.global_targets = 0
-        if layout.varies:
-            self._read_lengths(shl_batch.from_address(facts[7]))
+        self.global_tokens, self.global_targets, self._longest = facts[9:]
+        if layout.texts:
+            self._decode_texts(shl_batch.from_address(facts[7]))
 
-    def _read_lengths(self, batch: Any) -> None:
-        tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
-        self.global_tokens, self.global_targets = batch.global_tokens, batch.global_targets
-        self._longest = [tensor.longest for tensor in tensors]
+    def _decode_texts(self, batch: Any) -> None:
         values = [*self._values]
         for name, number in self._layout.texts.items():
-            values[number] = _read_texts(name, tensors[number], batch.rows)
+            values[number] = _read_texts(name, shl_tensor.from_address(batch.fields[number]), batch.rows)
         self._values = tuple(values)
 
     def _at(self, place: int) -> Any:
@@ -191,7 +193,7 @@ class Batch:
 
     def longest(self, field: str) -> int:
         """The greatest of those, without waiting for a GPU. For NAME.cu_seqlens it is max_seqlen."""
-        return int(self._longest[self._layout.numbers[field]]) if self._layout.varies else 0
+        return int(self._longest[self._layout.numbers[field]])
 
     def crops(self, field: str) -> Any:
         """The x, y, width and height of each row in its source; None but for decoded pictures."""
@@ -248,5 +250,7 @@ class Batch:
         return list(zip(self.keys(), self._values, strict=True))
 
     def __repr__(self) -> str:
-        shapes = ", ".join(f"{name}: {tuple(getattr(v, 'shape', [len(v)]))}" for name, v in self.items())
+        shapes = ", ".join(
+            f"{name}: {tuple(getattr(v, 'shape', [len(v)]))}" for name, v in self.items()
+        )
         return f"<Batch of {self.count} in epoch {self.epoch}; {shapes}>"

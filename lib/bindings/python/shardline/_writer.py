@@ -109,7 +109,10 @@ class Writer:
                 if unknown := set(names) - sample.keys():
                     raise ArgumentError(f"`{option}` names {min(unknown)}, which the sample lacks")
             self._open(
-                {k: _infer(k, v, self._ragged.get(k, ()), k in self._texts) for k, v in sample.items()}
+                {
+                    k: _infer(k, v, self._ragged.get(k, ()), k in self._texts)
+                    for k, v in sample.items()
+                }
             )
         if sample.keys() != self._fields.keys():
             raise ArgumentError(f"a sample has the fields {[*self._fields]}, not {[*sample]}")

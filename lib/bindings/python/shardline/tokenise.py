@@ -1,0 +1,147 @@
+"""Tokenises JSON Lines into shards, with a Hugging Face tokenizer.
+
+python -m shardline.tokenise corpus/*.jsonl corpus.shards --tokenizer tokenizer.json --end '</s>'
+"""
+
+import argparse
+import gzip
+import json
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from ._errors import ArgumentError, DataError, Error
+from ._fields import Field
+from ._ranks import Ranks, find_ranks
+from ._writer import Writer
+
+Encoder = Callable[[list[str]], Sequence[Sequence[int]]]
+
+_AT_A_TIME = 1024
+
+
+def _read_text(line: bytes, key: str) -> str:
+    record = json.loads(line)
+    if not isinstance(record, dict) or not isinstance(record.get(key), str):
+        raise ValueError(f"it has no text named {key!r}; --key names another")
+    text: str = record[key]
+    text.encode()  # which refuses half of a surrogate pair
+    return text
+
+
+def _documents(path: str, key: str) -> Iterator[tuple[str, str]]:
+    """Each one's name and text."""
+    with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
+        name = path
+        try:
+            for number, line in enumerate(file, 1):
+                name = f"{path}:{number}"
+                if line.strip(b" \t\r\n\xef\xbb\xbf"):
+                    yield name, _read_text(line, key)
+        except (ValueError, EOFError, OSError, zlib.error) as cause:
+            raise DataError(f"{name}: {cause}") from cause
+
+
+def tokenise(
+    paths: Sequence[str],
+    out: str,
+    encode: Encoder,
+    vocabulary: int,
+    *,
+    key: str = "text",
+    keeps_text: bool = False,
+    ranks: Ranks | None = None,
+    **writing: Any,
+) -> tuple[int, int]:
+    """Writes `tokens` and their `length`, and returns how many documents and tokens this rank had.
+
+    Ranks share the files out. `writing` is for the Writer.
+    """
+    ranks, documents, tokens = ranks or Ranks(), 0, 0
+    dtype = "uint16" if vocabulary <= 2**16 else "int32"
+    fields = {"tokens": Field(dtype, (0,), "ragged"), "length": Field("int64")}
+    fields |= {"text": Field(kind="text")} if keeps_text else {}
+    first, end = (len(paths) * rank // ranks.world for rank in (ranks.rank, ranks.rank + 1))
+    lines = chain.from_iterable(_documents(path, key) for path in paths[first:end])
+
+    def encode_some() -> list[tuple[tuple[str, str], Sequence[int]]]:
+        some = [*islice(lines, _AT_A_TIME)]
+        return [*zip(some, encode([text for _, text in some]), strict=True)] if some else []
+
+    with Writer(out, fields, ranks=ranks, **writing) as writer, ThreadPoolExecutor(1) as ahead:
+        coming = ahead.submit(encode_some)
+        while encoded := coming.result():
+            coming = ahead.submit(encode_some)
+            for (name, text), ids in encoded:
+                sample = {"tokens": np.array(ids, np.int64), "length": len(ids), "text": text}
+                writer.append({field: sample[field] for field in fields}, name)
+                documents, tokens = documents + 1, tokens + len(ids)
+    return documents, tokens
+
+
+def _open_tokenizer(name: str, end: str | None, adds_special: bool) -> tuple[Encoder, int]:
+    try:
+        kind = import_module("tokenizers").Tokenizer
+    except ImportError as cause:
+        raise ArgumentError("this needs the package tokenizers; pip install it") from cause
+    path = os.path.join(name, "tokenizer.json") if os.path.isdir(name) else name
+    try:
+        tokenizer = kind.from_file(path) if os.path.exists(path) else kind.from_pretrained(name)
+    except Exception as cause:
+        raise ArgumentError(f"cannot open the tokenizer {name}: {cause}") from cause
+    # Its file may ask for either, which would lose tokens or store padding as if it were text.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    last = [] if end is None else [tokenizer.token_to_id(end)]
+    if None in last:
+        raise ArgumentError(f"the tokenizer has no token {end!r}")
+
+    def encode(texts: list[str]) -> list[list[int]]:
+        encodings = tokenizer.encode_batch(texts, add_special_tokens=adds_special)
+        return [encoding.ids + last for encoding in encodings]
+
+    return encode, max(tokenizer.get_vocab().values()) + 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m shardline.tokenise", description=__doc__)
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="with an object on each line; may be .gz")
+    add("out", metavar="OUT")
+    add("--tokenizer", required=True, help="a tokenizer.json, its folder, or a name on the Hub")
+    add("--key", default="text", help="of the text (default: text)")
+    add("--end", metavar="TOKEN", help="to put behind each document")
+    add("--no-special", action="store_true", help="leave out the tokens that the tokenizer adds")
+    add("--keep-text", action="store_true", help="also store the field text")
+    add("--compression", type=int, metavar="LEVEL", help="with zstd, 1 to 19")
+    add("--shard-size", type=int, metavar="BYTES")
+    add("--overwrite", action="store_true")
+    add("--mpi", action="store_true", help="share the files out over mpi4py's ranks")
+    o = parser.parse_args()
+    try:
+        if o.mpi:
+            import_module("mpi4py.MPI")
+        ranks = find_ranks() if o.mpi else Ranks()
+        tokenizer = _open_tokenizer(o.tokenizer, o.end, not o.no_special)
+        writing = {
+            "compression": o.compression,
+            "shard_size": o.shard_size,
+            "overwrite": o.overwrite,
+        }
+        counts = tokenise(
+            o.files, o.out, *tokenizer, key=o.key, keeps_text=o.keep_text, ranks=ranks, **writing
+        )
+    except (Error, OSError, ImportError) as failure:
+        sys.exit(f"shardline: {failure}")
+    print(f"rank {ranks.rank}: " * o.mpi + f"{counts[0]} documents, {counts[1]} tokens in {o.out}")
+
+
+if __name__ == "__main__":
+    main()
