@@ -35,6 +35,10 @@ def _users_files(shards):
     with h5py.File("data.h5", "w") as file:
         file["x"], file["y"] = np.ones((10, 8), "f4"), range(10)
         file["wide"] = np.ones((2, 8, 16), "f4")
+        file["tokens"], file["n"] = np.ones(900, "u2"), [100] * 9
+    shardline(
+        "pack", "data.h5", "corpus.shards", "--field", "tokens=tokens", "--set", "tokens.lengths=n"
+    )
     np.savez("digits.npz", x_train=np.ones((9, 8, 8, 1), "u1"), y_train=range(9), y_test=range(3))
     Path("description.json").write_text(json.dumps({"fields": {"x": "/x"}}))
 

@@ -38,7 +38,7 @@ def run(*arguments, data="d", **options):
 
 
 def table(name, cut=False):
-    """The step and value of each row, in the order of the global batches. `cut` leaves padding out."""
+    """The step and value of each row, in the global batches' order. `cut` drops padding."""
     rows = []
     for rank in range(len([*Path("dump").iterdir()])):
         with h5py.File(f"dump/rank-{rank}.h5") as file:

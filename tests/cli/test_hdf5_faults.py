@@ -5,7 +5,6 @@ import fcntl
 import os
 
 import h5py
-import netCDF4
 import numpy as np
 import pytest
 from commands import dump, pretending, read_dump, shardline

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from commands import assert_same_rows, pretending, read_state, report, shardline, take_counts
-from described import by_rank, flags, refusal, run, rows_of, write
+from described import by_rank, flags, refusal, rows_of, run, write
 from numpy.testing import assert_array_equal
 
 TOLD = {name: {"index": name} for name in ("origin", "flips", "turns", "file")}

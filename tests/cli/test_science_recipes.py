@@ -1,4 +1,4 @@
-"""Each recipe of docs/science-recipes.md gives what NumPy or xarray does, on one rank and on three."""
+"""Each recipe of docs/science-recipes.md gives what NumPy or xarray does, on 1 and 3 ranks."""
 
 from pathlib import Path
 

@@ -45,7 +45,25 @@ START_TEST(it_is_about_the_rank_that_others_wait_for) {
 }
 END_TEST
 
+START_TEST(padding_is_named_where_it_is_most_of_the_work) {
+    const shl_statistics busy = TIMES(.read = 39, .waiting = 8), idle = TIMES(.waiting = 0.1);
+    const shl_loader_info loader = {.workers = 4};
+    verdict_facts facts = {&(shl_spread){&busy, &busy, &busy, &busy}, &loader, 4, .padding = 0.1};
+    ck_assert_str_ne(verdict_reach(&facts).limit, "padding");
+    facts.padding = 0.997;
+    verdict v = verdict_reach(&facts);
+    ck_assert_str_eq(v.limit, "padding");
+    ck_assert_msg(strstr(v.text.message, "99.7%") && strstr(v.text.message, "--collate"), "%s",
+                  v.text.message);
+    facts.spread = &(shl_spread){&idle, &idle, &idle, &idle};
+    v = verdict_reach(&facts);
+    ck_assert_str_eq(v.limit, "step");
+    ck_assert(strstr(v.text.message, "is padding"));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, padding_is_named_where_it_is_most_of_the_work);
     tcase_add_loop_test(tests, the_limit_and_its_cure_are_named, 0, SHL_COUNT(cases));
     tcase_add_test(tests, it_is_about_the_rank_that_others_wait_for);
 }

@@ -162,7 +162,9 @@ class Batch:
     def _decode_texts(self, batch: Any) -> None:
         values = [*self._values]
         for name, number in self._layout.texts.items():
-            values[number] = _read_texts(name, shl_tensor.from_address(batch.fields[number]), batch.rows)
+            values[number] = _read_texts(
+                name, shl_tensor.from_address(batch.fields[number]), batch.rows
+            )
         self._values = tuple(values)
 
     def _at(self, place: int) -> Any:
@@ -192,7 +194,7 @@ class Batch:
         return self._beside(field, 1)
 
     def longest(self, field: str) -> int:
-        """The greatest of those, without waiting for a GPU. For NAME.cu_seqlens it is max_seqlen."""
+        """The greatest of those, without waiting for a GPU. For NAME.cu_seqlens, max_seqlen."""
         return int(self._longest[self._layout.numbers[field]])
 
     def crops(self, field: str) -> Any:

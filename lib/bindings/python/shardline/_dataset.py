@@ -66,7 +66,7 @@ def _join(handles: list[c.c_void_p]) -> c.c_void_p:
 
 
 class Dataset:
-    """Folders of shards, which are joined; or arrays where they lie, with `fields` or a `description`.
+    """Folders of shards, which are joined; or arrays in place, with `fields` or a `description`.
 
     Those are as in docs/hdf5.md, and the options of storage as in docs/storage.md. With `ranks`,
     opening is collective, the ranks share its work, and each reads its own slab. Without, it has
