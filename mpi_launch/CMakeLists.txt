@@ -1,14 +1,7 @@
 shardline_module(shl_comm
-  SOURCES comm/abort.c comm/barrier.c comm/collectives.c comm/fortran.c comm/launch.c
-          comm/roll_call.c
+  SOURCES comm/abort.c comm/collectives.c comm/fortran.c comm/launch.c
   USES shl_base MPI::MPI_C)
-if(SHARDLINE_HAS_NCCL)
-  target_sources(shl_comm PRIVATE comm/gpu_barrier.c comm/nccl_library.c)
-  target_include_directories(shl_comm SYSTEM PUBLIC ${NCCL_INCLUDE_DIR})
-  target_link_libraries(shl_comm PUBLIC shl_cuda_scope)
-else()
-  target_sources(shl_comm PRIVATE comm/gpu_barrier_absent.c)
-endif()
+shardline_add_table_parts(shl_comm)
 
 shardline_shared_library(shardline_mpi shl_comm shl_base $<TARGET_NAME_IF_EXISTS:shl_cuda_scope>)
 shardline_static_library(shardline_mpi shl_comm)

@@ -7,6 +7,8 @@
 /* Of the tables that decide the order; 0 where there is none. */
 typedef struct shl_schedule_hashes {
     uint64_t subset, parts, weights, quotas;
+    uint64_t
+        streams; /* of the ranks and the global batch, where each rank has a stream of its own */
 } shl_schedule_hashes;
 
 typedef struct shl_schedule {

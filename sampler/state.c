@@ -49,6 +49,7 @@ static const struct {
     {"window", true},
     {"number of nodes", true},
     {"plan by lengths: another budget, packing, maximum length, window or most samples"},
+    {"number of ranks or global batch, which streams of each rank's own must keep"},
 };
 
 static void put_settings(stored *s, const shl_schedule *schedule, uint64_t fingerprint) {
@@ -71,12 +72,13 @@ static void put_settings(stored *s, const shl_schedule *schedule, uint64_t finge
                                hashes->weights,
                                hashes->quotas};
     _Static_assert(SHL_COUNT(values) == LANES, "the lanes follow");
-    _Static_assert(sizeof values + sizeof(shl_lanes) + 8 == 8 * SHL_COUNT(kinds),
+    _Static_assert(sizeof values + sizeof(shl_lanes) + 16 == 8 * SHL_COUNT(kinds),
                    "each has a name");
     memcpy(s->settings, values, sizeof values);
     memcpy(s->settings + LANES, &schedule->ordering.lanes, sizeof(shl_lanes));
     const shl_grouping *grouping = &schedule->grouping;
-    s->settings[SHL_COUNT(kinds) - 1] = grouping->method ? shl_hash(grouping, sizeof *grouping) : 0;
+    s->settings[SHL_COUNT(kinds) - 2] = grouping->method ? shl_hash(grouping, sizeof *grouping) : 0;
+    s->settings[SHL_COUNT(kinds) - 1] = hashes->streams;
 }
 
 uint64_t shl_state_hash_settings(const shl_schedule *schedule) {

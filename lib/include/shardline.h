@@ -353,6 +353,9 @@ typedef struct shl_blank {
  * except to cancel. */
 typedef shl_status (*shl_feed)(void *context, const shl_blank *sample, shl_error *error);
 
+/* Has a stream's feed start again, with that epoch's first sample. It runs as the feed does. */
+typedef shl_status (*shl_rewind)(void *context, uint64_t epoch, shl_error *error);
+
 typedef struct shl_feed_options {
     size_t struct_size;
     shl_feed feed;
@@ -365,6 +368,8 @@ typedef struct shl_feed_options {
     uint64_t version;              /* goes into the fingerprint: change it with the data */
     uint64_t samples;              /* not of a stream */
     uint64_t shuffle_buffer;       /* of a stream: samples to draw from; default 1024 */
+    shl_rewind rewind; /* gives a stream epochs and states; it must then repeat itself exactly */
+    int64_t shared;    /* 1 if all ranks' feeds give the same stream, of which each takes a share */
 } shl_feed_options;
 
 SHL_API void shl_feed_options_init(shl_feed_options *options, size_t size);
@@ -374,7 +379,7 @@ SHL_API void shl_feed_options_init(shl_feed_options *options, size_t size);
 SHL_API shl_status shl_dataset_open_callback(const shl_feed_options *options, shl_dataset **dataset,
                                              shl_error *error);
 
-/* This rank's own stream, for one loader. Its feed gives the next sample, or SHL_END after the
+/* A stream, for one loader. Its feed gives the next sample, or SHL_END after the
  * last. It runs on one thread, which is the caller's if there are no workers. Closing the loader
  * waits for it, so it should not block for long, but return SHL_ERR_TIMEOUT to be asked again.
  * Any other failure ends the stream. docs/feeds.md says what a stream cannot promise. */
@@ -529,7 +534,9 @@ typedef enum shl_pack_method {
 /* Zero is the default of every member, so an initialiser serves. */
 typedef struct shl_collation {
     size_t struct_size;
-    const char *field; /* default NULL: all that vary, and have no collation of their own */
+    /* Default NULL: all that vary. One that names a field takes from that one the members that it
+     * leaves 0, where they suit it; but not `collate` and `pad_value`. */
+    const char *field;
     shl_collate collate;
     shl_overlong overlong;
     uint64_t max_length;  /* of each axis that varies; default 0: any */
@@ -861,13 +868,22 @@ SHL_API shl_progress shl_loader_get_progress(shl_loader *loader);
 SHL_API shl_status shl_loader_count_steps(shl_loader *loader, uint64_t epoch, uint64_t *steps,
                                           shl_error *error);
 
+/* The same for what the caller has yet to receive of the present epoch. */
+SHL_API shl_status shl_loader_count_steps_left(shl_loader *loader, uint64_t *steps,
+                                               shl_error *error);
+
+/* Passes over so many steps without loading them, but not beyond the epoch's end. They count as
+ * received. Call it on every rank. */
+SHL_API shl_status shl_loader_skip(shl_loader *loader, uint64_t steps, shl_error *error);
+
 /* Of the time since the last such call, or since the open. Valid until the next; NULL for NULL. */
 SHL_API const shl_statistics *shl_loader_take_statistics(shl_loader *loader);
 
 /* Notes that progress. Involves no other rank. */
 SHL_API shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *error);
 
-/* Goes on from a saved state, in constant time, with any ranks, workers and global batch. Another
+/* Goes on from a saved state, in constant time but for a stream, with any ranks, workers and global
+ * batch. Another
  * dataset or sampler setting gives SHL_ERR_MISMATCH, and leaves the loader as it was. */
 SHL_API shl_status shl_loader_restore(shl_loader *loader, const void *state, size_t size,
                                       shl_error *error);

@@ -1,4 +1,4 @@
-/* A field's own collation starts as the general one. */
+/* A field's own collation starts with the two members that the library does not pass on. */
 #include "cli/run_lengths.h"
 
 #include <string.h>
@@ -69,8 +69,9 @@ static shl_collation *collation_of(run_lengths *l, const arg_command *command, c
     if (i == MOST_COLLATIONS)
         args_refuse(command, "up to %d fields can have options of their own", MOST_COLLATIONS - 1);
     if (i == *count) {
-        l->collations[(*count)++] = *l->collations;
-        l->collations[i].field = field;
+        l->collations[(*count)++] =
+            (shl_collation){sizeof(shl_collation), field, l->collations->collate,
+                            .pad_value = l->collations->pad_value};
     }
     return &l->collations[i];
 }

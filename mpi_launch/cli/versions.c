@@ -10,8 +10,8 @@
 #include <mpi.h>
 
 #include "cli/cli.h"
-#include "comm/gpu_barrier.h"
 #include "device/device.h"
+#include "nccl/barrier.h"
 
 static json_t *mpi_version(void) {
     char text[MPI_MAX_LIBRARY_VERSION_STRING];

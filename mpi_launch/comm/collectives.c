@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "comm/context.h"
-#include "comm/gpu_barrier.h"
 #include "comm/launch.h"
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request's number holds MPI's handle");
@@ -98,9 +97,33 @@ static shl_status test(void *context, uint64_t request, shl_error *error) {
     return done ? SHL_OK : SHL_NOT_YET;
 }
 
+static void post(void *context, int rank, int tag, const char *text) {
+    const shl_mpi *mpi = context;
+    MPI_Request request;
+    if (MPI_Isend(text, (int)strlen(text) + 1, MPI_CHAR, rank, tag, mpi->comms[SHL_CHANNEL_CALLS],
+                  &request) == MPI_SUCCESS)
+        MPI_Request_free(&request);
+}
+
+static int take(void *context, int tag, shl_error *into) {
+    MPI_Comm comm = ((const shl_mpi *)context)->comms[SHL_CHANNEL_CALLS];
+    int found = 0;
+    MPI_Status status;
+    if (MPI_Iprobe(MPI_ANY_SOURCE, tag, comm, &found, &status) != MPI_SUCCESS || !found)
+        return -1;
+    MPI_Recv(into->message, sizeof into->message, MPI_CHAR, status.MPI_SOURCE, tag, comm,
+             MPI_STATUS_IGNORE);
+    return status.MPI_SOURCE;
+}
+
+static shl_status roll_call(void *context, const shl_group *group, double waited, double timeout,
+                            shl_error *error) {
+    return shl_roll_call_over(&((shl_mpi *)context)->roll, group, waited, timeout, error);
+}
+
 static void close_context(void *context, double timeout) {
     shl_mpi *mpi = context;
-    shl_nccl_close(mpi->nccl, timeout);
+    shl_nccl_close(mpi->barrier.nccl, timeout);
     if (shl_mpi_is_running() && mpi->comms[SHL_CHANNEL_CALLS] != MPI_COMM_NULL) {
         MPI_Comm_free(&mpi->comms[SHL_CHANNEL_VOTES]);
         MPI_Comm_free(&mpi->comms[SHL_CHANNEL_CALLS]);
@@ -128,7 +151,7 @@ shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options, shl_g
     shl_mpi *mpi = malloc(sizeof *mpi);
     if (!mpi)
         return SHL_FAIL(error, SHL_ERR_COMM, "out of memory before the ranks could meet");
-    *mpi = (shl_mpi){comm, {MPI_COMM_NULL, MPI_COMM_NULL}};
+    *mpi = (shl_mpi){.callers = comm, {MPI_COMM_NULL, MPI_COMM_NULL}, .roll = {mpi, post, take}};
     MPI_Comm_rank(comm, &mpi->rank);
     MPI_Comm_size(comm, &mpi->world);
     char host[MPI_MAX_PROCESSOR_NAME + 1] = "";
@@ -143,10 +166,10 @@ shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options, shl_g
                                    .connect = duplicate,
                                    .broadcast = broadcast,
                                    .gather = gather,
-                                   .roll_call = shl_mpi_roll_call,
-                                   .barrier_open = shl_mpi_barrier_open,
-                                   .barrier_check = shl_mpi_barrier_check,
-                                   .barrier_wait = shl_mpi_barrier_wait,
+                                   .roll_call = roll_call,
+                                   .barrier_open = shl_group_barrier_open,
+                                   .barrier_check = shl_group_barrier_check,
+                                   .barrier_wait = shl_group_barrier_wait,
                                    .close = close_context};
     return shl_group_open_with(&table, options, group, error);
 }

@@ -1,4 +1,4 @@
-/* A field takes its own collation, or else what suits it of the general one. */
+/* A field takes its own collation, and what suits it of the general one. */
 #include "batch/collation.h"
 
 #include <stdio.h>
@@ -69,19 +69,42 @@ static const char *stored_name(const shl_output *output, const shl_dataset *data
     return output->of_partner ? dataset->columns[output->column].field.name : output->row.name;
 }
 
+/* Members that a field's own collation leaves 0 are the general one's. A row's length is not for
+ * fields that are not packed into it. */
+static void inherit(shl_collation *c, const shl_collation *general) {
+    if (general->collate != SHL_COLLATE_PACK || c->collate == SHL_COLLATE_PACK) {
+        c->max_length = c->max_length ? c->max_length : general->max_length;
+        c->overlong = c->overlong ? c->overlong : general->overlong;
+    }
+    c->multiple = c->multiple ? c->multiple : general->multiple;
+    c->room = c->room ? c->room : general->room;
+    c->dtype = c->converts ? c->dtype : general->dtype;
+    c->converts |= general->converts;
+}
+
 static shl_status choose(const shl_output *output, const shl_dataset *dataset,
                          const shl_loader_options *o, shl_collation *c, shl_error *error) {
-    SHL_TRY(find(o, stored_name(output, dataset), c, error));
-    if (c->struct_size)
-        return SHL_OK;
-    SHL_TRY(find(o, NULL, c, error));
-    if (c->shift_by || c->draws)
+    shl_collation general;
+    SHL_TRY(find(o, NULL, &general, error));
+    if (general.shift_by || general.draws)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
                         "a collation that shifts or draws must name its field");
-    if (!shl_field_has_numbers(&output->row) &&
-        !(o->length_field && strcmp(o->length_field, output->row.name) == 0))
-        *c = (shl_collation){.collate =
-                                 c->collate == SHL_COLLATE_PACK ? SHL_COLLATE_LONGEST : c->collate};
+    SHL_TRY(find(o, stored_name(output, dataset), c, error));
+    if (!c->struct_size)
+        *c = (shl_collation){.collate = general.collate, .pad_value = general.pad_value};
+    bool is_planned = o->batch_tokens || general.collate == SHL_COLLATE_PACK;
+    if (shl_field_has_numbers(&output->row) ||
+        (o->length_field && strcmp(o->length_field, output->row.name) == 0)) {
+        inherit(c, &general);
+    } else {
+        c->pad_value = c->pad_value == general.pad_value ? 0 : c->pad_value;
+        /* Padded, one long text would take its size again for each of many samples. */
+        if (is_planned && c->collate == general.collate && !c->max_length &&
+            shl_field_has_text(&output->row))
+            c->collate = SHL_COLLATE_CONCAT;
+        else if (c->collate == SHL_COLLATE_PACK && general.collate == SHL_COLLATE_PACK)
+            c->collate = SHL_COLLATE_LONGEST;
+    }
     if (c->collate == SHL_COLLATE_FIXED && o->batch_tokens)
         c->collate = SHL_COLLATE_LONGEST;
     return SHL_OK;

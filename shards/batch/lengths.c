@@ -16,6 +16,14 @@ static bool is_packed(const shl_output *output) {
     return output->options.collation.collate == SHL_COLLATE_PACK;
 }
 
+/* As a graph's nodes are. */
+static bool is_indexed(const shl_outputs *outputs, const shl_output *output) {
+    for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
+        if (o->leader == output && o->options.collation.struct_size)
+            return true;
+    return false;
+}
+
 /* The output whose collation the plan must know, or NULL. */
 static const shl_output *find_lead(const shl_outputs *outputs, const char *length_field) {
     const shl_output *lead = NULL;
@@ -24,8 +32,8 @@ static const shl_output *find_lead(const shl_outputs *outputs, const char *lengt
         bool is_named = length_field && strcmp(length_field, o->row.name) == 0;
         int rank = !o->options.collation.struct_size
                        ? 0
-                       : 1 + shl_field_has_numbers(&o->row) + 2 * o->kind->reads + 4 * is_named +
-                             8 * is_packed(o);
+                       : 1 + is_indexed(outputs, o) + 2 * shl_field_has_numbers(&o->row) +
+                             4 * o->kind->reads + 8 * is_named + 16 * is_packed(o);
         lead = rank > best ? o : lead;
         best = SHL_MAX(best, rank);
     }

@@ -41,6 +41,17 @@ static const char *take_warning(shl_loader_progress *p, const shl_error *warning
     return NULL;
 }
 
+/* A piece of a sample that was split counts as its share of that. */
+static double count_skipped(const shl_batch_data *data) {
+    double samples = 0;
+    for (uint64_t row = 0; data->batch.skipped && row < data->batch.count; row++) {
+        const shl_piece *piece = data->pieces ? &data->pieces[row] : NULL;
+        if (!data->batch.valid[row])
+            samples += piece && piece->whole ? (double)piece->length / (double)piece->whole : 1;
+    }
+    return samples;
+}
+
 static void count_as_received(shl_loader_progress *p, shl_slot *slot) {
     slot->data.batch.warning = take_warning(p, &slot->data.outcome.warning);
     slot->data.batch.step = p->steps++;
@@ -50,14 +61,14 @@ static void count_as_received(shl_loader_progress *p, shl_slot *slot) {
     p->tally.checksum += slot->data.outcome.checksum;
     p->tally.owed_count += slot->data.batch.global_count;
     p->tally.owed_checksum += slot->checksum;
-    p->skipped += slot->data.batch.skipped;
+    p->skipped += count_skipped(&slot->data);
 }
 
 /* A stream has no epoch to take a share of, so it takes one of the rows so far, or of these. */
 static uint64_t most_to_skip(const shl_loader *loader) {
     const double fewest_rows = 10000;
     bool is_stream = loader->stream.stream != NULL;
-    uint64_t steps = is_stream ? loader->progress.steps + 1 : loader->report.info.steps;
+    uint64_t steps = is_stream ? loader->progress.tally.steps + 1 : loader->report.info.steps;
     const shl_sampler_options *o = &loader->schedule.options;
     double rows = loader->planner
                       ? (double)loader->schedule.ordering.length * o->replicas / o->world
@@ -66,13 +77,21 @@ static uint64_t most_to_skip(const shl_loader *loader) {
         ceil(loader->progress.bad_share * (is_stream ? fmax(rows, fewest_rows) : rows)), 0x1p63);
 }
 
+static shl_status report_end(shl_loader *loader, shl_error *error) {
+    if (shl_stream_steps_run_once(&loader->stream))
+        return SHL_FAIL(error, SHL_END, "the stream is over");
+    loader->progress.end_reported = true;
+    return SHL_FAIL(error, SHL_END, "the epoch is over");
+}
+
 /* A batch that cannot be delivered fails the loader. */
 static shl_status check_deliverable(shl_loader *loader, const shl_batch_data *data,
                                     shl_error *error) {
     shl_error *failure = &loader->progress.failure;
     if (shl_outcome_failed(&data->outcome)) {
         *failure = data->outcome.failure.error;
-    } else if (loader->progress.skipped + data->batch.skipped > most_to_skip(loader)) {
+    } else if (loader->progress.skipped + count_skipped(data) >
+               (double)most_to_skip(loader) + 1e-6) {
         *failure = data->outcome.skip.error;
         shl_error_prepend(failure,
                           "more bad samples in one epoch than the %" PRIu64
@@ -82,10 +101,10 @@ static shl_status check_deliverable(shl_loader *loader, const shl_batch_data *da
         shl_error theirs;
         shl_status status =
             shl_stream_steps_count(&loader->stream, &loader->schedule, &loader->queue, &theirs);
-        if (status == SHL_END)
-            return shl_error_copy(error, &theirs);
         if (status != SHL_OK)
             *failure = theirs;
+        else if (loader->stream.has_ended)
+            return report_end(loader, error);
     }
     return failure->status == SHL_OK ? SHL_OK : shl_error_copy(error, failure);
 }
@@ -96,15 +115,10 @@ static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
     shl_queue *queue = &loader->queue;
     SHL_TRY(shl_loader_check_running(loader, error));
     progress->is_restored = false;
-    if (shl_schedule_is_over(&loader->schedule, progress->at)) {
-        if (!progress->end_reported) {
-            progress->end_reported = true;
-            return SHL_FAIL(error, SHL_END, "the epoch is over");
-        }
+    if (progress->end_reported)
         shl_loader_go_to(loader, (shl_epoch_position){.epoch = progress->at.epoch + 1});
-    }
-    if (loader->stream.has_ended)
-        return SHL_FAIL(error, SHL_END, "the stream is over");
+    if (loader->stream.has_ended || shl_schedule_is_over(&loader->schedule, progress->at))
+        return report_end(loader, error);
     shl_loader_ask(loader);
     SHL_TRY(await_first(loader, deadline, error));
     shl_slot *slot = queue->steps.first;

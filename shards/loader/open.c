@@ -50,7 +50,8 @@ static shl_status make_schedule(shl_loader *loader, const shl_loader_options *op
                                      error));
     } else {
         SHL_TRY(shl_dataset_is_stream(loader->dataset)
-                    ? shl_stream_steps_schedule(&loader->stream, schedule, options, error)
+                    ? shl_stream_steps_schedule(&loader->stream, loader->dataset, schedule, options,
+                                                error)
                     : shl_schedule_init(schedule, &info, options->sampler, error));
         *size = (shl_batch_size){schedule->rows, 0, schedule->rows,
                                  schedule->options.tail == SHL_TAIL_SHORT};
@@ -101,7 +102,8 @@ static shl_status start_work(shl_loader *loader, const shl_loader_options *o, sh
     loader->timing = (shl_timing){shl_now(), &loader->trace};
     loader->progress.bad_share = o->bad_share;
     loader->progress.lookahead =
-        (shl_lookahead){o->epochs, !is_by_blocks, loader->dataset->has_cache || o->memory_cache};
+        (shl_lookahead){o->epochs, !is_by_blocks && !loader->stream.can_rewind,
+                        loader->dataset->has_cache || o->memory_cache};
     loader->queue.epochs = shl_lookahead_epochs(&loader->progress.lookahead);
     SHL_TRY(shl_plan_start(&loader->plan, loader->queue.slot_count, schedule->ordering.pool.members,
                            error));

@@ -54,11 +54,14 @@ shl_status shl_planner_schedule(shl_schedule *s, const shl_dataset_info *data,
         return SHL_FAIL(
             error, SHL_ERR_ARGUMENT,
             "batches that are planned by length take the global shuffle or none, and no stream");
+    if (g.method == SHL_GROUP_BY_BUDGET && o.batch)
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "a budget is over all ranks; limit its samples with the global batch, not "
+                        "with one per rank");
     shl_tail tail = o.tail; /* how many samples make a batch is not known yet */
     o.tail = tail == SHL_TAIL_DROP ? SHL_TAIL_PAD : tail;
-    o.global_batch = g.method == SHL_GROUP_BY_BUDGET && !o.batch && !o.global_batch
-                         ? g.most_pieces
-                         : o.global_batch;
+    o.global_batch =
+        g.method == SHL_GROUP_BY_BUDGET && !o.global_batch ? g.most_pieces : o.global_batch;
     SHL_TRY(shl_schedule_init(s, data, &o, error));
     s->grouping = g;
     s->options.tail = packs(s) ? tail : SHL_TAIL_SHORT;
@@ -271,17 +274,24 @@ void shl_planner_name_ranges(const void *context, const shl_order *order, const 
     shl_bytes_free(&pieces);
 }
 
-shl_status shl_planner_count_steps(const shl_planner *p, uint64_t epoch, uint64_t *steps,
-                                   shl_error *error) {
+shl_status shl_planner_walk(const shl_planner *p, shl_epoch_position *at, uint64_t *steps,
+                            shl_error *error) {
     const shl_schedule *schedule = p->windows.schedule;
     shl_windows own;
     shl_status status =
         shl_windows_open(&own, schedule, p->windows.reader->dataset, p->windows.column, error);
     uint64_t groups = 0, each = packs(schedule) ? schedule->options.global_batch : 1;
-    for (shl_epoch_position at = {epoch}; status == SHL_OK && !shl_schedule_is_over(schedule, at);
-         groups++)
-        status = shl_windows_next_group(&own, &at, &(const shl_piece *){NULL}, &(size_t){0}, error);
+    uint64_t wanted = shl_mul_saturated(*steps, each), stop = at->position;
+    /* One step further, to see whether only a tail is left. */
+    for (uint64_t most = shl_add_saturated(wanted, each);
+         status == SHL_OK && groups < most && !shl_schedule_is_over(schedule, *at);) {
+        status = shl_windows_next_group(&own, at, &(const shl_piece *){NULL}, &(size_t){0}, error);
+        stop = ++groups <= wanted ? at->position : stop;
+    }
     shl_windows_close(&own);
-    *steps = schedule->options.tail == SHL_TAIL_DROP ? groups / each : shl_divide_up(groups, each);
+    uint64_t found =
+        schedule->options.tail == SHL_TAIL_DROP ? groups / each : shl_divide_up(groups, each);
+    at->position = found > *steps ? stop : at->position;
+    *steps = SHL_MIN(*steps, found);
     return status;
 }

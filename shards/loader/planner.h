@@ -32,6 +32,7 @@ const shl_schedule *shl_planner_steps_as_rows(const shl_planner *planner);
 void shl_planner_name_ranges(const void *planner, const shl_order *order, const shl_rank_row *rows,
                              size_t count, shl_reader *reader, shl_bytes *reads);
 
-/* Of a whole epoch, with a reader of its own. */
-shl_status shl_planner_count_steps(const shl_planner *planner, uint64_t epoch, uint64_t *steps,
-                                   shl_error *error);
+/* Moves `*at` on by `*steps`, or to its epoch's end, and tells how many steps that took. Any
+ * thread, since it has a reader of its own. */
+shl_status shl_planner_walk(const shl_planner *planner, shl_epoch_position *at, uint64_t *steps,
+                            shl_error *error);

@@ -5,8 +5,9 @@
 #include "sampler/state.h"
 
 /* The epoch that the caller has asked for always may. Of the others, none may before the caller has
- * said where a block shuffle starts, since its first reads are large. And while the first epoch
- * fills a cache, the next would read again what the node's other ranks are about to put there. */
+ * said where a block shuffle or a stream starts, since moving those is costly. And while the first
+ * epoch fills a cache, the next would read again what the node's other ranks are about to put
+ * there. */
 shl_epoch_set shl_lookahead_epochs(const shl_lookahead *l) {
     uint64_t last = l->epochs - 1; /* all, for 0 */
     return (shl_epoch_set){l->is_placed, l->fills_cache ? l->placed_epoch : 0,
@@ -40,18 +41,25 @@ shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error) 
     return SHL_OK;
 }
 
-/* What was prefetched of a stream could not be had again. */
+/* What was prefetched of a stream that cannot be rewound could not be had again. */
 shl_status shl_loader_check_movable(const shl_loader *loader, const char *what, shl_error *error) {
     SHL_TRY(shl_loader_check_running(loader, error));
-    return loader->stream.stream ? SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "a stream cannot %s", what)
-                                 : SHL_OK;
+    if (shl_stream_steps_run_once(&loader->stream))
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "a stream cannot %s unless it can be rewound",
+                        what);
+    return SHL_OK;
 }
 
 void shl_loader_pause(shl_loader *loader) {
     shl_prefetcher_halt(loader->prefetcher);
+    loader->queue.halted = true;
+    if (loader->stream.stream)
+        shl_stream_cancel(loader->stream.stream);
     shl_queue_discard(&loader->queue);
     pthread_mutex_unlock(&loader->queue.lock); /* a slow read must not hold up a release */
     shl_prefetcher_clear(loader->prefetcher);
+    if (loader->stream.stream)
+        shl_stream_stop(loader->stream.stream);
     pthread_mutex_lock(&loader->queue.lock);
 }
 
@@ -62,6 +70,8 @@ void shl_loader_resume(shl_loader *loader, shl_epoch_position at) {
     loader->queue.halted = false;
     if (loader->planner)
         shl_planner_go_to(loader->planner, at);
+    if (loader->stream.stream)
+        shl_stream_steps_go_to(&loader->stream, &loader->schedule, at);
     shl_prefetcher_resume(loader->prefetcher, loader->planner ? (shl_epoch_position){0} : at);
     pthread_cond_broadcast(&loader->queue.work);
 }
@@ -99,10 +109,11 @@ shl_status shl_loader_set_epoch(shl_loader *loader, uint64_t epoch, shl_error *e
 
 static shl_tally end_epoch(shl_loader *loader) {
     const shl_loader_progress *p = &loader->progress;
-    if (loader->stream.stream) /* it owes nothing, and goes on */
-        return (shl_tally){.steps = p->steps};
     shl_tally tally = p->tally;
-    shl_loader_go_to(loader, (shl_epoch_position){.epoch = p->at.epoch + 1});
+    if (loader->stream.stream && !loader->stream.is_shared) /* no rank owes any position */
+        tally = (shl_tally){.epoch = tally.epoch, .steps = tally.steps};
+    if (!shl_stream_steps_run_once(&loader->stream))
+        shl_loader_go_to(loader, (shl_epoch_position){.epoch = p->at.epoch + 1});
     return tally;
 }
 
@@ -118,13 +129,16 @@ shl_status shl_loader_end_epoch(shl_loader *loader, shl_tally *tally, shl_error 
     return status;
 }
 
+static shl_epoch_position next_of(const shl_loader_progress *p) {
+    return p->end_reported ? (shl_epoch_position){.epoch = p->at.epoch + 1} : p->at;
+}
+
 shl_progress shl_loader_get_progress(shl_loader *loader) {
     if (!loader)
         return (shl_progress){0};
     const shl_loader_progress *p = &loader->progress;
     pthread_mutex_lock(&loader->queue.lock);
-    shl_epoch_position at =
-        p->end_reported ? (shl_epoch_position){.epoch = p->at.epoch + 1} : p->at;
+    shl_epoch_position at = next_of(p);
     shl_progress progress = {at.epoch, at.position, p->steps,
                              loader->stream.stream
                                  ? SHL_UNKNOWN_COUNT
@@ -133,17 +147,58 @@ shl_progress shl_loader_get_progress(shl_loader *loader) {
     return progress;
 }
 
-shl_status shl_loader_count_steps(shl_loader *loader, uint64_t epoch, uint64_t *steps,
-                                  shl_error *error) {
+/* With the lock, which it may drop. As shl_planner_walk; a stream's epoch has no known end. */
+static shl_status walk(shl_loader *loader, shl_epoch_position *at, uint64_t *steps,
+                       shl_error *error) {
+    const shl_schedule *schedule = &loader->schedule;
+    if (loader->planner) {
+        pthread_mutex_unlock(&loader->queue.lock);
+        shl_status status = shl_planner_walk(loader->planner, at, steps, error);
+        pthread_mutex_lock(&loader->queue.lock);
+        return status;
+    }
+    *steps = SHL_MIN(*steps, shl_schedule_steps(schedule, at->position));
+    at->position += SHL_MIN(shl_mul_saturated(*steps, schedule->options.global_batch),
+                            shl_schedule_end(schedule) - at->position);
+    return SHL_OK;
+}
+
+static shl_status count_from(shl_loader *loader, shl_epoch_position at, uint64_t *steps,
+                             shl_error *error) {
     if (!loader || !steps)
         return SHL_FAIL_NULL(error);
-    *steps = loader->report.info.steps;
-    if (!loader->planner)
-        return SHL_OK;
+    *steps = SHL_UNKNOWN_COUNT;
     shl_queue_enter(&loader->queue);
-    pthread_mutex_unlock(&loader->queue.lock);
-    shl_status status = shl_planner_count_steps(loader->planner, epoch, steps, error);
-    pthread_mutex_lock(&loader->queue.lock);
+    shl_status status = loader->stream.stream ? SHL_OK : walk(loader, &at, steps, error);
+    shl_queue_leave(&loader->queue);
+    return status;
+}
+
+shl_status shl_loader_count_steps(shl_loader *loader, uint64_t epoch, uint64_t *steps,
+                                  shl_error *error) {
+    return count_from(loader, (shl_epoch_position){.epoch = epoch}, steps, error);
+}
+
+shl_status shl_loader_count_steps_left(shl_loader *loader, uint64_t *steps, shl_error *error) {
+    shl_progress now = shl_loader_get_progress(loader);
+    return count_from(loader, (shl_epoch_position){now.epoch, now.position}, steps, error);
+}
+
+static shl_status skip(shl_loader *loader, uint64_t steps, shl_error *error) {
+    SHL_TRY(shl_loader_check_movable(loader, "skip steps", error));
+    shl_epoch_position at = next_of(&loader->progress);
+    SHL_TRY(walk(loader, &at, &steps, error));
+    place(loader, at);
+    loader->progress.steps += steps;
+    loader->progress.is_restored = true;
+    return SHL_OK;
+}
+
+shl_status shl_loader_skip(shl_loader *loader, uint64_t steps, shl_error *error) {
+    if (!loader)
+        return SHL_FAIL_NULL(error);
+    shl_queue_enter(&loader->queue);
+    shl_status status = skip(loader, steps, error);
     shl_queue_leave(&loader->queue);
     return status;
 }

@@ -18,7 +18,7 @@ typedef struct shl_loader_progress {
     bool is_restored; /* and has not moved since */
     uint64_t steps;
     shl_tally tally;
-    uint64_t skipped;     /* rows, in this epoch */
+    double skipped;       /* samples, in this epoch */
     uint64_t warnings[8]; /* hashes of those that batches have given */
     double bad_share;     /* that may be */
     shl_lookahead lookahead;
@@ -30,7 +30,7 @@ shl_epoch_set shl_lookahead_epochs(const shl_lookahead *lookahead);
 /* Fails if the loader has failed, or was cancelled. */
 shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error);
 
-/* The same, and for a stream. `what` completes "a stream cannot ...". */
+/* The same, and for a stream that runs once. `what` completes "a stream cannot ...". */
 shl_status shl_loader_check_movable(const shl_loader *loader, const char *what, shl_error *error);
 
 /* Notes that the caller wants a batch of its present epoch. */

@@ -107,7 +107,7 @@ static void start_slot(shl_worker *worker, shl_slot *slot) {
     shl_status status = await_writable(loader, &slot->data.buffer, failure);
     double writable = is_timed ? shl_now() : 0;
     if (status == SHL_OK && is_stream)
-        status = shl_stream_steps_take(&loader->stream, slot, failure);
+        status = shl_stream_steps_take(&loader->stream, &loader->schedule, slot, failure);
     if (status == SHL_OK && loader->planner)
         status = shl_planner_take(loader->planner, slot, failure);
     if (status == SHL_OK)

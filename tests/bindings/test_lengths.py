@@ -213,3 +213,64 @@ def test_a_bad_line_is_named_and_nothing_is_written(line):
     with pytest.raises(sl.DataError, match=r"a\.jsonl:2: "):
         tokenise(["a.jsonl"], "d", letters, 256)
     assert not Path("d/manifest.shl").exists()
+
+
+@pytest.mark.parametrize("own", [{"dtype": "int64"}, {"pad_value": 7}, {"max_length": 90}])
+def test_a_budget_holds_for_a_field_with_options_of_its_own(own):
+    write_tokens([100, *[3] * 60])
+    batches = load(batch_tokens=120, collate_fields={"x": sl.Collation(**own)})
+    assert max(batch["x"].size for batch in batches) == 120
+    with pytest.raises(sl.ArgumentError, match="not with one per rank"):
+        load(8, batch_tokens=120)
+
+
+def test_a_graphs_budget_counts_its_nodes_wherever_they_stand():
+    write([{"edges": [0], "x": np.ones(10)}] * 9, ragged=["edges", "x"])
+    edges = {"edges": sl.Collation(shift_by="x")}
+    batches = load(batch_tokens=30, collate="concat", collate_fields=edges)
+    assert [len(batch["x"]) for batch in batches] == [30] * 3
+
+
+def test_a_fields_own_collation_inherits_only_what_suits_it():
+    write([{"x": [1] * 6, "tags": [2] * 9, "cap": ["a long caption"]}], ragged=["x", "tags"])
+    general = sl.Collation("pack", 4, "split", pad_value=50256, dtype="int32")
+    own = {"tags": "longest", "cap": sl.Collation(draw=True)}
+    (batch,) = load(2, collate=general, collate_fields=own)
+    assert batch["cap"] == ["a long caption"] * 2
+    assert (batch["tags"].dtype, batch["tags"].shape) == ("int32", (2, 9))
+    (batch,) = load(1, max_length=4, collate_fields=own)
+    assert (batch["cap"], batch["tags"].shape) == (["a long caption"], (1, 4))
+
+
+def test_one_long_text_takes_its_room_once_among_many_samples():
+    texts = ["x" * 10**6, *"ab" * 250]
+    write(({"x": [1], "text": text} for text in texts), ragged="x", texts="text")
+    for plan in ({"batch_tokens": 4096}, {"batch_size": 1, "collate": "pack", "max_length": 4096}):
+        assert sorted(text for batch in load(**plan) for text in batch["text"]) == sorted(texts)
+
+
+def test_a_bad_sample_counts_once_however_it_is_split():
+    write_tokens([3000, *[5] * 99])
+    data = bytearray((shard := next(Path("d").glob("*.h5"))).read_bytes())
+    data[data.index(np.arange(1000, 1010, dtype="u2").tobytes())] ^= 1
+    shard.write_bytes(data)
+    batches = [*load(4, collate=sl.Collation("pack", 50, "split"), on_bad="skip")]
+    assert sum(batch.skipped for batch in batches) == 60
+    assert sum(batch.count for batch in batches) == 159
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"batch_size": 7, "drop_last": drops} for drops in (False, True)]
+    + [{"batch_tokens": 100, "plan_window": 30}]
+    + [{"batch_size": 3, "collate": "pack", "max_length": 40, "tail": t} for t in ("pad", "drop")],
+)
+def test_skipped_steps_are_those_that_would_have_come(options):
+    write_tokens([1 + i * 7 % 30 for i in range(101)])
+    loader = load(shuffle=True, **options)
+    whole = [(batch.step, batch.ids.tolist()) for batch in loader]
+    for steps in (0, 1, len(whole) // 2, len(whole) - 1, len(whole), len(whole) + 5):
+        loader = load(shuffle=True, **options)
+        loader.skip(steps)
+        assert loader.steps_left == len(whole[steps:])
+        assert [(batch.step, batch.ids.tolist()) for batch in loader] == whole[steps:]

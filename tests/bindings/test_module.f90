@@ -108,6 +108,10 @@ contains
         call shl_restore(loader, state)
         after = shl_get_progress(loader)
         call check(after%epoch == 4 .and. after%position == before%position, 'the state')
+        call shl_set_epoch(loader, 0)
+        call shl_skip(loader, 2)
+        after = shl_get_progress(loader)
+        call check(after%position == 4, 'skipping')
         call shl_close(loader)
         call shl_close(dataset)
     end subroutine

@@ -45,7 +45,7 @@ def test_what_is_written_comes_back(shards):
         ({"x": [1, 2, 3]}, "name it in `ragged`"),
         ({"x": [1, 300]}, "cannot hold"),
         ({"x": [1, 0.5]}, "cannot hold"),
-        ({"x": ["a", "b"]}, "takes uint8"),
+        ({"x": ["a", "b"]}, "takes numbers, not str"),
         ({"y": [1, 2]}, "has the fields"),
     ],
 )
@@ -61,8 +61,8 @@ def test_a_wrong_sample_is_refused_and_others_follow(sample, words):
     ("sample", "words"), [({"x": []}, "has no type"), ({"y": [1]}, "names x, which")]
 )
 def test_fields_are_not_guessed(sample, words):
-    with pytest.raises(sl.ArgumentError, match=words):
-        sl.Writer("d", ragged="x").append(sample)
+    with pytest.raises(sl.ArgumentError, match=words), sl.Writer("d", ragged="x") as writer:
+        writer.append(sample)
 
 
 def test_an_exception_leaves_the_old_dataset():

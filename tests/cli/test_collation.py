@@ -126,7 +126,7 @@ def test_the_verdict_names_padding():
         ("--convert bool --collate concat", "a value that is no bool"),
         ("--shift-by tokens", "must name its field"),
         ("--draw tokens", "only one of several texts"),
-        ("--collate concat --room 16", "give it that --room"),
+        ("--collate concat --room 16", "more --room than that"),
         ("--plan-window 5", "need --collate pack or --batch-tokens"),
         ("--fields other.mask", "has no field other"),
         ("--batch-tokens 99 --shuffle block", "the global shuffle or none"),

@@ -146,3 +146,10 @@ def test_damage_to_megatron_is_named(name, edit, cause):
     write_megatron("c", [2, 3, 1], [0, 2, 3])
     Path(name).write_bytes(edit(Path(name).read_bytes()))
     assert cause in refusal("c", {"fields": {"x": "documents"}})
+
+
+@pytest.mark.parametrize("data", [["c.bin", "c.idx"], ["c.idx", "c.bin"], ["c.*"], ["*.bin"]])
+def test_both_of_megatrons_files_are_one_dataset(data):
+    write_megatron("c", [2, 3, 1], [0, 2, 3])
+    run(*data[1:], "--field", "x=tokens", *IN_TURN, data=data[0])
+    assert values("fields/x") == [[0, 1, 0], [2, 3, 4], [5, 0, 0]]

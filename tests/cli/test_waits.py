@@ -21,7 +21,7 @@ NVJPEG = ["tests/test_gpu_decoder_on_standins", "tests/gpu/simulated/test_decodi
 PROGRAMS = {
     "lib/device/cuda.c": CUDA,
     "lib/image/gpu/nvjpeg/*.c": NVJPEG,
-    "mpi_launch/comm/gpu_barrier.c": ["tests/test_nccl"],
+    "mpi_launch/nccl/barrier.c": ["tests/test_nccl"],
 }
 
 pytestmark = pytest.mark.skipif(

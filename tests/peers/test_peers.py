@@ -73,7 +73,7 @@ def tokenise(*more, launcher=(), **options):
 def test_tokenising_loses_nothing_on_any_ranks():
     expected = write_corpus()
     assert "has no token 'x'" in tokenise("--end", "x", status=1).stderr
-    for more, launcher in (([], []), (["--mpi", "--overwrite"], [MPIEXEC, "-np", 2])):
+    for more, launcher in (([], []), (["--overwrite"], [MPIEXEC, "-np", 2])):
         tokenise(*more, launcher=launcher)
         assert [sample["tokens"].tolist() for sample in sl.Dataset("d")] == expected
 

@@ -105,7 +105,7 @@ def of_python():
     for name in package.__all__:
         kind = getattr(package, name)
         facts = [f".{member}" for member in vars(kind) if not member.startswith("_")]
-        if issubclass(kind, Exception):
+        if inspect.isclass(kind) and issubclass(kind, Exception):
             facts += [f"is {base.__name__}" for base in kind.__bases__]
         elif name not in ("Batch", "Sample"):  # which only the package makes
             for place, each in enumerate(inspect.signature(kind).parameters.values()):

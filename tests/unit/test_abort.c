@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "comm/abort.h"
+#include "ranks/last_words.h"
 #include "shardline_mpi.h"
 #include "support.h"
 

@@ -127,10 +127,10 @@ START_TEST(a_changed_or_cut_manifest_is_refused) {
 
     printf("manifest: %zu flipped bits and %zu cuts, all refused\n", 8 * size, size);
 
-    bytes[8] = 2;
+    bytes[8] = 3;
     memcpy(bytes + size - 8, &(uint64_t){shl_hash(bytes, size - 8)}, 8);
     FAILS(shl_dataset_open_manifest("d", bytes, size, &dataset, &error), SHL_ERR_UNSUPPORTED,
-          "format version 2");
+          "format version 3");
     bytes[8] = 0;
     memcpy(bytes + size - 8, &(uint64_t){shl_hash(bytes, size - 8)}, 8);
     FAILS(shl_dataset_open_manifest("d", bytes, size, &dataset, &error), SHL_ERR_DATA,

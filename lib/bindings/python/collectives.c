@@ -3,7 +3,20 @@
  * that is raised as its callback starts. */
 #include <Python.h>
 
-#include "shardline_group.h"
+#include "nccl/group_barrier.h"
+#include "ranks/last_words.h"
+#include "ranks/roll_call.h"
+
+typedef struct table_context {
+    shl_group_barrier barrier; /* first */
+    PyObject *collectives;
+    shl_roll roll;
+    bool was_interrupted; /* during a roll call */
+} table_context;
+
+static PyObject *object_of(void *context) {
+    return ((table_context *)context)->collectives;
+}
 
 /* Ends the group's call. The exception goes into the object's `failure`, for the caller to raise.
  */
@@ -30,8 +43,9 @@ static shl_status keep_request(PyObject *collectives, PyObject *test, uint64_t *
     return test ? SHL_OK : keep_exception(collectives, error);
 }
 
-static shl_status start_connect(void *collectives, shl_channel channel, uint64_t *request,
+static shl_status start_connect(void *context, shl_channel channel, uint64_t *request,
                                 shl_error *error) {
+    PyObject *collectives = object_of(context);
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *test = PyObject_CallMethod(collectives, "connect", "i", (int)channel);
     shl_status status = keep_request(collectives, test, request, error);
@@ -39,8 +53,9 @@ static shl_status start_connect(void *collectives, shl_channel channel, uint64_t
     return status;
 }
 
-static shl_status start_reduce(void *collectives, shl_channel channel, shl_reduction reduction,
+static shl_status start_reduce(void *context, shl_channel channel, shl_reduction reduction,
                                void *data, size_t size, uint64_t *request, shl_error *error) {
+    PyObject *collectives = object_of(context);
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *test = PyObject_CallMethod(collectives, "reduce_at", "iNn", (int)reduction,
                                          PyLong_FromVoidPtr(data), (Py_ssize_t)size);
@@ -49,7 +64,8 @@ static shl_status start_reduce(void *collectives, shl_channel channel, shl_reduc
     return status;
 }
 
-static shl_status test_request(void *collectives, uint64_t request, shl_error *error) {
+static shl_status test_request(void *context, uint64_t request, shl_error *error) {
+    PyObject *collectives = object_of(context);
     PyObject *test = (PyObject *)(uintptr_t)request; /* NOLINT(performance-no-int-to-ptr) */
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyErr_CheckSignals() == 0 ? PyObject_CallNoArgs(test) : NULL;
@@ -64,21 +80,82 @@ static shl_status test_request(void *collectives, uint64_t request, shl_error *e
     return status;
 }
 
-/* For ctypes, which calls it without the GIL. The caller keeps `collectives` alive. */
+static void note_interruption(table_context *c) {
+    if (PyErr_Occurred()) {
+        keep_exception(c->collectives, &(shl_error){0});
+        c->was_interrupted = true;
+    }
+}
+
+static void post(void *context, int rank, int tag, const char *text) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    Py_XDECREF(PyObject_CallMethod(object_of(context), "post", "iiy", rank, tag, text));
+    note_interruption(context);
+    PyGILState_Release(gil);
+}
+
+static int take(void *context, int tag, shl_error *into) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *letter = PyObject_CallMethod(object_of(context), "take", "i", tag);
+    int sender = -1;
+    const char *text;
+    if (letter && letter != Py_None && PyArg_ParseTuple(letter, "iy", &sender, &text))
+        shl_error_set(into, SHL_ERR_TIMEOUT, "%s", text);
+    Py_XDECREF(letter);
+    note_interruption(context);
+    PyGILState_Release(gil);
+    return sender;
+}
+
+static shl_status roll_call(void *context, const shl_group *group, double waited, double timeout,
+                            shl_error *error) {
+    table_context *c = context;
+    shl_status status = shl_roll_call_over(&c->roll, group, waited, timeout, error);
+    if (c->was_interrupted)
+        return SHL_FAIL(error, SHL_ERR_TIMEOUT,
+                        "an exception ended a wait of these ranks, and they cannot meet again");
+    return status;
+}
+
+/* The garbage collector decides when, so this must not wait for other ranks, as finalising does. */
+static void close_context(void *context, double timeout) {
+    table_context *c = context;
+    shl_nccl_abort(c->barrier.nccl);
+    shl_nccl_close(c->barrier.nccl, timeout);
+    free(c);
+}
+
+/* These two are for ctypes, which calls them without the GIL. The caller keeps `collectives` alive.
+ */
 SHL_API shl_status shl_python_group_open(PyObject *collectives, int32_t rank, int32_t world,
-                                         double timeout, shl_group **group, shl_error *error);
+                                         double timeout, shl_barrier barrier, shl_group **group,
+                                         shl_error *error);
+SHL_API void shl_python_say_last_words(int32_t rank, int32_t world, const char *message);
 
 shl_status shl_python_group_open(PyObject *collectives, int32_t rank, int32_t world, double timeout,
-                                 shl_group **group, shl_error *error) {
+                                 shl_barrier barrier, shl_group **group, shl_error *error) {
+    table_context *c = malloc(sizeof *c);
+    if (!c)
+        return SHL_FAIL_MEMORY(error);
+    *c = (table_context){.collectives = collectives, {c, post, take}};
     const shl_collectives table = {.struct_size = sizeof table,
-                                   .context = collectives,
+                                   .context = c,
                                    .rank = rank,
                                    .world = world,
                                    .reduce = start_reduce,
                                    .test = test_request,
-                                   .connect = start_connect};
-    return shl_group_open_with(&table, &(shl_group_options){sizeof(shl_group_options), timeout},
-                               group, error);
+                                   .connect = start_connect,
+                                   .roll_call = roll_call,
+                                   .barrier_open = shl_group_barrier_open,
+                                   .barrier_check = shl_group_barrier_check,
+                                   .barrier_wait = shl_group_barrier_wait,
+                                   .close = close_context};
+    const shl_group_options options = {sizeof options, timeout, .barrier = barrier};
+    return shl_group_open_with(&table, &options, group, error);
+}
+
+void shl_python_say_last_words(int32_t rank, int32_t world, const char *message) {
+    shl_say_last_words(rank, world, message, world > 1);
 }
 
 /* An shl_files_options' should_stop. `holder` gets what a signal's handler raises, as its

@@ -15,7 +15,7 @@ enum {
 static bool convert_pieces(const shl_array_read *read, const shl_conversion *conversion,
                            const shl_span *spans, shl_held_bytes from) {
     int rank = read->array->form->rank;
-    const shl_piece *at[SHL_MAX_RANK];
+    const shl_axis_piece *at[SHL_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         at[axis] = spans[axis].begin;
     do {
@@ -25,7 +25,7 @@ static bool convert_pieces(const shl_array_read *read, const shl_conversion *con
         box.channel = read->channel;
         box.rank = rank;
         for (int axis = 0; axis < rank; axis++) {
-            const shl_piece *p = at[axis];
+            const shl_axis_piece *p = at[axis];
             const shl_axis_read *a = &read->axes[axis];
             offset += p->first * from.strides[axis];
             box.to += p->place * a->stride;
@@ -68,7 +68,7 @@ static bool shares_records(const shl_array_read *read) {
            form->element_size > shl_dtype_size(shl_form_dtype(form));
 }
 
-static bool is_run(const shl_piece *piece, const shl_axis_read *axis, ptrdiff_t size,
+static bool is_run(const shl_axis_piece *piece, const shl_axis_read *axis, ptrdiff_t size,
                    ptrdiff_t stride) {
     return piece->count == 1 ||
            (piece->step == 1 && piece->direction == 1 && stride == size && axis->stride == size);
@@ -79,7 +79,7 @@ static blocking block_for_copying(const shl_array_read *read, const shl_span *sp
                                   const ptrdiff_t *strides) {
     blocking b = {read->array->form->rank - 1, 0, (ptrdiff_t)shl_dtype_size(read->conversion.to)};
     for (; b.axis >= 0; b.axis--) {
-        const shl_piece *p = spans[b.axis].begin;
+        const shl_axis_piece *p = spans[b.axis].begin;
         if (p + 1 != spans[b.axis].end || !is_run(p, &read->axes[b.axis], b.size, strides[b.axis]))
             break;
         b.first += p->first * strides[b.axis];
@@ -98,7 +98,7 @@ static blocking block_for_converting(const shl_array_read *read, const shl_span 
                        (ptrdiff_t)form->element_size, .is_shared = true};
     for (; b.axis >= 0; b.axis--) {
         int64_t first = spans[b.axis].begin->first, last = first, jump = 0;
-        for (const shl_piece *p = spans[b.axis].begin; p < spans[b.axis].end; p++) {
+        for (const shl_axis_piece *p = spans[b.axis].begin; p < spans[b.axis].end; p++) {
             jump = SHL_MAX(jump, SHL_MAX(p->first - last, p->count > 1 ? p->step : 0));
             last = SHL_MAX(last, shl_piece_last(p));
         }
@@ -112,21 +112,21 @@ static blocking block_for_converting(const shl_array_read *read, const shl_span 
 }
 
 /* How many indices of a piece on the blocking's axis one block has. */
-static int64_t indices_per_block(const shl_array_read *read, blocking b, const shl_piece *piece,
-                                 ptrdiff_t stride) {
+static int64_t indices_per_block(const shl_array_read *read, blocking b,
+                                 const shl_axis_piece *piece, ptrdiff_t stride) {
     if (b.goes_straight)
         return is_run(piece, &read->axes[b.axis], b.size, stride) ? piece->count : 1;
     stride *= piece->step;
     return stride - b.size > largest_gap(read) ? 1 : (SHL_BLOCK_BYTES - b.size) / stride + 1;
 }
 
-static shl_piece part_of(const shl_piece *p, int64_t done, int64_t count) {
-    return (shl_piece){p->chunk,
-                       p->first + done * p->step,
-                       p->step,
-                       SHL_MIN(count, p->count - done),
-                       p->place + done * p->direction,
-                       p->direction};
+static shl_axis_piece part_of(const shl_axis_piece *p, int64_t done, int64_t count) {
+    return (shl_axis_piece){p->chunk,
+                            p->first + done * p->step,
+                            p->step,
+                            SHL_MIN(count, p->count - done),
+                            p->place + done * p->direction,
+                            p->direction};
 }
 
 static shl_status borrow_block(const shl_array_read *read, const shl_span *block, shl_range bytes,
@@ -143,7 +143,7 @@ static shl_status read_block(shl_array_reader *r, const shl_array_read *read, bl
                              shl_error *error) {
     ptrdiff_t place = 0;
     for (int axis = 0; axis < read->array->form->rank; axis++) {
-        const shl_piece *p = block[axis].begin;
+        const shl_axis_piece *p = block[axis].begin;
         place += p->place * read->axes[axis].stride;
         if (axis <= b.axis) {
             b.first += p->first * strides[axis];
@@ -181,9 +181,9 @@ shl_status shl_boxes_read(shl_array_reader *r, const shl_array_read *read, const
     if (!b.goes_straight || (b.axis >= 0 && b.size < largest_gap(read)))
         b = block_for_converting(read, spans, strides);
 
-    const shl_piece *at[SHL_MAX_RANK];
+    const shl_axis_piece *at[SHL_MAX_RANK];
     int64_t done[SHL_MAX_RANK];
-    shl_piece parts[SHL_MAX_RANK];
+    shl_axis_piece parts[SHL_MAX_RANK];
     shl_span block[SHL_MAX_RANK];
     for (int axis = 0; axis < read->array->form->rank; axis++) {
         at[axis] = spans[axis].begin;

@@ -6,16 +6,18 @@
 #include "base/size.h"
 
 /* The longest piece that starts at `place`, of up to `room` places. */
-static shl_piece piece_at(const shl_axis_read *axis, int64_t chunk, int64_t place, int64_t room) {
+static shl_axis_piece piece_at(const shl_axis_read *axis, int64_t chunk, int64_t place,
+                               int64_t room) {
     const shl_indices *indices = &axis->indices;
     int64_t i = place + axis->shift;
     if (axis->wraps)
         i = (i % indices->count + indices->count) % indices->count;
     if (i < 0 || i >= indices->count)
-        return (shl_piece){SHL_PADDING, 0, 1, i < 0 ? SHL_MIN(-i, room) : room, place, 1};
+        return (shl_axis_piece){SHL_PADDING, 0, 1, i < 0 ? SHL_MIN(-i, room) : room, place, 1};
 
     int64_t index = shl_index_at(indices, i), number = index < chunk ? 0 : index / chunk;
-    shl_piece p = {number, index - number * chunk, 1, SHL_MIN(room, indices->count - i), place, 1};
+    shl_axis_piece p = {number, index - number * chunk, 1, SHL_MIN(room, indices->count - i), place,
+                        1};
     int64_t step = p.count > 1 ? shl_index_at(indices, i + 1) - index : 0;
     int64_t left = step > 0 ? chunk - 1 - p.first : p.first;
     int64_t fitting = step == 0 ? 1 : step == 1 ? left + 1 : left / labs(step) + 1;
@@ -24,21 +26,21 @@ static shl_piece piece_at(const shl_axis_read *axis, int64_t chunk, int64_t plac
         if (shl_index_at(indices, i + k) != index + k * step)
             p.count = k;
     if (p.count > 1 && step < 0)
-        return (shl_piece){
+        return (shl_axis_piece){
             number, p.first + (p.count - 1) * step, -step, p.count, place + p.count - 1, -1};
     p.step = p.count > 1 ? step : 1;
     return p;
 }
 
 /* The same through the axis's window. */
-static shl_piece piece_in_window(const shl_axis_read *axis, int64_t chunk, int64_t place,
-                                 int64_t room) {
+static shl_axis_piece piece_in_window(const shl_axis_read *axis, int64_t chunk, int64_t place,
+                                      int64_t room) {
     const shl_axis_window *w = &axis->window;
     int64_t i = place + axis->shift;
     if (axis->wraps)
         i = (i % w->length + w->length) % w->length;
     if (i < 0 || i >= w->length)
-        return (shl_piece){SHL_PADDING, 0, 1, i < 0 ? SHL_MIN(-i, room) : room, place, 1};
+        return (shl_axis_piece){SHL_PADDING, 0, 1, i < 0 ? SHL_MIN(-i, room) : room, place, 1};
     shl_axis_read plain = {axis->indices, w->origin + i - place, .wraps = w->wraps};
     room = SHL_MIN(room, w->length - i);
     if (!w->is_flipped)
@@ -55,7 +57,7 @@ static shl_piece piece_in_window(const shl_axis_read *axis, int64_t chunk, int64
 }
 
 static int compare(const void *a, const void *b) {
-    const shl_piece *x = a, *y = b;
+    const shl_axis_piece *x = a, *y = b;
     int64_t difference = x->chunk != y->chunk ? x->chunk - y->chunk : x->first - y->first;
     return (difference > 0) - (difference < 0);
 }
@@ -65,7 +67,7 @@ static bool cut_axis(const shl_axis_read *axis, int64_t chunk, int64_t begin, in
     size_t start = storage->size;
     bool is_sorted = true;
     for (int64_t place = begin; place < end;) {
-        shl_piece *p = shl_bytes_extend(storage, sizeof *p);
+        shl_axis_piece *p = shl_bytes_extend(storage, sizeof *p);
         if (!p)
             return false;
         *p = (axis->window.length ? piece_in_window : piece_at)(axis, chunk, place, end - place);
@@ -73,8 +75,8 @@ static bool cut_axis(const shl_axis_read *axis, int64_t chunk, int64_t begin, in
         place += p->count;
     }
     if (!is_sorted)
-        qsort(storage->data + start, (storage->size - start) / sizeof(shl_piece), sizeof(shl_piece),
-              compare);
+        qsort(storage->data + start, (storage->size - start) / sizeof(shl_axis_piece),
+              sizeof(shl_axis_piece), compare);
     return true;
 }
 
@@ -90,7 +92,7 @@ static int64_t share_start(const shl_array_read *read, int64_t count, unsigned l
     return (int64_t)shl_share_start((uint64_t)count, read->part + later, read->parts);
 }
 
-static const shl_piece *after_chunks(shl_span span, int64_t count) {
+static const shl_axis_piece *after_chunks(shl_span span, int64_t count) {
     for (; count > 0; count--)
         span.begin = shl_span_of_chunk(span.begin, span.end).end;
     return span.begin;
@@ -100,7 +102,7 @@ static const shl_piece *after_chunks(shl_span span, int64_t count) {
 static void share_chunks(const shl_array_read *read, shl_span *spans, int rank) {
     int64_t counts[SHL_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++)
-        for (const shl_piece *p = spans[axis].begin; p < spans[axis].end; p++)
+        for (const shl_axis_piece *p = spans[axis].begin; p < spans[axis].end; p++)
             counts[axis] += p == spans[axis].begin || p->chunk != p[-1].chunk;
     int axis = axis_to_share(counts, rank, read->parts);
     spans[axis] = (shl_span){after_chunks(spans[axis], share_start(read, counts[axis], 0)),
@@ -126,9 +128,9 @@ bool shl_pieces_cut(const shl_array_read *read, shl_bytes *storage, shl_span *sp
                 &read->axes[axis], chunk, axis == shared ? share_start(read, lengths[axis], 0) : 0,
                 axis == shared ? share_start(read, lengths[axis], 1) : lengths[axis], storage))
             return false;
-        ends[axis] = storage->size / sizeof(shl_piece);
+        ends[axis] = storage->size / sizeof(shl_axis_piece);
     }
-    const shl_piece *pieces = (const shl_piece *)storage->data;
+    const shl_axis_piece *pieces = (const shl_axis_piece *)storage->data;
     for (int axis = 0; axis < form->rank; axis++)
         spans[axis] = pieces ? (shl_span){pieces + (axis ? ends[axis - 1] : 0), pieces + ends[axis]}
                              : (shl_span){0};

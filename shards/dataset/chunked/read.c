@@ -134,12 +134,12 @@ static shl_status read_whole(shl_array_reader *r, const shl_array_read *read, co
 static shl_status read_by_library(shl_array_reader *r, const shl_array_read *read,
                                   const shl_span *spans, shl_error *error) {
     const shl_form *form = read->array->form;
-    const shl_piece *at[SHL_MAX_RANK] = {0};
+    const shl_axis_piece *at[SHL_MAX_RANK] = {0};
     for (int axis = 0; axis < form->file_rank; axis++)
         at[axis] = spans[axis].begin;
     do {
         shl_hyperslab slab;
-        shl_piece dense[SHL_MAX_RANK];
+        shl_axis_piece dense[SHL_MAX_RANK];
         shl_span box[SHL_MAX_RANK] = {0};
         size_t size = form->element_size;
         for (int axis = 0; axis < form->rank; axis++) {
@@ -150,7 +150,7 @@ static shl_status read_by_library(shl_array_reader *r, const shl_array_read *rea
             slab.step[axis] = at[axis]->step;
             size *= (size_t)(slab.count[axis] = at[axis]->count);
             dense[axis] =
-                (shl_piece){0, 0, 1, at[axis]->count, at[axis]->place, at[axis]->direction};
+                (shl_axis_piece){0, 0, 1, at[axis]->count, at[axis]->place, at[axis]->direction};
             box[axis] = (shl_span){dense + axis, dense + axis + 1};
         }
         ptrdiff_t strides[SHL_MAX_RANK];

@@ -71,6 +71,25 @@ static shl_status add_entry(const char *path, bool is_folder, const shl_descript
     return SHL_OK;
 }
 
+/* Megatron's datasets go by their prefix, or by their .bin. */
+static bool find_index(const char *path, shl_path *index) {
+    struct stat about;
+    bool is_data = ends_in(path + strspn(path, "./"), (const char *[]){".bin", NULL});
+    return (is_data || stat(path, &about) != 0) &&
+           shl_path_format(index, NULL, "%.*s.idx",
+                           (int)(strlen(path) - (is_data ? strlen(".bin") : 0)), path) == SHL_OK &&
+           stat(index->text, &about) == 0;
+}
+
+/* Whether it is the .bin of an .idx that is among those, as when a pattern matches both. */
+static bool is_listed_by_index(const char *path, const char *const *paths, size_t count) {
+    shl_path index;
+    for (size_t i = path && find_index(path, &index) ? 0 : count; i < count; i++)
+        if (paths[i] && strcmp(paths[i], index.text) == 0)
+            return true;
+    return false;
+}
+
 static int compare_names(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
@@ -86,7 +105,10 @@ static shl_status add_matches(const char *pattern, const shl_description *d, uin
         char *path = matches.gl_pathv[i], *last = path + strlen(path) - 1;
         bool is_folder = *last == '/' && last > path;
         last[!is_folder] = '\0';
-        status = add_entry(path, is_folder, d, owner, listing, error);
+        shl_path index;
+        if (!is_listed_by_index(path, (const char *const *)matches.gl_pathv, matches.gl_pathc))
+            status = add_entry(find_index(path, &index) ? index.text : path, is_folder, d, owner,
+                               listing, error);
     }
     globfree(&matches);
     if (result == GLOB_NOSPACE)
@@ -113,16 +135,6 @@ void shl_sort_by_numbers(shl_bytes *list, size_t start, size_t head) {
     list->failed |= copy.failed || texts.failed;
     shl_bytes_free(&copy);
     shl_bytes_free(&texts);
-}
-
-/* Megatron's datasets go by their prefix, or by their .bin. */
-static bool find_index(const char *path, shl_path *index) {
-    struct stat about;
-    bool is_data = ends_in(path + strspn(path, "./"), (const char *[]){".bin", NULL});
-    return (is_data || stat(path, &about) != 0) &&
-           shl_path_format(index, NULL, "%.*s.idx",
-                           (int)(strlen(path) - (is_data ? strlen(".bin") : 0)), path) == SHL_OK &&
-           stat(index->text, &about) == 0;
 }
 
 static shl_status add_path(const char *path, const shl_description *d, uint64_t owner,
@@ -152,7 +164,8 @@ shl_status shl_list_path(const char *path, shl_bytes *listing, shl_error *error)
 shl_status shl_list_files(const char *const *paths, size_t count, const shl_description *d,
                           shl_bytes *listing, shl_error *error) {
     for (size_t i = 0; i < count; i++)
-        SHL_TRY(add_path(paths[i], d, SHL_ANY_VARIABLE, listing, error));
+        if (!is_listed_by_index(paths[i], paths, count))
+            SHL_TRY(add_path(paths[i], d, SHL_ANY_VARIABLE, listing, error));
     for (size_t s = 0; s < d->variable_count; s++)
         if (d->variables[s].files)
             SHL_TRY(add_path(d->variables[s].files, d, s, listing, error));

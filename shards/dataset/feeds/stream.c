@@ -5,10 +5,12 @@
  * The buffer takes arrivals only as it needs them, so what it gives does not depend on timing. */
 #include "dataset/feeds/stream.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/thread.h"
 #include "dataset/feeds/feed.h"
@@ -27,7 +29,9 @@ struct shl_stream {
     size_t cell_count;
     pthread_t thread;
     bool thread_runs;
-    uint64_t arrivals; /* the feeding thread's alone */
+
+    uint64_t arrivals, epoch; /* these are the feeding thread's alone */
+    bool is_rewound;
 
     cell **buffer; /* these are the taking thread's alone */
     uint64_t buffered, buffer_size;
@@ -52,6 +56,22 @@ static cell **find_taken(const shl_stream *s, uint64_t id) {
     return link;
 }
 
+static void make_free(shl_stream *s, cell *c) {
+    c->next = s->free;
+    s->free = c;
+}
+
+static shl_status fill(shl_stream *s, cell *c, shl_error *error) {
+    const shl_feed_options *o = &s->fed.options;
+    shl_error theirs;
+    theirs.message[0] = '\0';
+    if (o->rewind && !s->is_rewound && o->rewind(o->context, s->epoch, &theirs) != SHL_OK)
+        return SHL_FAIL(error, SHL_ERR_CALLBACK, "%s: cannot start epoch %" PRIu64 ": %.900s",
+                        s->fed.dataset.name, s->epoch, theirs.message);
+    s->is_rewound = true;
+    return shl_fed_sample_fill(&c->sample, &s->fed, s->arrivals, error);
+}
+
 /* With the lock, which it drops meanwhile. There is a free cell. It gives up on an idle feed at
  * the deadline. */
 static void feed_one(shl_stream *s, double deadline) {
@@ -61,9 +81,7 @@ static void feed_one(shl_stream *s, double deadline) {
     shl_error error;
     shl_status status = SHL_ERR_TIMEOUT;
     for (double start = shl_now(); !s->is_cancelled; shl_pause_since(start))
-        if ((status = shl_fed_sample_fill(&c->sample, &s->fed, s->arrivals, &error)) !=
-                SHL_ERR_TIMEOUT ||
-            shl_now() >= deadline)
+        if ((status = fill(s, c, &error)) != SHL_ERR_TIMEOUT || shl_now() >= deadline)
             break;
     pthread_mutex_lock(&s->lock);
     if (status == SHL_OK) {
@@ -76,8 +94,7 @@ static void feed_one(shl_stream *s, double deadline) {
     } else if (status != SHL_ERR_TIMEOUT) {
         s->ending = error;
     } else {
-        c->next = s->free;
-        s->free = c;
+        make_free(s, c);
     }
     pthread_cond_broadcast(&s->changed);
 }
@@ -106,6 +123,9 @@ static shl_status fill_buffer(shl_stream *s, shl_error *error) {
                 s->arrived_end = &s->arrived;
         } else if (s->ending.status != SHL_OK) {
             return s->ending.status == SHL_END ? SHL_OK : shl_error_copy(error, &s->ending);
+        } else if (s->setup.has_thread && !s->thread_runs) {
+            SHL_TRY(shl_thread_start(&s->thread, "shl-feed", feed_all, s, error));
+            s->thread_runs = true;
         } else if (s->setup.has_thread) {
             pthread_cond_wait(&s->changed, &s->lock);
         } else {
@@ -137,6 +157,11 @@ shl_status shl_stream_take(shl_stream *s, uint64_t *ids, uint64_t *count, shl_er
          ++*count) {
         cell **chosen = &s->buffer[shl_random_below(&s->random, s->buffered)], *c = *chosen;
         *chosen = s->buffer[--s->buffered];
+        if (!ids) {
+            make_free(s, c);
+            pthread_cond_broadcast(&s->changed);
+            continue;
+        }
         c->next = *bucket_of(s, c->id);
         *bucket_of(s, c->id) = c;
         ids[*count] = c->id;
@@ -150,8 +175,7 @@ void shl_stream_give_back(shl_stream *s, const uint64_t *ids, uint64_t count) {
     for (uint64_t i = 0; i < count; i++) {
         cell **link = find_taken(s, ids[i]), *c = *link;
         *link = c->next;
-        c->next = s->free;
-        s->free = c;
+        make_free(s, c);
     }
     pthread_cond_broadcast(&s->changed);
     pthread_mutex_unlock(&s->lock);
@@ -165,10 +189,8 @@ static shl_status make_cells(shl_stream *s, shl_error *error) {
     if (!s->cells || !s->taken || !s->buffer)
         return SHL_FAIL_MEMORY(error);
     s->cell_count = count;
-    for (cell *c = s->cells; c < s->cells + count; s->free = c++) {
+    for (cell *c = s->cells; c < s->cells + count; c++)
         SHL_TRY(shl_fed_sample_init(&c->sample, &s->fed, error));
-        c->next = s->free;
-    }
     return SHL_OK;
 }
 
@@ -181,14 +203,22 @@ shl_status shl_stream_start(shl_dataset *dataset, shl_stream_setup setup, shl_st
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "%s: a stream serves only one loader",
                         dataset->name);
     s->setup = setup;
-    s->random = (shl_random){setup.key};
     s->buffer_size = setup.is_shuffled ? SHL_MAX(s->fed.options.shuffle_buffer, 1) : 1;
+    return make_cells(s, error);
+}
+
+void shl_stream_reset(shl_stream *s, uint64_t epoch, uint64_t key) {
+    s->is_cancelled = s->is_rewound = false;
+    s->epoch = epoch;
+    s->random = (shl_random){key};
+    s->arrivals = s->buffered = s->waiting = 0;
+    s->free = s->arrived = NULL;
     s->arrived_end = &s->arrived;
-    SHL_TRY(make_cells(s, error));
-    if (setup.has_thread)
-        SHL_TRY(shl_thread_start(&s->thread, "shl-feed", feed_all, s, error));
-    s->thread_runs = setup.has_thread;
-    return SHL_OK;
+    s->ending.status = SHL_OK;
+    for (size_t i = 0; i < s->cell_count; i++) {
+        s->taken[i] = NULL;
+        make_free(s, &s->cells[i]);
+    }
 }
 
 void shl_stream_cancel(shl_stream *s) {
@@ -202,6 +232,7 @@ void shl_stream_stop(shl_stream *s) {
     shl_stream_cancel(s);
     if (s->thread_runs)
         pthread_join(s->thread, NULL);
+    s->thread_runs = false;
 }
 
 static shl_status open_reader(shl_dataset *dataset, bool for_loading, shl_reader **reader,
@@ -246,6 +277,11 @@ shl_status shl_dataset_open_stream(const shl_feed_options *options, shl_dataset 
     }
     shl_stream *s = (shl_stream *)*dataset;
     s->fed.dataset.info.samples = SHL_UNKNOWN_COUNT;
+    const shl_feed_options *o = &s->fed.options;
+    if (o->rewind) /* these decide what a state's position means */
+        (*dataset)->state_fingerprint = (*dataset)->info.fingerprint =
+            shl_hash_more((*dataset)->info.fingerprint,
+                          (uint64_t[]){o->shuffle_buffer, o->shared != 0}, 2 * sizeof(uint64_t));
     s->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     s->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     return SHL_OK;

@@ -77,9 +77,8 @@ static shl_status read_sequences(megatron_store *s, uint64_t total, size_t token
             if (length < 0 ||
                 ((const uint64_t *)s->places.data)[i] != offsets[first + i] * token_size)
                 return SHL_FAIL(error, SHL_ERR_DATA,
-                                "sample %" PRIu64 " has a negative length, or does not start where "
-                                                  "the one before ends; make the index again",
-                                first + i);
+                                "sample %" PRIu64 " has a negative length, or does not start %s",
+                                first + i, "where the one before ends; make the index again");
         }
     }
     if (offsets[s->sequences] != total)

@@ -158,10 +158,11 @@ shl_status shl_collated_collate(const shl_output *output, const shl_full_batch *
         return SHL_OK;
     uint64_t elements = product(t->shape, t->ndim);
     if (elements > shl_collated_of(output)->elements)
-        return SHL_FAIL(error, SHL_ERR_MEMORY,
-                        "field %s: this batch needs %zu bytes for it, more than were reserved; "
-                        "give it that --room",
-                        t->name, shl_mul_saturated(elements, shl_dtype_size(t->dtype)));
+        return SHL_FAIL(
+            error, SHL_ERR_MEMORY,
+            "field %s: this batch needs %zu bytes for it, more than were reserved; "
+            "give it more --room than that, or --collate concat, or leave it out of --fields",
+            t->name, shl_mul_saturated(elements, shl_dtype_size(t->dtype)));
     if (output->leader && t->dtype == SHL_I32 &&
         shl_staging_of(output->leader, batch->slot)->extent > INT32_MAX)
         return SHL_FAIL(error, SHL_ERR_ARGUMENT, "field %s: its indexes need i64", t->name);

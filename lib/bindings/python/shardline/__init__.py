@@ -18,7 +18,7 @@ from ._fields import Field
 from ._image import ImageOptions
 from ._library import version as _version
 from ._loader import Loader
-from ._ranks import Ranks
+from ._ranks import Ranks, abort
 from ._sampler import DistributedSampler, SamplingOptions
 from ._stopper import Stopper
 from ._transform import Sample
@@ -48,4 +48,5 @@ __all__ = [
     "StorageError",
     "UnsupportedError",
     "Writer",
+    "abort",
 ]

@@ -2,80 +2,24 @@
 
 import ctypes as c
 import os
-import sys
-import weakref
-from collections.abc import Callable, Iterator, KeysView
-from importlib import import_module
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Iterator, KeysView, Sequence
+from copy import copy
+from typing import Any, get_args
 
+import numpy as np
+
+from ._collation import Collate
 from ._errors import ArgumentError
-from ._fields import DTYPES, Kind, from_stored
-from ._library import choose
+from ._fields import DTYPES, Kind
+from ._frameworks import Framework
 from ._structs import shl_batch, shl_tensor
 from ._values import decode_text
-
-Tensors = Literal["torch", "numpy", "cupy"]
 
 # CuPy destroys a stream with its object, but a batch's release needs the handle. So by the address
 # of each slot, the streams of its last batch stay here. Tensors may outlive their loader.
 STREAMS_IN_USE: dict[int, list[Any]] = {}
 
-
-class Framework:
-    """What differs between the libraries that take tensors."""
-
-    def __init__(self, name: Tensors | None) -> None:
-        self.name = name or ("torch" if "torch" in sys.modules else "numpy")
-        choose("tensors", self.name, get_args(Tensors))
-        self.module: Any = import_module(self.name)
-        self.boolean = self.module.bool if self.name == "torch" else self.module.bool_
-
-    def has_gpu(self) -> bool:
-        return self.name == "cupy" or (self.name == "torch" and self.module.cuda.is_available())
-
-    def chosen_gpu(self) -> int | None:
-        """The one that the program has made current, unless that is 0, as it is by default."""
-        if self.name == "cupy":
-            return int(self.module.cuda.runtime.getDevice()) or None
-        cuda = self.module.cuda
-        return int(cuda.current_device()) or None if cuda.is_initialized() else None
-
-    def current_stream(self, gpu: int) -> Any:
-        if self.name == "torch":
-            return self.module.cuda.current_stream(gpu)
-        with self.module.cuda.Device(gpu):
-            return self.module.cuda.get_current_stream()
-
-    def handle_of(self, stream: Any) -> int:
-        return int(stream.cuda_stream if self.name == "torch" else stream.ptr)
-
-    def share(self, tensors: list[Any], gpu: int, maker: Any, user: Any) -> None:
-        """Orders one stream's use of the framework's own tensors, which the other has made."""
-        if self.name == "torch":
-            user.wait_stream(maker)
-            for tensor in tensors:
-                tensor.record_stream(user)
-            return
-        cuda = self.module.cuda
-
-        def order(earlier: Any, later: Any) -> None:
-            """On any thread, so the legacy stream stands for each thread's own."""
-            earlier, later = (cuda.Stream.null if s.ptr == 2 else s for s in (earlier, later))
-            with cuda.Device(gpu):
-                later.wait_event(earlier.record())
-
-        order(maker, user)
-        for tensor in tensors:  # CuPy gives freed memory to the maker's next allocation
-            weakref.finalize(tensor, order, user, maker).atexit = False
-
-    def importer(self, is_on_gpu: bool) -> Callable[[Any], Any]:
-        take: Callable[[Any], Any] = self.module.from_dlpack
-        if self.name == "torch" and not is_on_gpu:  # its own handshake takes longer than the rest
-            return lambda array: take(array.__dlpack__())
-        return take
-
-    def copy(self, tensor: Any) -> Any:
-        return tensor.clone() if self.name == "torch" else tensor.copy()
+_SHORT = 2  # of shl_tail, which a budget has too
 
 
 def _read_texts(name: str, tensor: Any, rows: int) -> list[Any]:
@@ -100,7 +44,7 @@ class Layout:
     """What all batches of a loader share. Places are those of _native.take's arrays."""
 
     def __init__(
-        self, address: int, framework: Framework, gpu: int | None, texts: list[str]
+        self, address: int, framework: Framework, gpu: int | None, texts: list[str], info: Any
     ) -> None:
         batch = shl_batch.from_address(address)
         tensors = [shl_tensor.from_address(at) for at in batch.fields[: batch.field_count]]
@@ -115,13 +59,30 @@ class Layout:
             if DTYPES[tensors[i].dtype] != "uint8" or tensors[i].ndim > 2:
                 raise ArgumentError(f"`texts` names {name}, which is no row of bytes")
         self.places = range(2, 2 + 4 * len(tensors), 4)
-        take = framework.importer(gpu is not None)
-        self.importers = [take] * self.places.stop
-        for place in (1, *(2 + 4 * i for i, t in enumerate(tensors) if DTYPES[t.dtype] == "bool")):
-            self.importers[place] = lambda array: take(array).view(framework.boolean)
-        for place, tensor in zip(self.places, tensors, strict=True):
-            if DTYPES[tensor.dtype] == "bfloat16" and framework.name == "numpy":
-                self.importers[place] = lambda array: from_stored(take(array.bits()), "bfloat16")
+        dtypes = ["int64", "bool"]
+        for tensor in tensors:
+            dtypes += [DTYPES[tensor.dtype], "int64", "int32", "uint8"]
+        self.importers = [framework.importer(dtype, gpu is not None) for dtype in dtypes]
+        self.narrowed = {
+            n: i for n, i in self.numbers.items() if framework.narrows(dtypes[2 + 4 * i])
+        }
+        kinds = [get_args(Collate)[tensor.collate] for tensor in tensors]
+        is_packed, is_short = "pack" in kinds, info.tail == _SHORT
+        self.has_steady_rows = not is_packed and not is_short
+        # The fields that have one shape at every step.
+        steady = "pack" if is_packed and not is_short else "fixed" if self.has_steady_rows else None
+        self.steady = {name for name, i in self.numbers.items() if kinds[i] == steady}
+
+    def check_narrowed(self, batch: Any) -> None:
+        for name, number in self.narrowed.items():
+            tensor = shl_tensor.from_address(batch.fields[number])
+            dtype = DTYPES[tensor.dtype]
+            values = np.frombuffer(c.string_at(tensor.host_data, tensor.size), dtype)
+            if (values.astype(dtype.replace("64", "32")) != values).any():
+                raise ArgumentError(
+                    f"field {name} needs more than the 32 bits that JAX gives it; "
+                    "set jax_enable_x64, or leave the field out"
+                )
 
 
 class Batch:
@@ -146,7 +107,7 @@ class Batch:
     def __init__(self, facts: Any, arrays: tuple[Any, ...], layout: Layout, copies: bool) -> None:
         self.epoch, self.step, self.count, self.global_count, self.skipped, self._reason = facts[:6]
         self._layout, self._copies = layout, copies
-        self._streams = None if layout.gpu is None else STREAMS_IN_USE[facts[7]]
+        self._streams = None if layout.gpu is None else STREAMS_IN_USE.get(facts[7])
         importers = layout.importers
         self._arrays = arrays
         if copies:
@@ -156,6 +117,8 @@ class Batch:
         else:
             self._values = tuple([importers[place](arrays[place]) for place in layout.places])
         self.global_tokens, self.global_targets, self._longest = facts[9:]
+        if layout.narrowed:
+            layout.check_narrowed(shl_batch.from_address(facts[7]))
         if layout.texts:
             self._decode_texts(shl_batch.from_address(facts[7]))
 
@@ -170,6 +133,35 @@ class Batch:
     def _at(self, place: int) -> Any:
         array = self._arrays[place]
         return array if self._copies or array is None else self._layout.importers[place](array)
+
+    def _all(self) -> list[Any]:
+        """Its tensors by their places, and None where it has none or texts."""
+        texts = {self._layout.places[number] for number in self._layout.texts.values()}
+        tensors = dict(zip(self._layout.places, self._values, strict=True))
+        return [
+            None if place in texts else tensors[place] if place in tensors else self._at(place)
+            for place in range(len(self._arrays))
+        ]
+
+    def _hold(self, tensors: Sequence[Any], texts: Sequence[Any]) -> "Batch":
+        """Takes others for those. `texts` has an entry for each field."""
+        self._arrays, self._copies, self._streams = tuple(tensors), True, None
+        pairs = zip(tensors[2::4], texts, strict=True)
+        self._values = tuple(text if tensor is None else tensor for tensor, text in pairs)
+        return self
+
+    def _map(self, function: Callable[[Any], Any]) -> "Batch":
+        tensors = [None if tensor is None else function(tensor) for tensor in self._all()]
+        return copy(self)._hold(tensors, self._values)
+
+    def to(self, device: Any, non_blocking: bool = False) -> "Batch":
+        """With PyTorch's tensors on that device. A copy always blocks, since its source is lent."""
+        if self._layout.framework.name != "torch":
+            return self
+        device, ids = self._layout.framework.module.device(device), self.ids
+        if device.type == ids.device.type and device.index in (None, ids.device.index):
+            return self
+        return self._map(lambda tensor: tensor.to(device))
 
     def _beside(self, field: str, distance: int) -> Any:
         return self._at(self._layout.places[self._layout.numbers[field]] + distance)

@@ -37,7 +37,8 @@ def overlay(general: Collation, own: CollationLike | None) -> Collation:
 
 
 def write_collations(general: Collation, of_fields: Mapping[str, CollationLike]) -> Any:
-    all_of_them = [(None, general), *((k, overlay(general, own)) for k, own in of_fields.items())]
+    start = Collation(general.collate, pad_value=general.pad_value)  # the library adds the rest
+    all_of_them = [(None, general), *((k, overlay(start, own)) for k, own in of_fields.items())]
     structs = (shl_collation * len(all_of_them))()
     for struct, (name, how) in zip(structs, all_of_them, strict=True):
         dtype = None if how.dtype is None else field_of(name or "of any name", (how.dtype,)).dtype

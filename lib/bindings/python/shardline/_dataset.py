@@ -1,11 +1,11 @@
-"""Shards, or your own files."""
+"""Shards, your own files, or a Python object."""
 
 import ctypes as c
 import json
 import operator
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ArgumentError, Error
-from ._fields import DTYPES, Field, read_field
+from ._fields import DTYPES, Field, FieldLike, read_field
 from ._library import (
     address_of,
     assign,
@@ -27,8 +27,10 @@ from ._library import (
     encode,
     open_handle,
 )
+from ._objects import Feed, ObjectOptions, Objects, Source
 from ._ranks import Ranks
-from ._structs import shl_dataset_info, shl_files_options, shl_storage_options, shl_value
+from ._structs import shl_dataset_info, shl_files_options, shl_storage_options
+from ._survey import Ragged
 from ._values import from_bytes
 
 StrPath = str | os.PathLike[str]
@@ -44,11 +46,8 @@ def _open_part(paths: tuple[StrPath, ...], files: Any, ranks: Ranks) -> c.c_void
         names = b"\0".join(map(encode, paths))
     if not files:
         return ranks._open("dataset_open", "group_open_dataset", names)
-    with ranks._meeting() as group:
-        if group:  # rank 0's paths count, since each rank's glob may have an order of its own
-            size, first = c.c_size_t(0 if ranks.rank else len(names)), shl_value()
-            check("group_exchange", group, names, size, c.byref(first), b"open the files")
-            names = c.string_at(first.data, first.size)
+    if ranks._group:  # rank 0's paths count, since each rank's glob may have an order of its own
+        names = ranks._exchange(b"" if ranks.rank else names, "open the files")
     assign_texts(files, "paths", "path_count", map(os.fsdecode, names.split(b"\0")))
     signalled = SimpleNamespace(failure=None)
     assign(files, should_stop=address_of("python_should_stop"), should_stop_context=id(signalled))
@@ -73,6 +72,8 @@ class Dataset:
     whole fields, and a loader on several ranks opens their slabs. With `slab`, all ranks read that
     one, each of its own samples: they are a data-parallel group of a process mesh.
     """
+
+    _feed: Feed | None = None
 
     def __init__(
         self,
@@ -111,8 +112,7 @@ class Dataset:
                 parts.append(_join(parts))
                 closing(parts[-1], "dataset_close").atexit = False
             check("dataset_set_storage", parts[-1], c.byref(storage))
-        self._handle, self._info = parts[-1], _info_of(parts[-1])
-        info = self._info
+        info = self._describe(parts[-1])
         kept: dict[str, Any] = {
             "cache": cache,
             "cache_size": cache_size,
@@ -121,11 +121,49 @@ class Dataset:
         }
         kept |= {"description": described, "join": join, "chunk_cache": chunk_cache, "slab": slab}
         self._reopen: Any = partial(Dataset, *map(os.path.abspath, paths), **kept)
+        for line in info.warnings[: info.warning_count] if ranks.rank == 0 else ():
+            warnings.warn(os.fsdecode(line), stacklevel=2)
+
+    def _describe(self, handle: c.c_void_p) -> Any:
+        self._handle = handle
+        self._info = info = _info_of(handle)
         self.fields: dict[str, Field] = dict(map(read_field, info.fields[: info.field_count]))
         self.classes: list[str] = [*map(os.fsdecode, info.classes[: info.class_count])]
         self.fingerprint: int = info.fingerprint
-        for line in info.warnings[: info.warning_count] if ranks.rank == 0 else ():
-            warnings.warn(os.fsdecode(line), stacklevel=2)
+        return info
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        fields: Mapping[str, FieldLike] | Iterable[str] | None = None,
+        *,
+        ragged: Ragged = (),
+        optional: Iterable[str] = (),
+        max_bytes: int | Mapping[str, int] | None = None,
+        version: int | None = None,
+        thread_safe: bool = False,
+        per_rank: bool = False,
+        shuffle_buffer: int | None = None,
+    ) -> "Dataset":
+        """An object with __len__ and __getitem__, an iterable, or a function of the epoch that
+        returns one. docs/objects.md has the options. A Loader calls this for you.
+        """
+        options = ObjectOptions(
+            fields, ragged, optional, max_bytes, version, thread_safe, per_rank, shuffle_buffer
+        )
+        return cls._fed_by(Objects(source, options))
+
+    @classmethod
+    def _fed_by(cls, objects: Objects) -> "Dataset":
+        dataset = cls.__new__(cls)
+        dataset._feed = Feed(objects)
+        dataset._describe(dataset._feed.open())
+        closing(dataset._handle, "dataset_close").atexit = False
+        classes = getattr(objects.source, "classes", None)
+        dataset.classes = [*map(str, classes)] if isinstance(classes, list | tuple) else []
+        dataset._reopen = partial(cls.of, objects.source, **vars(objects.options))
+        return dataset
 
     def __reduce__(self) -> tuple[Any, tuple[()]]:
         """A copy opens the data anew, by itself."""
@@ -135,10 +173,17 @@ class Dataset:
 
     def _for(self, ranks: Ranks) -> "Dataset":
         """As a loader on these ranks must read it. Collective."""
+        if self._feed:  # a stream serves only one loader
+            return self._fed_by(self._feed.objects)
         return self._reopen(ranks=ranks) if self._awaits_ranks and ranks.world > 1 else self
 
     def __len__(self) -> int:
+        if self._feed and self._feed.objects.length is None:
+            raise TypeError("an iterable has no length")
         return int(self._info.samples)
+
+    def __bool__(self) -> bool:
+        return bool(self._info.samples)
 
     def _read(self, index: int, field: str | None, capacity: int) -> NDArray[np.uint8]:
         if not -len(self) <= operator.index(index) < len(self):
@@ -167,3 +212,16 @@ class Dataset:
         to = values.ctypes.data_as(c.c_void_p)
         check("dataset_read_scalars", self._handle, encode(field), *span, number, to)
         return values
+
+
+def dataset_of(given: Dataset | StrPath | Source, ranks: Ranks) -> Dataset:
+    """What a loader on these ranks reads. Collective."""
+    if isinstance(given, Dataset):
+        return given._for(ranks)
+    if isinstance(given, str | bytes | os.PathLike):
+        return Dataset(os.fsdecode(given), ranks=ranks)
+    with ranks._agreeing("open the dataset"):
+        first = given[0] if isinstance(given, list | tuple) and given else None
+        if isinstance(first, str | os.PathLike) and os.path.exists(first):
+            raise ArgumentError("for several paths, pass shardline.Dataset(*paths)")
+        return Dataset.of(given)

@@ -1,8 +1,11 @@
 """How pictures become tensors."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, Literal, get_args
 
+from ._errors import ArgumentError
 from ._fields import DTYPES
 from ._library import assign, choose, defaults
 from ._structs import shl_image_options
@@ -43,6 +46,30 @@ class ImageOptions:
     erase_ratio: tuple[float, float] | None = None
     dtype: Literal["float32", "float16", "bfloat16", "uint8"] = "float32"
     layout: Literal["chw", "hwc"] = "chw"
+
+    @classmethod
+    def of_timm(
+        cls, config: Mapping[str, Any], training: bool = False, **options: Any
+    ) -> "ImageOptions":
+        """What timm's create_transform makes of a data config. `options` replace any of that."""
+        channels, height, width = config["input_size"]
+        share, mode = config.get("crop_pct") or 0.875, config.get("crop_mode") or "center"
+        found = {"interpolation": config.get("interpolation", "bilinear"), "size": (height, width)}
+        found |= {name: tuple(config[name]) for name in ("mean", "std") if name in config}
+        if channels != 3:
+            raise ArgumentError(f"recipes make 3 channels, and this model takes {channels}")
+        if training:
+            found |= {"recipe": "train", "jitter": (0.4, 0.4, 0.4, 0)}
+        elif mode == "center" and height == width:
+            found |= {"recipe": "eval", "resize": math.floor(height / share)}
+        elif mode == "squash" and share == 1:
+            found |= {"recipe": "resize"}
+        elif "recipe" not in options:
+            raise ArgumentError(
+                f"no recipe has timm's crop_mode {mode!r} at a crop_pct of {share} and {height} x "
+                f"{width}; pass recipe='eval' or 'resize' for the nearest"
+            )
+        return cls(**found | options)
 
 
 def sides_of(size: int | tuple[int, int]) -> tuple[int, int]:

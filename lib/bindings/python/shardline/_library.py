@@ -13,7 +13,7 @@ from ._structs import shl_error
 # The extension has loaded it, and a handle of that finds its functions too.
 _library = c.CDLL(_native.__file__)
 
-OK, END, FAILED_CALLBACK, NOT_YET = 0, 1, 10, 14
+OK, END, BAD_DATA, ALL_LENT, FAILED_CALLBACK, NOT_YET = 0, 1, 4, 8, 10, 14
 AUTO = -1
 
 

@@ -7,80 +7,65 @@ import time
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any, Literal
 
-from . import _native
-from ._batch import STREAMS_IN_USE, Batch, Framework, Layout, Tensors
-from ._collation import Collation, CollationLike, overlay, write_collations
-from ._dataset import Dataset, StrPath
-from ._errors import ArgumentError, error_of
-from ._fields import Field, FieldLike, write_fields
-from ._image import ImageOptions, Recipe, image_options, sides_of
+from . import _lightning, _native
+from ._batch import STREAMS_IN_USE, Batch, Layout
+from ._collation import CollationLike
+from ._dataset import Dataset, StrPath, dataset_of
+from ._errors import ArgumentError, MismatchError, error_of
+from ._fields import FieldLike
+from ._frameworks import Tensors, framework_of
+from ._image import ImageOptions, Recipe, sides_of
 from ._library import (
+    ALL_LENT,
     END,
     FAILED_CALLBACK,
     NOT_YET,
     OK,
-    assign,
-    assign_texts,
     call,
     check,
-    choose,
     closing,
-    defaults,
-    encode,
     listed,
     open_handle,
 )
-from ._ranks import Ranks, find_ranks
-from ._sampler import SamplingOptions, Shuffle, sampler_options
-from ._structs import (
-    shl_loader_info,
-    shl_loader_options,
-    shl_progress,
-    shl_statistics,
-)
-from ._transform import Hook, Transform, callback_for, transform_failure
+from ._loader_options import loader_options
+from ._objects import Source
+from ._ranks import Ranks, count_ranks, find_ranks, has_ranks
+from ._sampler import SamplingOptions, Shuffle
+from ._structs import shl_loader_info, shl_progress, shl_statistics
+from ._transform import Hook, Transform, callback_for, failure_like
 
-_CUDA, _PACK = 2, 3
+_CUDA, _DROP = 2, 1
 _UNKNOWN = 2**64 - 1
 _STATE_BYTES = 256
 _SECONDS_DEAF = 0.1  # to Ctrl-C
 
 
-def _close(handle: c.c_void_p, process: int, thread: int, callback: object) -> None:
+def _close(handle: c.c_void_p, process: int, thread: int, *callbacks: object) -> None:
     own, handle.value = c.c_void_p(handle.value), None  # a daemon thread may still be iterating
     if os.getpid() != process:  # a fork has none of its threads
         return
-    if callback and threading.get_ident() not in (thread, threading.main_thread().ident):
+    if any(callbacks) and threading.get_ident() not in (thread, threading.main_thread().ident):
         # The garbage collector may be running on a worker, which cannot wait for itself.
-        threading.Thread(target=lambda: (call("loader_close", own), callback)).start()
+        threading.Thread(target=lambda: (call("loader_close", own), callbacks)).start()
     else:
         call("loader_close", own)
-
-
-def _choose_device(options: Any, device: object, framework: Framework) -> None:
-    kind, _, index = (f"cuda:{device}" if isinstance(device, int) else str(device)).partition(":")
-    options.device = choose("device", kind, ("auto", "cpu", "cuda"))
-    if kind == "cuda" and framework.name == "numpy":
-        raise ArgumentError("NumPy has no arrays on a GPU; use tensors='torch' or 'cupy'")
-    if kind == "auto" and not framework.has_gpu():
-        options.device = 1
-    elif kind != "cpu":
-        assign(options, device_index=int(index) if index else framework.chosen_gpu())
 
 
 class Loader:
     """Iterate it for an epoch. docs/python.md describes the options.
 
     Opening it, ending an epoch and `load_state_dict` are collective over `ranks`: by default those
-    of torch.distributed if that is running, or else mpi4py's if that is imported.
+    of torch.distributed, mpi4py or JAX, whichever is running.
     """
 
     def __init__(
         self,
-        dataset: Dataset | StrPath,
+        dataset: Dataset | StrPath | Source,
         batch_size: int | None = None,
         shuffle: Shuffle = True,
         *,
@@ -125,128 +110,114 @@ class Loader:
         bad_share: float | None = None,
         ranks: Ranks | None = None,
     ) -> None:
-        self.ranks = ranks = ranks or find_ranks()
-        self.dataset = (
-            dataset._for(ranks) if isinstance(dataset, Dataset) else Dataset(dataset, ranks=ranks)
-        )
-        with ranks._agreeing("open the loader"):
-            order, _tables = sampler_options(
-                shuffle,
-                drop_last,
-                sampling,
-                batch=batch_size,
-                global_batch=global_batch_size,
-                seed=seed,
-                rank=ranks.rank,
-                world=ranks.world,
-            )
-            recipe = image and image_options(
-                ImageOptions(image) if isinstance(image, str) else image
-            )
-            if tail is not None and drop_last is not None:
-                raise ArgumentError("give drop_last or tail, not both")
-            extras = write_fields(extra_fields or {})
-            general = overlay(Collation(max_length=max_length, pad_value=pad_value), collate)
-            collations = write_collations(general, collate_fields or {})
-            if tail or (drop_last is None and any(each.collate == _PACK for each in collations)):
-                order.tail = choose("tail", tail or "pad", ("pad", "drop", "short"))
-            self._texts = listed(texts)
-            self._hook = Hook(transform, self._texts) if transform else None
-            self._callback = self._hook and callback_for(self._hook)
-            self._framework = Framework(tensors)
-            options = defaults(shl_loader_options)
-            _choose_device(options, device, self._framework)
-            assign(
-                options,
-                sampler=c.addressof(order),
-                image=c.addressof(recipe) if recipe else None,
-                mask_fill=mask_fill,
-                ignore_label=ignore_label,
-                transform=self._callback and c.cast(self._callback, c.c_void_p).value,
-                extra_fields=c.addressof(extras),
-                extra_field_count=len(extras),
-                local_rank=ranks._local_rank,
-                pin=choose("pin", pin, (None, True, False)),
-                decode=choose("decode", decode, ("cpu", "gpu", "auto")),
-                gpu_share=gpu_share,
-                gpu_max_side=gpu_max_side,
-                workers=workers,
-                # A loop holds one batch while it asks for the next, and a third must stay free.
-                prefetch=2 if prefetch in (0, 1) else prefetch,
-                numa=not numa,
-                reads=reads,
-                read_ahead=read_ahead,
-                memory_cache=memory_cache,
-                on_bad=choose("on_bad", on_bad, ("fail", "skip")),
-                bad_share=bad_share,
-                collations=c.addressof(collations),
-                collation_count=len(collations),
-                batch_tokens=batch_tokens,
-                length_field=None if length_field is None else encode(length_field),
-                pack_method=choose("pack_method", pack_method, ("best-fit", "sequential")),
-                plan_window=plan_window,
-                row_samples=row_samples,
-            )
-            assign_texts(options, "input_fields", "input_field_count", inputs)
-            self._name_fields(options, fields, pictures, masks, labels)
-            if unknown := set(self._texts) - {*self.dataset.fields, *(extra_fields or ())}:
-                raise ArgumentError(f"`texts` names {min(unknown)}, which is no field")
-        self._open(options)
+        self._given = given = SimpleNamespace(**locals())
+        del given.self
+        for name in ("fields", "pictures", "masks", "labels", "texts", "inputs"):
+            if isinstance(names := getattr(given, name), Iterable):  # it may be needed again
+                setattr(given, name, listed(names))
+        # Lightning starts its ranks only inside `fit`, and the loader opens anew for those.
+        self._awaits_ranks = ranks is None and _lightning.is_imported() and not has_ranks()
+        self._open(ranks or (Ranks() if self._awaits_ranks else find_ranks()))
         self._warn()
-        if drop_last is None and not tail and "eval" in (image, getattr(image, "recipe", None)):
+        is_for_evaluation = "eval" in (image, getattr(image, "recipe", None))
+        if is_for_evaluation:
             self._warn_of_dropping()
 
-    def _name_fields(
-        self,
-        options: Any,
-        fields: Iterable[str] | None,
-        pictures: Iterable[str] | None,
-        masks: Iterable[str] | None,
-        labels: Iterable[str] | None,
-    ) -> None:
-        assign_texts(options, "fields", "field_count", fields)
-        assign_texts(options, "picture_fields", "picture_field_count", pictures)
-        assign_texts(options, "mask_fields", "mask_field_count", masks)
-        if labels is None:
-            label = self.dataset.fields.get("label", Field("bool"))
-            is_delivered = fields is None or b"label" in options.fields[: options.field_count]
-            is_delivered &= b"label" not in options.input_fields[: options.input_field_count]
-            labels = [*map(os.fsdecode, options.mask_fields[: options.mask_field_count])]
-            labels += ["label"] * (is_delivered and label.kind == "tensor" and "int" in label.dtype)
-        assign_texts(options, "label_fields", "label_field_count", labels)
-
-    def _open(self, options: Any) -> None:
-        arguments = self.dataset._handle, c.byref(options)
-        self._handle = self.ranks._open("loader_open", "group_open_loader", *arguments)
-        owner = os.getpid(), threading.get_ident()
-        self._process = owner[0]
-        self._closer = weakref.finalize(self, _close, self._handle, *owner, self._callback)
+    def _open(self, ranks: Ranks) -> None:
+        given, self.ranks = self._given, ranks
+        self.dataset = dataset_of(given.dataset, ranks)
+        if feed := self.dataset._feed:
+            given.dataset = self.dataset  # which has the samples that it has looked at
+        with ranks._agreeing("open the loader"):
+            self._texts = listed(given.texts)
+            self._hook = Hook(given.transform, self._texts) if given.transform else None
+            callback = self._hook and callback_for(self._hook)
+            self._framework = framework_of(given.tensors)
+            options, _kept = loader_options(given, self.dataset, ranks, self._framework, callback)
+        try:
+            self._handle = ranks._open(
+                "loader_open", "group_open_loader", self.dataset._handle, c.byref(options)
+            )
+        except MismatchError as failure:
+            is_about_feed = feed and "fingerprint" in str(failure)
+            raise (
+                MismatchError(f"{failure}; {feed.hint}") if feed and is_about_feed else failure
+            ) from None
+        self._process = os.getpid()
+        owner = self._process, threading.get_ident()
+        self._closer = weakref.finalize(
+            self, _close, self._handle, *owner, callback, feed and feed.callbacks
+        )
         address = call("loader_get_info", self._handle, returns=c.c_void_p)
         self._info = shl_loader_info.from_address(address)
         self._gpu: int | None = self._info.device_index if self._info.device == _CUDA else None
         self.device = "cpu" if self._gpu is None else f"cuda:{self._gpu}"
         self._steps: int = self._info.steps
+        self._is_stream: bool = self._info.epoch_length == _UNKNOWN
+        self._is_planned = self._steps == _UNKNOWN and not self._is_stream
         self._counted = -1, 0  # an epoch, and its steps
         self.batch_size: int = self._info.rows
         self._most_lent = max(self._info.prefetch - 1, 2)
+        if self._gpu is not None and not self._framework.follows_streams:
+            self._most_lent = 0
         self._layout: Layout | None = None
         self._pass: object = None  # the iteration that is under way,
-        self._start = self.state_dict()  # and where it began
-        self._has_peeked = False
+        self._start = self._blank = self._save()  # and where it began
+        self._earlier = self._start  # of a stream: the state before the last batch,
+        self._is_taken_early = False  # which Lightning has not trained on yet
+        self._has_peeked = self._is_restored = False
         self._barrier = 0.0
+
+    def _join_ranks(self) -> None:
+        """Collective, once they have started."""
+        if not self._awaits_ranks or not has_ranks():
+            return
+        self._awaits_ranks, state = False, None
+        if os.getpid() != self._process:
+            self._given.dataset = copy(self._given.dataset)
+        elif count_ranks()[1] == 1:
+            return
+        else:
+            self._leave_pass()
+            now = self._progress()
+            state = self._save() if now.epoch or now.position else None
+        self.close()
+        self._open(find_ranks())
+        if state:
+            self._restore(state)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy opens anew at the same place, as a process that is spawned needs it."""
+        if self.ranks.world > 1:
+            raise TypeError("a loader of several ranks cannot be copied")
+        is_peek = self._pass is not None and self._progress().steps <= self._start["steps"] + 1
+        state = self._start if is_peek else self._save()
+        return partial(Loader, **vars(self._given)), (), state
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        if state["epoch"] or state["steps"]:
+            self._restore(state)
 
     def _warn(self) -> None:
         if self._info.warning and self.ranks.rank == 0:
             warnings.warn(os.fsdecode(self._info.warning), stacklevel=3)
 
     def _warn_of_dropping(self) -> None:
-        dropped = self._info.epoch_length - self._steps * self._info.global_batch
-        if dropped > 0 and self.ranks.rank == 0:
-            warnings.warn(
-                f"each epoch leaves {dropped} of {self._info.epoch_length} samples out, since "
-                "shuffling drops the last batch; to evaluate, pass shuffle or drop_last as False",
-                stacklevel=3,
-            )
+        """For a loader that evaluates."""
+        info, given = self._info, self._given
+        if given.drop_last is not None or given.tail or info.tail != _DROP or self.ranks.rank:
+            return
+        if self._is_stream:
+            loss = "may leave samples out"
+        elif dropped := info.epoch_length % info.global_batch:
+            loss = f"leaves {dropped} of {info.epoch_length} samples out"
+        else:
+            return
+        warnings.warn(
+            f"each epoch {loss}, since shuffling drops the last batch; to evaluate, pass shuffle "
+            "or drop_last as False",
+            stacklevel=3,
+        )
 
     def _live(self) -> c.c_void_p:
         if not self._closer.alive:
@@ -256,10 +227,14 @@ class Loader:
         return self._handle
 
     def _failure(self, status: int, message: bytes) -> BaseException:
-        cause = self._hook.failure if self._hook and status == FAILED_CALLBACK else None
-        if cause is None:
-            return error_of(status, message)
-        return transform_failure(message, cause) if isinstance(cause, Exception) else cause
+        text, feed = message.decode(errors="replace"), self.dataset._feed
+        if feed and (cause := feed.cause_of(text)):
+            return failure_like(cause, feed.reword(text))
+        if self._hook and self._hook.failure and status == FAILED_CALLBACK:
+            return failure_like(
+                self._hook.failure, text.replace("transform returned 1:", "transform raised", 1)
+            )
+        return error_of(status, message)
 
     @cached_property
     def _group_of_one(self) -> c.c_void_p:
@@ -268,12 +243,15 @@ class Loader:
         return group
 
     def _check_epoch(self) -> None:
+        self._pass, self._has_peeked = None, False
         start = time.monotonic()
         with self.ranks._meeting() as group:
             if not group and self.ranks.world > 1:
                 check("loader_end_epoch", self._live(), None)
                 return
-            check("group_end_epoch", group or self._group_of_one, self._live(), None)
+            stream = None if self._gpu is None else self._framework.current_stream(self._gpu)
+            number = c.c_void_p(None if stream is None else self._framework.handle_of(stream))
+            check("group_end_epoch", group or self._group_of_one, self._live(), number)
         self._barrier += time.monotonic() - start
 
     def _leave_pass(self) -> None:
@@ -282,27 +260,32 @@ class Loader:
             return
         self._pass, is_peek = None, self._progress().steps <= self._start["steps"] + 1
         if is_peek and not self._has_peeked:
-            state = bytes.fromhex(self._start["state"])
-            check("loader_restore", self._live(), state, c.c_size_t(len(state)))
+            self._restore(self._start)
         else:
             check("loader_end_epoch", self._live(), None)
         self._has_peeked = is_peek
 
     def __iter__(self) -> Iterator[Batch]:
         """The rest of a restored epoch, or else a whole one."""
+        self._join_ranks()
+        if self._awaits_ranks:
+            count_ranks()  # which refuses processes that would each take all samples
         self._leave_pass()
-        self._start = self.state_dict()
+        self._start, self._is_restored = self._save(), False
         self._pass = own = object()
         handle, gpu, framework = self._live(), self._gpu, self._framework
+        take = self._take_from_stream if self._is_stream else _native.take
         # Kept lean, since it runs with cold caches at each step.
         while self._pass is own and os.getpid() == self._process:
             stream = None if gpu is None else framework.current_stream(gpu)
             number = 0 if stream is None else framework.handle_of(stream)
-            status, facts, arrays = _native.take(handle.value or 0, _SECONDS_DEAF, number)
+            status, facts, arrays = take(handle.value or 0, _SECONDS_DEAF, number)
             if status == OK:
                 if stream is not None:
                     STREAMS_IN_USE[facts[7]] = [stream]
-                self._layout = self._layout or Layout(facts[7], framework, gpu, self._texts)
+                self._layout = self._layout or Layout(
+                    facts[7], framework, gpu, self._texts, self._info
+                )
                 batch = [Batch(facts, arrays, self._layout, facts[6] > self._most_lent)]
                 del arrays  # only the caller may keep the slot
                 if facts[8]:
@@ -310,25 +293,72 @@ class Loader:
                 yield batch.pop()
             elif status == END:
                 break
+            elif status == ALL_LENT and framework.releases_late:
+                time.sleep(1e-4)
             elif status != NOT_YET:
                 raise self._failure(status, facts)
         else:
             self._live()
             raise ArgumentError("the loader was moved, or iterated anew, during this iteration")
-        self._pass, self._has_peeked = None, False
         self._check_epoch()
+
+    def _peek(self) -> Batch:
+        """The very first batch. The loader stays where it was."""
+        self._leave_pass()
+        state, is_restored = self._save(), self._is_restored
+        self._restore(self._blank)
+        batch = next(iter(self), None)
+        self._restore(state)
+        self._is_restored = is_restored
+        if batch is None:
+            raise ArgumentError("the dataset has too few samples for one batch")
+        return batch
+
+    def _take_from_stream(self, *arguments: Any) -> Any:
+        """Ranks with streams of their own meet at each step."""
+        self._earlier = self._save()
+        with self.ranks._meeting():
+            status, facts, arrays = _native.take(*arguments)
+            if status not in (OK, END, NOT_YET, ALL_LENT):
+                raise self._failure(status, facts)
+        return status, facts, arrays
+
+    def _count(self, epoch: int) -> int:
+        if self._is_planned and self._counted[0] != epoch:
+            steps = c.c_uint64()
+            check("loader_count_steps", self._live(), c.c_uint64(epoch), c.byref(steps))
+            self._counted = epoch, steps.value
+        return self._counted[1] if self._is_planned else self._steps
 
     def __len__(self) -> int:
         """Steps in a whole epoch: the same on every rank. If they are planned by length, those of
         the present epoch, which takes planning all of it.
         """
-        if self._steps != _UNKNOWN:
-            return self._steps
-        if self._counted[0] != (epoch := self.epoch):
-            steps = c.c_uint64()
-            check("loader_count_steps", self._live(), c.c_uint64(epoch), c.byref(steps))
-            self._counted = epoch, steps.value
-        return self._counted[1]
+        self._join_ranks()
+        if self._is_stream:
+            raise TypeError("a loader of an iterable has no length")
+        return self._count(_lightning.epoch_to_count(self)) if self._is_planned else self._steps
+
+    @property
+    def steps_left(self) -> int | None:
+        """In the present epoch; None for an iterable. Like `len`, it may have to plan them."""
+        steps = c.c_uint64()
+        check("loader_count_steps_left", self._live(), c.byref(steps))
+        return None if self._is_stream else steps.value
+
+    def skip(self, steps: int) -> None:
+        """On all ranks, before an iteration. That starts so many steps later."""
+        if not 0 <= steps < 2**64:
+            raise ArgumentError(f"cannot skip {steps} steps")
+        self._leave_pass()
+        check("loader_skip", self._live(), c.c_uint64(steps))
+
+    @property
+    def sampler(self) -> _lightning.Sampler:
+        """Where trainers look for `set_epoch`."""
+        return _lightning.Sampler(self)
+
+    batch_sampler = sampler
 
     def __bool__(self) -> bool:
         return True
@@ -345,6 +375,7 @@ class Loader:
         if not 0 <= epoch < 2**64:
             raise ArgumentError(f"there is no epoch {epoch}")
         self._leave_pass()
+        self._is_restored &= epoch == self.epoch
         check("loader_set_epoch", self._live(), c.c_uint64(epoch))
 
     def set_size(self, size: int | tuple[int, int]) -> None:
@@ -353,21 +384,29 @@ class Loader:
         self._leave_pass()
         check("loader_set_size", self._live(), c.c_int32(width), c.c_int32(height))
 
-    def state_dict(self) -> dict[str, Any]:
-        """What has been received so far. It is the same on all ranks, and involves no other."""
+    def _save(self) -> dict[str, Any]:
         state, progress = c.create_string_buffer(_STATE_BYTES), self._progress()
         check("loader_save", self._live(), state)
         return {"state": state.raw.hex(), "epoch": progress.epoch, "steps": progress.steps}
 
+    def _restore(self, state_dict: Mapping[str, Any]) -> None:
+        try:
+            state = bytes.fromhex(state_dict["state"])
+        except (KeyError, TypeError, ValueError) as cause:
+            raise ArgumentError("this is no state_dict of a shardline.Loader") from cause
+        check("loader_restore", self._live(), state, c.c_size_t(len(state)))
+        self._pass = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """What has been received so far. It is the same on all ranks, and involves no other."""
+        return self._earlier if self._is_taken_early and self._pass else self._save()
+
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Goes on at the very next sample, with any number of ranks."""
+        self._join_ranks()
         with self.ranks._agreeing("restore the loader"):
-            try:
-                state = bytes.fromhex(state_dict["state"])
-            except (KeyError, TypeError, ValueError) as cause:
-                raise ArgumentError("this is no state_dict of a shardline.Loader") from cause
-            check("loader_restore", self._live(), state, c.c_size_t(len(state)))
-        self._pass, self._has_peeked = None, False
+            self._restore(state_dict)
+        self._has_peeked, self._is_restored = False, True
         with self.ranks._meeting() as group:
             if group:  # saving together checks that all have restored the same
                 check("group_save", group, self._live(), c.create_string_buffer(_STATE_BYTES))

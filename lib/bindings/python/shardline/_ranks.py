@@ -4,16 +4,20 @@ import ctypes as c
 import os
 import sys
 import threading
+import traceback
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
-from typing import Any
+from importlib import import_module
+from typing import Any, Literal, NoReturn, get_args
 
-from ._collectives import Collectives, MpiCollectives, TorchCollectives
+from ._collectives import Collectives, JaxCollectives, MpiCollectives, TorchCollectives
 from ._errors import ArgumentError, DeadlineError, Error, error_of, status_of
-from ._library import OK, call, closing, open_handle
-from ._structs import shl_error
+from ._library import OK, call, check, choose, closing, open_handle
+from ._structs import shl_error, shl_group_info, shl_value
+
+Barrier = Literal["auto", "mpi"]
 
 _LAUNCHERS = ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
@@ -22,8 +26,11 @@ _LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "
 class Group:
     """An shl_group. It opens when it is first used, which is collective."""
 
-    def __init__(self, collectives: Collectives, rank: int, world: int) -> None:
-        self._collectives = collectives
+    def __init__(self, collectives: Collectives, rank: int, world: int, barrier: Barrier) -> None:
+        self._collectives, self._barrier = (
+            collectives,
+            choose("barrier", barrier, get_args(Barrier)),
+        )
         self._numbers = c.c_int32(rank), c.c_int32(world)
         self._handle = c.c_void_p()
         self._lock = threading.RLock()  # one thread at a time may use a handle
@@ -40,7 +47,9 @@ class Group:
             try:
                 if not self._handle:
                     table = c.py_object(self._collectives)
-                    self._handle = open_handle("python_group_open", table, *self._numbers, seconds)
+                    self._handle = open_handle(
+                        "python_group_open", table, *self._numbers, seconds, self._barrier
+                    )
                     closing(self._handle, "group_close").atexit = False
                 call("group_set_timeout", self._handle, seconds)
                 yield self._handle
@@ -63,26 +72,62 @@ class Ranks:
         self._group: Group | None = None
 
     @classmethod
-    def _over(cls, collectives: Collectives, rank: int, world: int, timeout: float) -> "Ranks":
+    def _over(
+        cls, collectives: Collectives, rank: int, world: int, timeout: float, barrier: Barrier
+    ) -> "Ranks":
         ranks = cls(rank, world)
         ranks.timeout = timeout
-        ranks._group = Group(collectives, rank, world) if world > 1 else None
+        ranks._group = Group(collectives, rank, world, barrier) if world > 1 else None
         return ranks
 
     @classmethod
-    def of_mpi(cls, comm: Any, timeout: float = 600) -> "Ranks":
+    def of_mpi(cls, comm: Any, timeout: float = 600, barrier: Barrier = "auto") -> "Ranks":
         """Collective over a communicator of mpi4py's, which is duplicated."""
-        return cls._over(MpiCollectives(comm), comm.rank, comm.size, timeout)._opened()
+        return cls._over(MpiCollectives(comm), comm.rank, comm.size, timeout, barrier)._opened()
 
     @classmethod
-    def of_torch(cls, group: Any = None, timeout: float = 600) -> "Ranks":
+    def of_torch(
+        cls, group: Any = None, timeout: float = 600, barrier: Barrier = "auto"
+    ) -> "Ranks":
         """Of a gloo group that nothing else uses; or collectively, of a new one over all ranks."""
         distributed = sys.modules["torch"].distributed
         if group is None:
-            group = distributed.new_group(backend="gloo", timeout=timedelta(seconds=2 * timeout))
-            return cls.of_torch(group, timeout)._opened()
+            beyond_ours = timedelta(seconds=2 * timeout + 30)
+            group = distributed.new_group(backend="gloo", timeout=beyond_ours)
+            return cls.of_torch(group, timeout, barrier)._opened()
         rank, world = distributed.get_rank(group), distributed.get_world_size(group)
-        return cls._over(TorchCollectives(group), rank, world, timeout)
+        return cls._over(TorchCollectives(group, rank), rank, world, timeout, barrier)
+
+    @classmethod
+    def of_jax(cls, timeout: float = 600, barrier: Barrier = "auto") -> "Ranks":
+        """Collective over the processes of jax.distributed."""
+        rank, world = sys.modules["jax"].process_index(), sys.modules["jax"].process_count()
+        return cls._over(JaxCollectives(rank, world), rank, world, timeout, barrier)._opened()
+
+    @property
+    def barrier(self) -> tuple[str, str]:
+        """What ends an epoch: "nccl", or "mpi" for the hosts' meeting alone; and why not NCCL."""
+        with self._meeting() as group:
+            if not group:
+                return "mpi", "these ranks never meet"
+            info = shl_group_info.from_address(call("group_get_info", group, returns=c.c_void_p))
+            return info.barrier.decode(), info.barrier_reason.decode()
+
+    def _exchange(self, mine: bytes, purpose: str) -> bytes:
+        """The bytes of all ranks, in their order."""
+        with self._meeting() as group:
+            if not group:
+                return mine
+            joined = shl_value()
+            check(
+                "group_exchange",
+                group,
+                mine,
+                c.c_size_t(len(mine)),
+                c.byref(joined),
+                purpose.encode(),
+            )
+            return c.string_at(joined.data, joined.size)
 
     def _opened(self) -> "Ranks":
         with self._meeting():
@@ -130,39 +175,87 @@ class Ranks:
 
 
 _of_torch: "weakref.WeakKeyDictionary[Any, Ranks]" = weakref.WeakKeyDictionary()
-_of_mpi: list[Ranks] = []
+_of_others: dict[str, Ranks] = {}
 
 
-def _running_torch() -> Any:
+def _running_mpi() -> Any:
+    mpi = sys.modules.get("mpi4py.MPI")
+    return mpi.COMM_WORLD if mpi and mpi.Is_initialized() and not mpi.Is_finalized() else None
+
+
+def _running() -> tuple[str, int, int] | None:
+    """The library that has started ranks, this one, and their number."""
     distributed = sys.modules.get("torch.distributed")
-    is_running = distributed and distributed.is_available() and distributed.is_initialized()
-    return distributed if is_running else None
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return "torch", distributed.get_rank(), distributed.get_world_size()
+    if (comm := _running_mpi()) and comm.size > 1:
+        return "mpi", comm.rank, comm.size
+    if (jax := sys.modules.get("jax._src.distributed")) and jax.global_state.client:
+        return "jax", sys.modules["jax"].process_index(), sys.modules["jax"].process_count()
+    return None
+
+
+def has_ranks() -> bool:
+    return _running() is not None
 
 
 def count_ranks() -> tuple[int, int]:
     """This rank and the number of all, without a meeting."""
-    if distributed := _running_torch():
-        return distributed.get_rank(), distributed.get_world_size()
-    if (mpi := sys.modules.get("mpi4py.MPI")) and mpi.Is_initialized() and mpi.COMM_WORLD.size > 1:
-        return mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
-    for variable in _LAUNCHERS:
-        if os.environ.get(variable, "1") not in ("", "1") and os.getenv("SHARDLINE_ALONE") != "1":
-            raise ArgumentError(
-                f"{variable} is {os.environ[variable]}, but each process would take all samples; "
-                "first call torch.distributed.init_process_group or import mpi4py.MPI, or pass "
-                "ranks=shardline.Ranks(rank, world)"
-            )
+    if running := _running():
+        return running[1:]
+    if variable := _launcher():
+        raise ArgumentError(
+            f"{variable} is {os.environ[variable]}, but each process would take all samples; "
+            "first call torch.distributed.init_process_group or import mpi4py.MPI, or pass "
+            "ranks=shardline.Ranks(rank, world)"
+        )
     return 0, 1
 
 
+def _launcher() -> str | None:
+    """The variable that tells of several processes."""
+    names = (name for name in _LAUNCHERS if os.environ.get(name, "1") not in ("", "1"))
+    return None if os.getenv("SHARDLINE_ALONE") == "1" else next(names, None)
+
+
 def find_ranks() -> Ranks:
-    """Those of torch.distributed if it is running, or else MPI's. Collective, the first time."""
-    if count_ranks()[1] == 1:
+    """Those of the library that has started some. Collective, the first time."""
+    if count_ranks()[1] == 1 or not (running := _running()):
         return Ranks()
-    if distributed := _running_torch():
-        if distributed.group.WORLD not in _of_torch:
-            _of_torch[distributed.group.WORLD] = Ranks.of_torch()
-        return _of_torch[distributed.group.WORLD]
-    if not _of_mpi:
-        _of_mpi.append(Ranks.of_mpi(sys.modules["mpi4py.MPI"].COMM_WORLD))
-    return _of_mpi[0]
+    if (library := running[0]) == "torch":
+        everyone = sys.modules["torch.distributed"].group.WORLD
+        if everyone not in _of_torch:
+            _of_torch[everyone] = Ranks.of_torch()
+        return _of_torch[everyone]
+    if library not in _of_others:
+        _of_others[library] = Ranks.of_mpi(_running_mpi()) if library == "mpi" else Ranks.of_jax()
+    return _of_others[library]
+
+
+def start_ranks() -> Ranks:
+    """For a command: those that torchrun, mpirun or srun has started, or else this process."""
+    if _launcher() == "WORLD_SIZE":
+        import_module("torch.distributed").init_process_group("gloo")
+    elif _launcher():
+        import_module("mpi4py.MPI")
+    return find_ranks()
+
+
+def abort(reason: BaseException | str) -> NoReturn:
+    """Prints why, and ends the job with status 1. For any rank, alone: the others may be inside
+    your collectives. Without MPI it ends this process, and leaves them to the launcher.
+    """
+    if isinstance(reason, BaseException) and not (
+        isinstance(reason, Error) and not reason.__cause__
+    ):
+        traceback.print_exception(reason)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError, AttributeError):  # it is closed, or there is none
+            stream.flush()
+    _, rank, world = _running() or ("", 0, 1)
+    call(
+        "python_say_last_words", rank, world, (str(reason) or repr(reason)).encode(errors="replace")
+    )
+    if comm := _running_mpi():
+        comm.Abort(1)
+    os._exit(1)

@@ -121,3 +121,15 @@ shl_statistics = _struct(
     """f64 seconds steps storage read decompress decode transform copy waiting barrier
     wait_median wait_p95 wait_p99 wait_longest queue_depth""",
 )
+shl_blank = _struct("shl_blank", "u64 id; size field_count; pointers data; sizes sizes")
+shl_feed_options = _struct(
+    "shl_feed_options",
+    """size struct_size; pointer feed context fields; size field_count; pointer max_sizes;
+    i32 max_width max_height; text name; u64 version samples shuffle_buffer; pointer rewind;
+    i64 shared""",
+)
+shl_group_info = _struct(
+    "shl_group_info",
+    """i32 rank world local_rank local_world cpus; text barrier barrier_reason;
+    i32 stop_lag node nodes job_local_rank""",
+)

@@ -73,9 +73,10 @@ def _apply(hook: "Hook", row: Any) -> None:
         c.memmove(to, data.ctypes.data, data.size)
 
 
-def transform_failure(message: bytes, cause: Exception) -> Exception:
-    """It names the sample, and is caught both as the transform's own exception and as an Error."""
-    text = message.decode(errors="replace").replace("transform returned 1:", "transform raised", 1)
+def failure_like(cause: BaseException, text: str) -> BaseException:
+    """With that message. It is caught both as the cause is, and as an Error."""
+    if not isinstance(cause, Exception):
+        return cause
     own: Any = OutOfMemoryError if isinstance(cause, MemoryError) else type(cause)
     members = {"__str__": lambda _: text, "__reduce__": lambda _: (Error, (text,))}
     failure: Exception = Error(text)

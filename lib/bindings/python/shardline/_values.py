@@ -15,6 +15,27 @@ def is_texts(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(text, str) for text in value)
 
 
+def as_array(name: str, value: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError as cause:
+        raise ArgumentError(
+            f"{name} holds lists of different lengths; pad them, "
+            "or store them joined beside their lengths"
+        ) from cause
+    if array.dtype.name == "bfloat16":  # as JAX and TensorFlow have it
+        return array.astype(np.float32)
+    if array.dtype.kind not in "biufc":
+        while isinstance(value, list | tuple) and value:
+            value = next((item for item in value if not isinstance(item, int | float)), value[0])
+        held = "None in a list" if value is None else type(value).__name__
+        raise ArgumentError(
+            f"field {name} takes numbers, not {held}; "
+            "make it numbers, a text or bytes, or leave it out"
+        )
+    return array
+
+
 def decode_text(name: str, data: bytes) -> str:
     try:
         return data.decode()
@@ -54,7 +75,7 @@ def to_bytes(name: str, field: Field, value: Any, hint: str) -> NDArray[np.uint8
     """`hint` is for a tensor that has another shape."""
     if field.kind not in ("tensor", "ragged", "shaped"):
         return np.frombuffer(_encode_texts(name, field, value), np.uint8)
-    array = np.asarray(value)
+    array = as_array(name, value)
     shape = (0, *field.shape[1:]) if field.kind == "ragged" else field.shape
     if field.kind != "tensor" and array.shape == (0,):  # such as [], which shows no other axes
         array = np.zeros(shape, np.uint8)

@@ -4,8 +4,10 @@ python -m shardline.tokenise corpus/*.jsonl corpus.shards --tokenizer tokenizer.
 """
 
 import argparse
+import bz2
 import gzip
 import json
+import lzma
 import os
 import sys
 import zlib
@@ -17,9 +19,10 @@ from typing import Any
 
 import numpy as np
 
+from ._dataset import StrPath
 from ._errors import ArgumentError, DataError, Error
 from ._fields import Field
-from ._ranks import Ranks, find_ranks
+from ._ranks import Ranks, start_ranks
 from ._writer import Writer
 
 Encoder = Callable[[list[str]], Sequence[Sequence[int]]]
@@ -38,20 +41,23 @@ def _read_text(line: bytes, key: str) -> str:
 
 def _documents(path: str, key: str) -> Iterator[tuple[str, str]]:
     """Each one's name and text."""
-    with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    with openers.get(os.path.splitext(path)[1].lower(), open)(path, "rb") as file:
         name = path
         try:
             for number, line in enumerate(file, 1):
                 name = f"{path}:{number}"
                 if line.strip(b" \t\r\n\xef\xbb\xbf"):
                     yield name, _read_text(line, key)
-        except (ValueError, EOFError, OSError, zlib.error) as cause:
+        except UnicodeDecodeError as cause:
+            raise DataError(f"{name}: this is no UTF-8, plain or as .gz, .bz2 or .xz") from cause
+        except (ValueError, EOFError, OSError, zlib.error, lzma.LZMAError) as cause:
             raise DataError(f"{name}: {cause}") from cause
 
 
 def tokenise(
-    paths: Sequence[str],
-    out: str,
+    paths: StrPath | Sequence[StrPath],
+    out: StrPath,
     encode: Encoder,
     vocabulary: int,
     *,
@@ -68,8 +74,9 @@ def tokenise(
     dtype = "uint16" if vocabulary <= 2**16 else "int32"
     fields = {"tokens": Field(dtype, (0,), "ragged"), "length": Field("int64")}
     fields |= {"text": Field(kind="text")} if keeps_text else {}
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     first, end = (len(paths) * rank // ranks.world for rank in (ranks.rank, ranks.rank + 1))
-    lines = chain.from_iterable(_documents(path, key) for path in paths[first:end])
+    lines = chain.from_iterable(_documents(os.fspath(path), key) for path in paths[first:end])
 
     def encode_some() -> list[tuple[tuple[str, str], Sequence[int]]]:
         some = [*islice(lines, _AT_A_TIME)]
@@ -113,7 +120,7 @@ def _open_tokenizer(name: str, end: str | None, adds_special: bool) -> tuple[Enc
 def main() -> None:
     parser = argparse.ArgumentParser("python -m shardline.tokenise", description=__doc__)
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="with an object on each line; may be .gz")
+    add("files", nargs="+", metavar="FILE", help="with an object on each line; may be compressed")
     add("out", metavar="OUT")
     add("--tokenizer", required=True, help="a tokenizer.json, its folder, or a name on the Hub")
     add("--key", default="text", help="of the text (default: text)")
@@ -123,12 +130,9 @@ def main() -> None:
     add("--compression", type=int, metavar="LEVEL", help="with zstd, 1 to 19")
     add("--shard-size", type=int, metavar="BYTES")
     add("--overwrite", action="store_true")
-    add("--mpi", action="store_true", help="share the files out over mpi4py's ranks")
     o = parser.parse_args()
     try:
-        if o.mpi:
-            import_module("mpi4py.MPI")
-        ranks = find_ranks() if o.mpi else Ranks()
+        ranks = start_ranks()
         tokenizer = _open_tokenizer(o.tokenizer, o.end, not o.no_special)
         writing = {
             "compression": o.compression,
@@ -140,7 +144,10 @@ def main() -> None:
         )
     except (Error, OSError, ImportError) as failure:
         sys.exit(f"shardline: {failure}")
-    print(f"rank {ranks.rank}: " * o.mpi + f"{counts[0]} documents, {counts[1]} tokens in {o.out}")
+    print(
+        f"rank {ranks.rank}: " * (ranks.world > 1)
+        + f"{counts[0]} documents, {counts[1]} tokens in {o.out}"
+    )
 
 
 if __name__ == "__main__":

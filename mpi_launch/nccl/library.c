@@ -1,5 +1,5 @@
 /* Loads NCCL. It is never unloaded: it starts threads of its own. */
-#include "comm/nccl_library.h"
+#include "nccl/library.h"
 
 #include <dlfcn.h>
 

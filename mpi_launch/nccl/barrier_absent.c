@@ -1,7 +1,7 @@
 /* Takes the place of the NCCL barrier in a build without NCCL's header. Opening always fails, so
  * of the rest only closing is ever called. */
 #include "base/error.h"
-#include "comm/gpu_barrier.h"
+#include "nccl/barrier.h"
 
 static shl_status absent(shl_error *error) {
     return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "this build has no NCCL");

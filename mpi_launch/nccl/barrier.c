@@ -1,6 +1,6 @@
 /* The NCCL barrier. NCCL has none for the host, and a failed collective may never finish: so this
  * all-reduces a word, and polls the stream, NCCL's error state and the clock. */
-#include "comm/gpu_barrier.h"
+#include "nccl/barrier.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "comm/nccl_library.h"
 #include "device/cuda_scope.h"
+#include "nccl/library.h"
 
 struct shl_nccl {
     shl_nccl_library library;
@@ -157,6 +157,8 @@ shl_status shl_nccl_connect(shl_nccl *n, shl_value id, int world, int rank, doub
 }
 
 void shl_nccl_abort(shl_nccl *n) {
+    if (!n)
+        return;
     shl_cuda_scope scope;
     cudaError_t result = shl_cuda_enter(&scope, n->device);
     abort_own(n);

@@ -1,11 +1,12 @@
 /* Sets the NCCL barrier up over a group, if all its ranks can use one. */
+#include "nccl/group_barrier.h"
+
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/size.h"
-#include "comm/context.h"
-#include "comm/gpu_barrier.h"
 
 static const char preparing[] = "set up the barrier";
 
@@ -23,14 +24,14 @@ static shl_status check_gpus_differ(shl_group *group, const shl_nccl *nccl, shl_
     return SHL_OK;
 }
 
-/* NCCL fails on sound jobs too, as where it cannot set up NVLS. MPI then serves. */
+/* NCCL fails on sound jobs too, as where it cannot set up NVLS. The hosts' meeting then serves. */
 static shl_status agree_on_nccl(shl_group *group, shl_status status, shl_error *error) {
     return shl_group_agree(group, status == SHL_OK ? SHL_OK : SHL_ERR_UNSUPPORTED, preparing,
                            error);
 }
 
 /* Inside NCCL, ranks would wait for one that has failed until the deadline. So they keep meeting
- * over MPI while they connect. */
+ * in the group while they connect. */
 typedef struct connecting {
     shl_group *group;
     double met;         /* last */
@@ -74,7 +75,7 @@ static shl_status connect_own(shl_group *group, shl_nccl *nccl, double timeout, 
     return c.verdict;
 }
 
-static shl_status set_up(shl_mpi *mpi, shl_group *group, const shl_group_options *options,
+static shl_status set_up(shl_group_barrier *b, shl_group *group, const shl_group_options *options,
                          const shl_loader_info *loader, shl_error *error) {
     void *borrowed = options->nccl_comm;
     shl_status status;
@@ -83,34 +84,35 @@ static shl_status set_up(shl_mpi *mpi, shl_group *group, const shl_group_options
     else if (loader->device != SHL_DEVICE_CUDA)
         status = SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "no GPU is in use");
     else
-        status = shl_nccl_open(loader->device_index, borrowed, mpi->world, &mpi->nccl, error);
+        status = shl_nccl_open(loader->device_index, borrowed, shl_group_get_info(group)->world,
+                               &b->nccl, error);
     SHL_TRY(shl_group_agree(group, status, preparing, error));
     const shl_setting lends = {"whether they lend an NCCL communicator", borrowed != NULL};
     SHL_TRY(shl_group_compare(group, &lends, 1, preparing, error));
-    status = borrowed ? SHL_OK : connect_own(group, mpi->nccl, options->timeout, error);
+    status = borrowed ? SHL_OK : connect_own(group, b->nccl, options->timeout, error);
     if (status == SHL_ERR_UNSUPPORTED)
-        mpi->nccl_failure = *error;
+        b->failure = *error;
     return status;
 }
 
-shl_status shl_mpi_barrier_open(void *context, shl_group *group, const shl_group_options *options,
-                                const shl_loader_info *loader, shl_error *error) {
-    shl_mpi *mpi = context;
-    if (mpi->nccl_failure.status != SHL_OK)
-        return shl_error_copy(error, &mpi->nccl_failure);
-    shl_status status = set_up(mpi, group, options, loader, error);
+shl_status shl_group_barrier_open(void *context, shl_group *group, const shl_group_options *options,
+                                  const shl_loader_info *loader, shl_error *error) {
+    shl_group_barrier *b = context;
+    if (b->failure.status != SHL_OK)
+        return shl_error_copy(error, &b->failure);
+    shl_status status = set_up(b, group, options, loader, error);
     /* After these two failures, freeing device memory could wait for a kernel that never ends. */
     if (status != SHL_OK && status != SHL_ERR_TIMEOUT && status != SHL_ERR_COMM) {
-        shl_nccl_close(mpi->nccl, options->timeout);
-        mpi->nccl = NULL;
+        shl_nccl_close(b->nccl, options->timeout);
+        b->nccl = NULL;
     }
     return status;
 }
 
-shl_status shl_mpi_barrier_check(void *context, void *stream, double timeout, shl_error *error) {
-    return shl_nccl_check_stream(((shl_mpi *)context)->nccl, stream, error);
+shl_status shl_group_barrier_check(void *context, void *stream, double timeout, shl_error *error) {
+    return shl_nccl_check_stream(((shl_group_barrier *)context)->nccl, stream, error);
 }
 
-shl_status shl_mpi_barrier_wait(void *context, void *stream, double timeout, shl_error *error) {
-    return shl_nccl_barrier(((shl_mpi *)context)->nccl, stream, timeout, error);
+shl_status shl_group_barrier_wait(void *context, void *stream, double timeout, shl_error *error) {
+    return shl_nccl_barrier(((shl_group_barrier *)context)->nccl, stream, timeout, error);
 }
