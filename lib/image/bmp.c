@@ -40,7 +40,8 @@ static uint8_t *row_at(const reading *r, size_t stored) {
 
 static const uint8_t *colour_at(const reading *r, const uint8_t *indices, size_t i) {
     size_t bit = i * r->bits;
-    return r->palette[indices[bit / 8] >> (8 - r->bits - bit % 8) & ((1U << r->bits) - 1)];
+    return r
+        ->palette[(unsigned)indices[bit / 8] >> (8 - r->bits - bit % 8) & ((1U << r->bits) - 1)];
 }
 
 static void read_row(const reading *r, const uint8_t *from, uint8_t *to) {

@@ -117,6 +117,23 @@ assert all_of(ids_of(copies)) == [*range(52)]
 with pytest.raises(sl.Error, match="nowhere"):
     sl.Dataset("*.h5", fields={"x": "nowhere"}, ranks=ranks)
 
+assert ranks.barrier == ("mpi", "no GPU is in use")
+
+# Iterables: one that all ranks share, and one of each rank's own.
+shared = sl.Loader(lambda epoch: range(40), 3, drop_last=False)
+own = sl.Loader(
+    sl.Dataset.of(lambda epoch: range(100 * rank, 105 * rank + 1), per_rank=True), 2, False
+)
+for _ in range(2):
+    assert all_of(ids_of(shared)) == [*range(40)]
+    batches = [*own]
+    assert [batch.global_count for batch in batches] == [5, 4, 4, 2, 2, 1]
+    assert [x for b in batches for x in b[0][: b.count].tolist()] == [
+        *range(100 * rank, 105 * rank + 1)
+    ]
+with pytest.raises(sl.MismatchError, match="per_rank=True"):
+    sl.Loader(lambda epoch: range(rank, 40, 3), 3)
+
 # Rank 0 stays away from here on. The timer's thread needs the GIL to send its signal.
 if sys.argv[1] == "torch":
     interrupted, failing = sl.Ranks.of_torch(), sl.Ranks.of_torch()
@@ -135,7 +152,7 @@ if rank > 0:
 
 ranks.timeout = 0.5
 if rank > 0:
-    with pytest.raises(TimeoutError, match="end the epoch"):
+    with pytest.raises(TimeoutError, match=r"end the epoch; missing: rank 0 on [^,]*; one has"):
         list(resumed)
 with open(f"passed-{rank}", "w"):
     pass

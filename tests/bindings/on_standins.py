@@ -1,11 +1,13 @@
 """The CUDA stand-in, with a pretended CuPy: on_standins.py LIBRARY SHARDS CASE"""
 
 import ctypes as c
+import os
 import sys
 import threading
 import time
 import weakref
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +15,9 @@ import shardline as sl
 
 cuda = c.CDLL(sys.argv[1])
 NOT_READY = 600
+if "barrier" in sys.argv[3]:
+    c.CDLL(sys.argv[1].replace("libcuda.so.1", "libnccl.so.2"))  # as PyTorch has loaded its own
+    import mpi4py.MPI
 c.pythonapi.PyCapsule_GetPointer.argtypes = c.py_object, c.c_char_p
 c.pythonapi.PyCapsule_GetPointer.restype = c.c_void_p
 
@@ -51,13 +56,14 @@ def waits(stream):
     return cuda.cudaEventQuery(event) == NOT_READY
 
 
-cuda.cudaSetDevice(1)
+GPU = int(os.getenv("OMPI_COMM_WORLD_RANK", "1"))
+cuda.cudaSetDevice(GPU)
 main, side = make_stream(), make_stream()
 sys.modules["cupy"] = SimpleNamespace(
     bool_=bool,
     from_dlpack=lambda array: array,
     cuda=SimpleNamespace(
-        runtime=SimpleNamespace(getDevice=lambda: 1),
+        runtime=SimpleNamespace(getDevice=lambda: GPU),
         Device=lambda index: nullcontext(),
         get_current_stream=lambda: SimpleNamespace(ptr=main.value),
     ),
@@ -134,6 +140,33 @@ def capture():
         cuda.cudaStreamBeginCapture(main, 0)
         del batch
         cuda.cudaStreamEndCapture(main, c.byref(c.c_void_p()))
+
+
+def barrier():
+    """Only rank 0's stream is held up, and neither rank gets past the epoch's end before it."""
+    assert loader.ranks.barrier == ("nccl", "")
+    for _ in range(len(loader)):
+        next(batches)
+    released = c.c_bool()
+    if GPU == 0:
+        cuda.standin_stall(main, c.byref(released))
+        threading.Timer(
+            0.5, lambda: (Path("released").touch(), setattr(released, "value", True))
+        ).start()
+    assert not list(batches)
+    assert Path("released").exists()
+    without = sl.Ranks.of_mpi(mpi4py.MPI.COMM_WORLD, barrier="mpi")
+    assert len(list(sl.Loader(sys.argv[2], 13, False, tensors="cupy", ranks=without))) == 2
+    assert without.barrier == ("mpi", "as asked")
+
+
+def stalled_barrier():
+    loader.ranks.timeout = 2
+    try:
+        for _ in batches:
+            pass
+    except sl.DeadlineError as failure:
+        sl.abort(failure)
 
 
 globals()[sys.argv[3]]()

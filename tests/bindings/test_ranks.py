@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import pytest
 import shardline as sl
-from commands import MPIEXEC, ROOT, execute
+from commands import BUILD, MPIEXEC, ROOT, execute
 
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
 needs_mpi4py = pytest.mark.skipif(
@@ -63,6 +63,64 @@ for batch in shardline.Loader(sys.argv[1], 2, image="eval", transform=transform,
     )
     command = [MPIEXEC, "-np", 2, sys.executable, "-m", "mpi4py", "train.py", shards]
     assert "AssertionError: only here" in execute(command, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("launcher", "start", "meet"),
+    [
+        pytest.param(
+            [MPIEXEC, "-np", 2, sys.executable],
+            "from mpi4py import MPI",
+            "MPI.COMM_WORLD.barrier()",
+            marks=needs_mpi4py,
+        ),
+        pytest.param(
+            torchrun(2),
+            "import torch.distributed as d; d.init_process_group('gloo')",
+            "d.barrier()",
+            marks=needs_torch,
+        ),
+    ],
+    ids=["mpi4py", "torch"],
+)
+def test_one_rank_aborts_while_another_is_in_a_collective(shards, launcher, start, meet):
+    Path("train.py").write_text(
+        f"""
+import shardline, sys
+{start}
+loader = shardline.Loader(sys.argv[1], 2)
+try:
+    loader.set_epoch(-loader.ranks.rank)
+    {meet}
+except shardline.Error as failure:
+    print("last words", end="")
+    shardline.abort(failure)
+"""
+    )
+    result = execute([*launcher, "train.py", shards], status=1)
+    assert "shardline: rank 1 of 2: there is no epoch -1" in result.stderr
+    assert "last words" in result.stdout
+
+
+@needs_mpi4py
+@pytest.mark.parametrize("case", ["barrier", "stalled_barrier"])
+def test_the_nccl_barrier_on_the_stand_ins(shards, case):
+    if not (BUILD / "tests/standin/libnccl.so.2").exists():
+        pytest.skip("this build has no NCCL")
+    job = [
+        Path(__file__).with_name("on_standins.py"),
+        BUILD / "tests/standin/libcuda.so.1",
+        shards,
+        case,
+    ]
+    env = {"PYTHONPATH": str(BUILD / "tests/gpu/simulated/python")}
+    env |= {"STANDIN_NCCL_STALL": "1"} if case == "stalled_barrier" else {}
+    result = execute(
+        [MPIEXEC, "-np", 2, sys.executable, "-m", "mpi4py", *job],
+        env=env,
+        status=int(case != "barrier"),
+    )
+    assert case == "barrier" or "waited 2 s for NCCL to end the epoch" in result.stderr
 
 
 @needs_torch

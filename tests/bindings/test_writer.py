@@ -1,12 +1,15 @@
 """Writing from Python, and reading single samples."""
 
+import io
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import shardline as sl
 from commands import shardline
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 
 def test_what_is_written_comes_back(shards):
@@ -78,3 +81,64 @@ def test_an_exception_leaves_the_old_dataset():
     with pytest.raises(ZeroDivisionError):
         write(0.0, overwrite=True)
     assert (sl.Dataset("d")[1]["x"], sorted(os.listdir("d"))) == (0.5, files)
+
+
+def written(samples, **options):
+    with sl.Writer("d", overwrite=True, **options) as writer:
+        for sample in samples:
+            writer.append(sample)
+    return [
+        {k: v.tolist() if hasattr(v, "tolist") else v for k, v in s.items()}
+        for s in sl.Dataset("d")
+    ]
+
+
+def test_dicts_and_lists_of_dicts_become_fields():
+    samples = [
+        {"a": {"b": {"c": 1}}, "objects": []},
+        {"a": None, "objects": [{"box": [1, 2], "name": "x"}, {"box": [3, 4], "name": "y"}]},
+        {"a": {"b": {"c": 3}}, "objects": []},
+    ]
+    first, second, third = written(samples)
+    assert first == {"a.b.c": 1, "objects.box": [], "objects.name": [], "a.b.c.present": True}
+    assert [*second.values()] == [0, [[1, 2], [3, 4]], ["x", "y"], False]
+    assert third["a.b.c"] == 3
+
+
+def test_pictures_keep_their_file_until_they_are_changed():
+    Image.linear_gradient("L").save("a.jpg")
+    changed = Image.open("a.jpg")
+    changed.putpixel((0, 0), 99)
+    struct = {"bytes": None, "path": "a.jpg"}
+    files = [
+        s["p"]
+        for s in written([{"p": p} for p in (Image.open("a.jpg"), struct, changed)], tiles=False)
+    ]
+    assert files[:2] == [Path("a.jpg").read_bytes()] * 2
+    assert Image.open(io.BytesIO(files[2])).tobytes() == changed.tobytes()
+    assert sl.Dataset("d").fields["p"].kind == "image"
+
+
+def test_missing_values_are_never_taken_for_data():
+    whole = {"f": 0.5, "label": 1, "s": "a", "n": 1}
+    with pytest.warns(UserWarning, match="is missing in a sample") as warned:
+        last = written([whole, dict.fromkeys(whole), dict.fromkeys(whole)], optional="n")[-1]
+    assert str(last) == "{'f': nan, 'label': -100, 's': b'', 'n': 0, 'n.present': False}"
+    assert len(warned) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        (1, None, "x is missing in a sample; name it in `optional`"),
+        (Image.new("L", (1, 1)), None, "name it in `optional`"),
+        ([1, 2], [1, None], "not None in a list"),
+        ([[1], [2, 3]], None, "x holds lists of different lengths"),
+        (Image.new("F", (1, 1)), None, "x is a picture of mode F"),
+        ({"bytes": None, "path": "gone.png"}, None, "x holds only a path"),
+        ({1, 2}, None, "field x takes numbers, not set"),
+    ],
+)
+def test_what_cannot_be_stored_names_its_field_and_a_remedy(first, second, words):
+    with pytest.raises(sl.ArgumentError, match=words):
+        written([{"x": first}, {"x": second}])

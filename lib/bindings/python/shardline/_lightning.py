@@ -107,18 +107,19 @@ def _resume(trainer: Any, loader: "Loader", epoch: int) -> None:
 
 def _start_training_epoch(trainer: Any, loader: "Loader", epoch: int) -> None:
     fit = trainer.fit_loop
-    if fit.restarting and loader._is_stream and loader._start["steps"]:
+    if fit.restarting and loader._is_stream and loader._pass and loader._start["steps"]:
         loader._restore(loader._start)  # Lightning has taken a batch since it restored that
         loader._is_restored = True
     fit._load_combined_loader_states()  # left out if `estimated_stepping_batches` came first
     if fit.restarting and loader._is_restored:
         _resume(trainer, loader, epoch)
     epoch -= _helper_of(trainer).lag
-    loader._is_taken_early = loader._is_stream and hasattr(fit._data_fetcher, "batches")
+    fetcher = fit._data_fetcher
+    loader._is_taken_early = fetcher.length is None and hasattr(fetcher, "batches")
     if not (loader._pass and loader.epoch == epoch and loader._is_stream):
         loader.set_epoch(epoch)
         if loader._is_stream and fit.is_resuming:
-            iter(fit._data_fetcher)
+            iter(fetcher)
 
 
 class Sampler:

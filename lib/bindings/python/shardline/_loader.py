@@ -162,7 +162,7 @@ class Loader:
             self._most_lent = 0
         self._layout: Layout | None = None
         self._pass: object = None  # the iteration that is under way,
-        self._start = self._blank = self._save()  # and where it began
+        self._start = self._save()  # and where it began
         self._earlier = self._start  # of a stream: the state before the last batch,
         self._is_taken_early = False  # which Lightning has not trained on yet
         self._has_peeked = self._is_restored = False
@@ -302,18 +302,6 @@ class Loader:
             raise ArgumentError("the loader was moved, or iterated anew, during this iteration")
         self._check_epoch()
 
-    def _peek(self) -> Batch:
-        """The very first batch. The loader stays where it was."""
-        self._leave_pass()
-        state, is_restored = self._save(), self._is_restored
-        self._restore(self._blank)
-        batch = next(iter(self), None)
-        self._restore(state)
-        self._is_restored = is_restored
-        if batch is None:
-            raise ArgumentError("the dataset has too few samples for one batch")
-        return batch
-
     def _take_from_stream(self, *arguments: Any) -> Any:
         """Ranks with streams of their own meet at each step."""
         self._earlier = self._save()
@@ -358,7 +346,7 @@ class Loader:
         """Where trainers look for `set_epoch`."""
         return _lightning.Sampler(self)
 
-    batch_sampler = sampler
+    batch_sampler, prefetch_factor = sampler, None  # as Accelerate reads them
 
     def __bool__(self) -> bool:
         return True

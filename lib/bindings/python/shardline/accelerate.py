@@ -36,7 +36,7 @@ class Rows:
 class PreparedLoader:
     """It has its Loader's methods, and what Accelerate looks for in a DataLoader of its own."""
 
-    remainder = -1
+    remainder, prefetch_factor = -1, None
 
     def __init__(self, accelerator: Any, loader: Loader) -> None:
         self.accelerator, self.loader = accelerator, loader

@@ -1,6 +1,7 @@
 """A Loader as a tf.data.Dataset."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import tensorflow as tf
@@ -57,16 +58,21 @@ def as_dataset(loader: Loader) -> Any:
     """
     if loader._framework.name != "tensorflow":
         raise ArgumentError("open the loader with tensors='tensorflow'")
-    first = loader._peek()
-    specs = {
-        name: _spec(loader, first, name, value) for name, value in _element(loader, first).items()
-    }
+    is_whole = not (loader._is_stream or loader._is_planned or loader._progress().position)
+    # The first batch shows the shapes. What is left of a restored epoch may have none.
+    first = next(rest := iter(loader), None) or next(rest := iter(loader), None)
+    if first is None:
+        raise ArgumentError("the dataset has too few samples for one batch")
+    element = _element(loader, first)
+    specs = {name: _spec(loader, first, name, value) for name, value in element.items()}
+    begun = {loader._pass: chain([first], rest)}  # unless the loader is moved meanwhile
 
     def elements() -> Iterator[dict[str, Any]]:
-        return (_element(loader, batch) for batch in loader)
+        batches = begun.pop(loader._pass, loader)
+        begun.clear()
+        return (_element(loader, batch) for batch in batches)
 
     dataset = tf.data.Dataset.from_generator(elements, output_signature=specs)
-    is_whole = not (loader._is_stream or loader._is_planned or loader._progress().position)
-    return (
-        dataset.apply(tf.data.experimental.assert_cardinality(len(loader))) if is_whole else dataset
-    )
+    if is_whole:
+        return dataset.apply(tf.data.experimental.assert_cardinality(len(loader)))
+    return dataset

@@ -58,6 +58,11 @@ def _as_list(items: Any) -> Any:
 
 
 def _rows(array: Any) -> list[Any]:
+    if hasattr(array, "to_numpy_ndarray"):  # tensors, whose storage lacks their axes
+        tensors = iter(
+            array.drop_null().to_numpy_ndarray() if array.null_count < len(array) else ()
+        )
+        return [next(tensors) if is_there else None for is_there in array.is_valid().to_pylist()]
     array = _plain(array)
     if _is_list(array):
         return [_as_list(row.values) if row.is_valid else None for row in array]

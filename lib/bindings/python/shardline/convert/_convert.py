@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .._dataset import StrPath
-from .._errors import ArgumentError, DataError
+from .._errors import ArgumentError, DataError, UnsupportedError
 from .._fields import Field
 from .._library import listed
 from .._ranks import Ranks
@@ -110,7 +110,7 @@ def _fit(flat: dict[str, Any], fields: Mapping[str, Field]) -> dict[str, Any]:
 def _write(writer: Writer, name: str, flat: dict[str, Any], skips: bool) -> None:
     try:
         writer.append(flat, name)
-    except DataError as failure:
+    except (DataError, UnsupportedError) as failure:
         if not skips:
             raise DataError(f"{failure}; --on-bad skip leaves such samples out") from failure
         print(f"shardline: skipped {failure}", file=sys.stderr)

@@ -67,7 +67,7 @@ def _check_one_split(folder: Path, files: list[Path]) -> None:
     if len(splits) > 1:
         raise ArgumentError(
             f"{folder} holds the splits {' and '.join(sorted(splits))}; "
- "name the files or the folder of one"
+            "name the files or the folder of one"
         )
 
 

@@ -1,6 +1,7 @@
 """TFRecords of Examples or SequenceExamples, through TensorFlow, which checks their checksums."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,9 @@ import numpy as np
 
 from .._errors import DataError
 from ._source import Part, Request, Source, need, numbered
+
+_EITHER_HEADER = 32 + zlib.MAX_WBITS
+_FRAMING = 16  # bytes round a record
 
 
 def _tensorflow() -> Any:
@@ -22,14 +26,28 @@ def _records(path: Path, compression: str) -> Any:
 
 
 def _compression_of(path: Path) -> str:
-    """That with which the first record has its checksums. Names do not tell, and nor do marks."""
-    for compression in ("", "GZIP", "ZLIB"):
+    """That with which the first record has its checksums. A mark may be a record's length too."""
+    with path.open("rb") as file:
+        likeliest = {b"\x1f": "GZIP", b"\x78": "ZLIB"}.get(file.read(1), "")
+    for compression in dict.fromkeys((likeliest, "")):
         try:
             next(_records(path, compression), None)
         except _tensorflow().errors.DataLossError:
             continue
         return compression
     raise DataError(f"{path}: this is no TFRecord, or its first record is damaged")
+
+
+def _whole_size(path: Path, compression: str) -> int:
+    """Inflated; or -1 if that is cut short. TensorFlow takes such an end for the last record's."""
+    if not compression:
+        return path.stat().st_size
+    size, inflater = 0, zlib.decompressobj(_EITHER_HEADER)
+    with path.open("rb") as file:
+        while data := inflater.unused_data or file.read(1 << 14):
+            inflater = zlib.decompressobj(_EITHER_HEADER) if inflater.eof else inflater
+            size += len(inflater.decompress(data))
+    return size if inflater.eof else -1
 
 
 def _value(feature: Any) -> Any:
@@ -52,7 +70,9 @@ def _steps(features: Any) -> Any:
 
 def _samples(request: Request, path: Path) -> Iterator[dict[str, Any]]:
     kind = _tensorflow().train.SequenceExample  # an Example is one with only its context
-    for record in _records(path, _compression_of(path)):
+    compression, size = _compression_of(path), 0
+    for record in _records(path, compression):
+        size += len(record) + _FRAMING
         example = kind.FromString(record)
         features, lists = example.context.feature, example.feature_lists.feature_list
         if record and not features and not lists:
@@ -63,6 +83,8 @@ def _samples(request: Request, path: Path) -> Iterator[dict[str, Any]]:
         yield sample | {
             name: _steps(lists[name].feature) for name in sorted(lists) if request.wants(name)
         }
+    if size != _whole_size(path, compression):
+        raise DataError(f"{path} is cut short")
 
 
 def _read(request: Request, path: Path) -> Any:
