@@ -11,13 +11,17 @@ import tensorflow as tf
 
 
 def open_dataset(path: str, recipe: str) -> tf.data.Dataset:
-    """Rows of padding get the weight 0, and a label that Keras takes."""
-    image = shardline.ImageOptions(recipe, 8, layout="hwc")
+    """Keras knows nothing of padding, so the last batch of an evaluation is left short."""
+    image, is_training = shardline.ImageOptions(recipe, 8, layout="hwc"), recipe == "train"
     loader = shardline.Loader(
-        path, 96, recipe == "train", image=image, ignore_label=0, tensors="tensorflow"
+        path,
+        96,
+        is_training,
+        tail="drop" if is_training else "short",
+        image=image,
+        tensors="tensorflow",
     )
-    batches = shardline.tensorflow.as_dataset(loader)
-    return batches.map(lambda b: (b["image"], b["label"], tf.cast(b["valid"], tf.float32)))
+    return shardline.tensorflow.as_dataset(loader).map(lambda b: (b["image"], b["label"]))
 
 
 def main() -> None:
@@ -33,11 +37,10 @@ def main() -> None:
     model = tf.keras.Sequential(
         [layers.Flatten(), layers.Dense(classes, "softmax", kernel_initializer="zeros")]
     )
-    loss = "sparse_categorical_crossentropy"
-    model.compile(tf.keras.optimizers.SGD(0.01), loss, weighted_metrics=[loss])
+    model.compile(tf.keras.optimizers.SGD(0.01), "sparse_categorical_crossentropy")
     model.fit(train, epochs=3, verbose=0)
-    samples = sum(float(tf.reduce_sum(weights)) for _, _, weights in validation)
-    print(f"validation: {samples:.0f} samples, loss {model.evaluate(validation, verbose=0)[1]:.6f}")
+    samples, loss = len(model.predict(validation, verbose=0)), model.evaluate(validation, verbose=0)
+    print(f"validation: {samples} samples, loss {loss:.6f}")
 
 
 if __name__ == "__main__":

@@ -219,3 +219,49 @@ def test_a_source_that_holds_its_loader_is_collected_and_an_endless_one_lets_pyt
         "import itertools, shardline; next(iter(loader := shardline.Loader(itertools.count(), 4)))"
     )
     execute([sys.executable, "-c", script])
+
+
+def test_two_loaders_are_not_inside_one_object_at_once():
+    class View:
+        def __len__(self):
+            return 160
+
+        def __getitem__(self, i):
+            return source[i]
+
+    source = Source()
+    list(zip(load(View(), 8, workers=2), load(View(), 8, workers=2), strict=True))
+    assert source.most == 1
+
+
+def test_arrays_side_by_side_give_their_rows():
+    x, y = np.ones((3, 2)), np.arange(6).reshape(3, 2)
+    for source in ((x, y), {"0": x, "1": y.tolist()}):
+        (batch,) = load(source, 3, False)
+        assert_array_equal(batch["1"], y)
+    with pytest.raises(sl.ArgumentError, match="different lengths"):
+        load((x, y[1:]), 1)
+    with pytest.raises(sl.ArgumentError, match="take one of"):
+        load({"train": Source(), "test": Source()}, 1)
+
+
+def test_labels_of_any_length_end_in_the_one_to_ignore():
+    (batch,) = load([{"labels": [1], "never": None}, {"labels": [2, 3], "never": None}], 2, False)
+    assert batch["labels"].tolist() == [[1, -100], [2, 3]]
+
+
+def test_an_iterator_is_not_copied_without_the_samples_that_were_looked_at():
+    with pytest.raises(TypeError, match="an iterator cannot be copied"):
+        copy.deepcopy(load(iter(SAMPLES), 2))
+
+
+def test_an_iterable_that_waits_for_ever_lets_python_exit():
+    script = """
+import queue, shardline
+samples = queue.Queue()
+for i in range(20):
+    samples.put(i)
+loader = shardline.Loader(iter(samples.get, None), 19, False)
+print(next(iter(loader)).count)
+"""
+    assert execute([sys.executable, "-c", script]).stdout == "19\n"

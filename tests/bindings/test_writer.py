@@ -48,7 +48,7 @@ def test_what_is_written_comes_back(shards):
         ({"x": [1, 2, 3]}, "name it in `ragged`"),
         ({"x": [1, 300]}, "cannot hold"),
         ({"x": [1, 0.5]}, "cannot hold"),
-        ({"x": ["a", "b"]}, "takes numbers, not str"),
+        ({"x": ["a", "b"]}, "list of str, but takes numbers"),
         ({"y": [1, 2]}, "has the fields"),
     ],
 )
@@ -132,13 +132,19 @@ def test_missing_values_are_never_taken_for_data():
     [
         (1, None, "x is missing in a sample; name it in `optional`"),
         (Image.new("L", (1, 1)), None, "name it in `optional`"),
-        ([1, 2], [1, None], "not None in a list"),
+        ([1, 2], [1, None], "x is a list of None and int"),
         ([[1], [2, 3]], None, "x holds lists of different lengths"),
         (Image.new("F", (1, 1)), None, "x is a picture of mode F"),
         ({"bytes": None, "path": "gone.png"}, None, "x holds only a path"),
+        (np.ma.array([1, 2], mask=[0, 1]), None, "x is a masked array"),
         ({1, 2}, None, "field x takes numbers, not set"),
     ],
 )
 def test_what_cannot_be_stored_names_its_field_and_a_remedy(first, second, words):
     with pytest.raises(sl.ArgumentError, match=words):
         written([{"x": first}, {"x": second}])
+
+
+def test_large_numbers_and_masks_are_kept():
+    (sample,) = written([{"n": [2**63 + 1, 1], "m": np.ma.array([1.0, 2], mask=[0, 1])}])
+    assert (sample["n"], str(sample["m"])) == ([2**63 + 1, 1], "[1.0, nan]")

@@ -62,11 +62,14 @@ assert names == [f"n{i}" for i in range(50)]
 assert len(accelerator.gather_for_metrics(torch.ones(5))) == 5 * accelerator.num_processes
 
 # Gradients are applied at an epoch's end too.
-loader, synced = prepare(Numbers(), global_batch_size=12), []
-for _ in loader:
-    with accelerator.accumulate():
-        synced.append(accelerator.sync_gradients)
-assert synced == [False, False, True, True]
+for source in (Numbers(), (Numbers()[i] for i in range(50))):
+    synced = []
+    for _ in prepare(source, global_batch_size=12):
+        with accelerator.accumulate():
+            synced.append(accelerator.sync_gradients)
+    assert synced == [False, False, True, True]
+with pytest.warns(UserWarning, match="would count this loader's padding"):
+    list(accelerator.prepare(sl.Loader(Numbers(), 8, False, ranks=sl.Ranks())))
 
 loader = prepare(Numbers(), global_batch_size=6)
 epochs = [gathered(loader) for _ in range(2)]
@@ -164,4 +167,22 @@ def stream(epoch):
 assert train(stream, max_steps=8, **saving) == sorted([*range(48)] * 2)
 assert train(stream, "out/checkpoint-4", max_steps=8) == [*range(48)]
 assert len(train(stream, "out/checkpoint-5", max_steps=8)) == 36
+
+
+class OwnLoss(Trainer):
+    def compute_loss(self, model, inputs, **options):
+        return model(**inputs)["loss"]
+
+
+model, arguments = Regression(), trainer_of(Regression(), None, learning_rate=0.1).args
+model.layer.bias.data[:] = 5
+fives = sl.Loader([{"x": np.float32([0, 0]), "label": np.float32(5)}], 2, False)
+OwnLoss(model, arguments, train_dataset=fives).train()
+assert model.layer.bias.item() == 5
+
+if accelerator.is_main_process:
+    with sl.Writer("ragged", ragged=["labels"], ranks=sl.Ranks()) as writer:
+        writer.append({"labels": [1]})
+    with pytest.raises(sl.ArgumentError, match="would count the padding of labels"):
+        Trainer._prepared(None, sl.Loader("ragged", 1, ranks=sl.Ranks()))
 print("passed")

@@ -199,6 +199,23 @@ def test_what_would_be_wrong_is_refused():
     assert "is there already" in convert("bad.parquet", "d", status=1).stderr
 
 
+def test_partitions_caches_and_units():
+    table = pa.table({"x": range(4), "label": [1, 1, 10, None], "code": ["007", "7", "a b", "7"]})
+    pyarrow.parquet.write_to_dataset(table, "hive", partition_cols=["label", "code"])
+    convert("hive", "d")
+    found = sorted((s["x"], s["label"], s["code"]) for s in samples("d"))
+    assert found == [(0, 1, "007"), (1, 1, "7"), (2, 10, "a b"), (3, -100, "7")]
+    Path("hub").mkdir()
+    for name in ("set-train", "cache-1f"):
+        pyarrow.feather.write_feather(table, f"hub/{name}.arrow")
+    assert "4 samples" in convert("hub", "e").stdout
+    for unit in ("ms", "us"):
+        pyarrow.parquet.write_table(
+            pa.table({"t": pa.array([1], pa.timestamp(unit))}), f"{unit}.parquet"
+        )
+    assert "has t as timestamp[us], and the first file as timestamp[ms]" in refusal("*.parquet")
+
+
 def example(**values):
     def feature(items):
         kind = {bytes: "bytes", float: "float", int: "int64"}[type(items[0])] if items else "int64"

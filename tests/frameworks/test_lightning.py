@@ -124,7 +124,8 @@ from test_lightning import *
 if __name__ == "__main__":
     trainer = lightning.Trainer(devices=2, strategy={strategy!r}, **QUIET)
     for tail in ("pad", "short")[: 1 + ({strategy!r} == "ddp")]:
-        (found,) = trainer.validate(Model(), sl.Loader(SAMPLES[:19], 8, False, tail=tail))
+        source = iter(SAMPLES[:19]) if {strategy!r} == "ddp_fork" else SAMPLES[:19]
+        (found,) = trainer.validate(Model(), sl.Loader(source, 8, False, tail=tail))
         (whole,) = sl.Loader(SAMPLES[:19], 19, ranks=sl.Ranks())
         assert found["loss"] == pytest.approx(Model().loss(whole).item()), found
         assert found["worst"] < 0
@@ -137,3 +138,37 @@ def test_the_model_is_left_as_it_was_and_dropping_is_warned_of():
     with pytest.warns(UserWarning, match="leaves 4 of 20 samples out"):
         trainer.validate(model, sl.Loader(SAMPLES, 8), verbose=False)
     assert b"shardline" not in pickle.dumps(model)
+
+
+def test_a_shorter_loader_beside_a_longer_never_repeats_an_order():
+    class Pair(Model):
+        def training_step(self, batch):
+            self.seen[self.global_step] = [(each.epoch, each.ids.tolist()) for each in batch]
+            return self.loss(batch[0])
+
+    def run(resume=None, **end):
+        saving = ModelCheckpoint(".", "{step}", save_top_k=-1, every_n_train_steps=1)
+        loaders = [sl.Loader(SAMPLES[:8], 4), sl.Loader(SAMPLES, 4)]
+        lightning.Trainer(callbacks=saving, **QUIET, **end).fit(
+            model := Pair(), loaders, ckpt_path=resume
+        )
+        return model.seen
+
+    whole = run(max_epochs=3)
+    assert len({str(short) for short, _ in whole.values()}) == 15
+    for step in range(1, 15):
+        assert run(f"step={step}.ckpt", max_epochs=3) == rest_of(whole, step)
+
+
+def test_the_learning_rate_finder_leaves_the_order_as_it_was():
+    whole, _ = fit(sl.Loader(SAMPLES, 4), validates=False, max_epochs=2)
+    model, loader, trainer = (
+        Model(),
+        sl.Loader(SAMPLES, 4),
+        lightning.Trainer(max_epochs=2, **QUIET),
+    )
+    model.lr = 0.1
+    lightning.pytorch.tuner.Tuner(trainer).lr_find(model, loader, num_training=7, max_lr=1e-3)
+    model.seen.clear()
+    trainer.fit(model, loader)
+    assert model.seen == whole

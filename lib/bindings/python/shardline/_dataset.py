@@ -5,7 +5,7 @@ import json
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -169,6 +169,8 @@ class Dataset:
         """A copy opens the data anew, by itself."""
         if self._info.slabs > 1 and self._has_ranks_slab:
             raise TypeError("a rank's slab of a dataset cannot be copied")
+        if self._feed and isinstance(self._feed.objects.source, Iterator):
+            raise TypeError("an iterator cannot be copied; give a function of the epoch instead")
         return self._reopen, ()
 
     def _for(self, ranks: Ranks) -> "Dataset":

@@ -67,8 +67,8 @@ def _helper_of(trainer: Any) -> Any:
         if isinstance(callback, _Helper):
             return callback
     package = next(each for each in _packages() if isinstance(trainer, each.Trainer))
-    trainer.callbacks.insert(0, type("Shardline", (_Helper, package.Callback), {})())
-    return trainer.callbacks[0]
+    trainer.callbacks.append(type("Shardline", (_Helper, package.Callback), {})())
+    return trainer.callbacks[-1]
 
 
 def _trains_on(trainer: Any, loader: "Loader") -> bool:
@@ -84,6 +84,14 @@ def epoch_to_count(loader: "Loader") -> int:
     return int(trainer.current_epoch - _helper_of(trainer).lag * _trains_on(trainer, loader))
 
 
+def _passes(fit: Any, loader: "Loader") -> int:
+    """In one of Lightning's epochs, which repeats a loader until a longer one has ended."""
+    is_alone = len(fit._combined_loader.flattened) == 1
+    if is_alone or loader._is_stream or math.isinf(fit.max_batches):
+        return 1
+    return max(math.ceil(int(fit.max_batches) / loader._count(0)), 1)
+
+
 def _resume(trainer: Any, loader: "Loader", epoch: int) -> None:
     """Lightning goes on by its own count of batches. That is of the old global batch, and in a run
     by `max_steps` it is kept for an epoch that Lightning has already numbered as the next.
@@ -93,13 +101,14 @@ def _resume(trainer: Any, loader: "Loader", epoch: int) -> None:
     done, epochs = progress.current.ready, fit.epoch_progress.current
     is_within = epochs.started > epochs.processed
     if progress.is_last_batch or not (done or is_within):
-        helper.lag = epoch + is_within - loader.epoch - bool(loader._progress().position)
+        begun = loader.epoch + bool(loader._progress().position)
+        helper.lag = epoch + is_within - math.ceil(begun / _passes(fit, loader))
         # It resets the count itself after a checkpoint from within the last batch, if that is full.
         is_full = is_within or (fit.epoch_loop.restarted_on_train_batch_end and left is not None)
         progress.is_last_batch = is_full
         done = 0 if not is_full else done if left is None else fit.max_batches
     else:
-        helper.lag = epoch - loader.epoch
+        helper.lag = epoch - loader.epoch // _passes(fit, loader)
         if left is not None and len(fit._combined_loader.flattened) == 1:
             done = len(loader) - left
     progress.current.increment_by(done - progress.current.ready)
@@ -116,8 +125,10 @@ def _start_training_epoch(trainer: Any, loader: "Loader", epoch: int) -> None:
     epoch -= _helper_of(trainer).lag
     fetcher = fit._data_fetcher
     loader._is_taken_early = fetcher.length is None and hasattr(fetcher, "batches")
-    if not (loader._pass and loader.epoch == epoch and loader._is_stream):
-        loader.set_epoch(epoch)
+    passes = _passes(fit, loader)
+    is_there = loader.epoch // passes == epoch
+    if not (is_there and loader._pass and loader._is_stream):
+        loader.set_epoch(loader.epoch if is_there and loader._is_restored else epoch * passes)
         if loader._is_stream and fit.is_resuming:
             iter(fetcher)
 

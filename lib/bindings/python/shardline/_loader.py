@@ -2,13 +2,15 @@
 
 import ctypes as c
 import os
+import sys
 import threading
 import time
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -33,7 +35,7 @@ from ._library import (
     open_handle,
 )
 from ._loader_options import loader_options
-from ._objects import Source
+from ._objects import Calls, Source
 from ._ranks import Ranks, count_ranks, find_ranks, has_ranks
 from ._sampler import SamplingOptions, Shuffle
 from ._structs import shl_loader_info, shl_progress, shl_statistics
@@ -45,15 +47,27 @@ _STATE_BYTES = 256
 _SECONDS_DEAF = 0.1  # to Ctrl-C
 
 
-def _close(handle: c.c_void_p, process: int, thread: int, *callbacks: object) -> None:
+def _close(
+    handle: c.c_void_p, process: int, thread: int, callback: object, feed: Calls | None
+) -> None:
     own, handle.value = c.c_void_p(handle.value), None  # a daemon thread may still be iterating
     if os.getpid() != process:  # a fork has none of its threads
         return
-    if any(callbacks) and threading.get_ident() not in (thread, threading.main_thread().ident):
-        # The garbage collector may be running on a worker, which cannot wait for itself.
-        threading.Thread(target=lambda: (call("loader_close", own), callbacks)).start()
+    # The garbage collector may be running on a worker, which cannot wait for itself.
+    is_foreign = threading.get_ident() not in (thread, threading.main_thread().ident)
+    call("loader_cancel", own)
+    if ((callback or feed) and is_foreign) or (feed and not feed.end()):
+        closer = threading.Thread(
+            target=lambda: (call("loader_close", own), callback, feed), daemon=not is_foreign
+        )
+        with suppress(RuntimeError):  # Python is ending
+            closer.start()
     else:
         call("loader_close", own)
+
+
+def _reopen(given: dict[str, Any]) -> "Loader":
+    return Loader(**given)
 
 
 class Loader:
@@ -62,6 +76,8 @@ class Loader:
     Opening it, ending an epoch and `load_state_dict` are collective over `ranks`: by default those
     of torch.distributed, mpi4py or JAX, whichever is running.
     """
+
+    _is_prepared = False  # for Accelerate
 
     def __init__(
         self,
@@ -146,7 +162,7 @@ class Loader:
         self._process = os.getpid()
         owner = self._process, threading.get_ident()
         self._closer = weakref.finalize(
-            self, _close, self._handle, *owner, callback, feed and feed.callbacks
+            self, _close, self._handle, *owner, callback, feed.calls if feed else None
         )
         address = call("loader_get_info", self._handle, returns=c.c_void_p)
         self._info = shl_loader_info.from_address(address)
@@ -164,7 +180,7 @@ class Loader:
         self._pass: object = None  # the iteration that is under way,
         self._start = self._save()  # and where it began
         self._earlier = self._start  # of a stream: the state before the last batch,
-        self._is_taken_early = False  # which Lightning has not trained on yet
+        self._is_taken_early = False  # which a trainer has taken, but not trained on yet
         self._has_peeked = self._is_restored = False
         self._barrier = 0.0
 
@@ -174,7 +190,7 @@ class Loader:
             return
         self._awaits_ranks, state = False, None
         if os.getpid() != self._process:
-            self._given.dataset = copy(self._given.dataset)
+            self._given.dataset = self.dataset if self.dataset._feed else copy(self._given.dataset)
         elif count_ranks()[1] == 1:
             return
         else:
@@ -192,7 +208,7 @@ class Loader:
             raise TypeError("a loader of several ranks cannot be copied")
         is_peek = self._pass is not None and self._progress().steps <= self._start["steps"] + 1
         state = self._start if is_peek else self._save()
-        return partial(Loader, **vars(self._given)), (), state
+        return _reopen, (vars(self._given),), state
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         if state["epoch"] or state["steps"]:
@@ -218,6 +234,16 @@ class Loader:
             "or drop_last as False",
             stacklevel=3,
         )
+
+    def _warn_of_accelerate(self) -> None:
+        state = sys.modules.get("accelerate.state")
+        is_running = state and state.AcceleratorState._shared_state and not self._is_prepared
+        if is_running and self._info.tail != _DROP and self.ranks.rank == 0:
+            warnings.warn(
+                "Accelerate's gather_for_metrics would count this loader's padding; pass the "
+                "loader through shardline.accelerate.prepare",
+                stacklevel=3,
+            )
 
     def _live(self) -> c.c_void_p:
         if not self._closer.alive:
@@ -270,6 +296,7 @@ class Loader:
         self._join_ranks()
         if self._awaits_ranks:
             count_ranks()  # which refuses processes that would each take all samples
+        self._warn_of_accelerate()
         self._leave_pass()
         self._start, self._is_restored = self._save(), False
         self._pass = own = object()

@@ -36,11 +36,13 @@ def _name_fields(options: Any, given: Any, dataset: Dataset) -> None:
     assign_texts(options, "picture_fields", "picture_field_count", given.pictures)
     assign_texts(options, "mask_fields", "mask_field_count", given.masks)
     if (labels := given.labels) is None:
-        label = dataset.fields.get("label", Field("bool"))
-        is_delivered = given.fields is None or "label" in given.fields
-        is_delivered &= "label" not in listed(given.inputs)
         labels = [*map(os.fsdecode, listed(given.masks))]
-        labels += ["label"] * (is_delivered and label.kind == "tensor" and "int" in label.dtype)
+        usual = {"label": ("tensor",), "labels": ("tensor", "ragged") if dataset._feed else ()}
+        for name, kinds in usual.items():
+            field = dataset.fields.get(name, Field("bool"))
+            is_delivered = given.fields is None or name in given.fields
+            is_delivered &= name not in listed(given.inputs)
+            labels += [name] * (is_delivered and field.kind in kinds and "int" in field.dtype)
     assign_texts(options, "label_fields", "label_field_count", labels)
     if unknown := set(listed(given.texts)) - {*dataset.fields, *(given.extra_fields or ())}:
         raise ArgumentError(f"`texts` names {min(unknown)}, which is no field")

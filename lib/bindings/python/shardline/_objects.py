@@ -2,9 +2,11 @@
 
 import ctypes as c
 import hashlib
+import os
 import re
 import sys
 import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -35,6 +37,10 @@ _Fill = c.CFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(shl_blank), c.POINTER(shl_err
 _Rewind = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_uint64, c.POINTER(shl_error))
 _LOOKED_AT = 16  # samples, to find the fields
 
+# One for all objects, since two may be views of a third, as the halves of a random_split are.
+_one_at_a_time = threading.RLock()
+os.register_at_fork(after_in_child=_one_at_a_time._at_fork_reinit)  # type: ignore[attr-defined]
+
 
 @dataclass(frozen=True)
 class ObjectOptions:
@@ -48,6 +54,36 @@ class ObjectOptions:
     thread_safe: bool
     per_rank: bool
     shuffle_buffer: int | None
+
+
+class _Rows:
+    """Of arrays that stand side by side."""
+
+    def __init__(self, columns: Any) -> None:
+        self._columns = columns
+        lengths = {*map(len, columns.values() if isinstance(columns, Mapping) else columns)}
+        if len(lengths) != 1:
+            raise ArgumentError(f"the arrays have different lengths: {sorted(lengths)}")
+        (self._length,) = lengths
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> Any:
+        if isinstance(self._columns, Mapping):
+            return {str(name): column[index] for name, column in self._columns.items()}
+        return tuple(column[index] for column in self._columns)
+
+
+def _as_rows(source: Any) -> Any:
+    if hasattr(source, "iloc") and hasattr(source, "columns"):  # pandas'
+        return _Rows({name: column.to_numpy() for name, column in source.items()})
+    if isinstance(source, Mapping) and 0 not in source:
+        if not all(isinstance(each, list) or getattr(each, "ndim", 0) for each in source.values()):
+            raise ArgumentError(f"this holds several datasets; take one of {[*source]}")
+        return _Rows(source)
+    is_columns = isinstance(source, tuple) and source and all(getattr(a, "ndim", 0) for a in source)
+    return _Rows(source) if is_columns else source
 
 
 def _is_indexed(source: Any) -> bool:
@@ -74,10 +110,10 @@ class Objects:
     """A source, and the fields that its first samples show."""
 
     def __init__(self, source: Any, options: ObjectOptions) -> None:
-        self.source, self.options = source, options
+        self.source, self.options = (source := _as_rows(source)), options
         self.length = len(source) if _is_indexed(source) else None
         self.lock: AbstractContextManager[Any] = (
-            nullcontext() if options.thread_safe else threading.Lock()
+            nullcontext() if options.thread_safe else _one_at_a_time
         )
         self._names = listed(options.fields) or None
         self._unused: Iterator[Any] | None = None
@@ -96,7 +132,7 @@ class Objects:
         elif not first:
             raise ArgumentError("the dataset has no samples to find its fields by")
         else:
-            self.fields = survey.fields(options.ragged)
+            self.fields = survey.fields(options.ragged, takes_blanks=True)
         missing = [name for name in survey.missing() if name in self.fields]
         self.optional = [*dict.fromkeys([*listed(options.optional), *missing])]
         largest = {name: form.largest for name, form in survey.seen.items()}
@@ -114,7 +150,8 @@ class Objects:
             places = sorted(
                 {self.length * i // _LOOKED_AT for i in range(_LOOKED_AT * bool(self.length))}
             )
-            return [self.flatten(self.source[i]) for i in places]
+            with self.lock:
+                return [self.flatten(self.source[i]) for i in places]
         rest = self._iterate(0)
         first = [deepcopy(self.flatten(sample)) for sample in islice(rest, _LOOKED_AT)]
         self._unused = chain(first, rest)
@@ -150,8 +187,7 @@ class Objects:
         return iter(self.source)
 
     def start(self, epoch: int) -> Iterator[Any]:
-        with self.lock:
-            unused, self._unused = self._unused, None
+        unused, self._unused = self._unused, None
         runs_once = isinstance(self.source, Iterator)
         if unused and (epoch == 0 or runs_once):
             return unused
@@ -162,18 +198,36 @@ class Objects:
         return self._iterate(epoch)
 
 
+class Calls:
+    """What of a feed must last until its loader is closed. It refers to the source only weakly."""
+
+    def __init__(self) -> None:
+        self.callbacks: tuple[Any, ...] = ()
+        self.inside: list[None] = []  # an entry for each that is under way
+        self.is_closing = False
+
+    def end(self) -> bool:
+        """False if one goes on, as that of an iterable may, which waits for its next sample."""
+        self.is_closing, deadline = True, time.monotonic() + 1
+        while self.inside and time.monotonic() < deadline:
+            time.sleep(1e-3)
+        return not self.inside
+
+
 class Feed:
-    """The callbacks of one dataset. They outlast its loaders, and so refer to it only weakly."""
+    """Serves one dataset of the library's, for one loader."""
 
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
         self._samples: Iterator[Any] = iter(())
         self._failures: deque[tuple[str, BaseException]] = deque(maxlen=64)
-        reference = weakref.ref(self)
+        reference, calls = weakref.ref(self), Calls()
 
         def guarded(method: Callable[[Feed, Any], int]) -> Callable[[int, Any, Any], int]:
             def run(context: int, argument: Any, error: Any) -> int:
-                if (feed := reference()) is None:
+                calls.inside.append(None)
+                if (feed := reference()) is None or calls.is_closing:
+                    calls.inside.pop()
                     return FAILED_CALLBACK
                 try:
                     return method(feed, argument)
@@ -186,10 +240,13 @@ class Feed:
                         if isinstance(failure, Exception) and not is_ours
                         else FAILED_CALLBACK
                     )
+                finally:
+                    calls.inside.pop()
 
             return run
 
-        self.callbacks = _Fill(guarded(Feed._fill)), _Rewind(guarded(Feed._rewind))
+        calls.callbacks = _Fill(guarded(Feed._fill)), _Rewind(guarded(Feed._rewind))
+        self.calls = calls
 
     @property
     def hint(self) -> str:
@@ -236,7 +293,7 @@ class Feed:
         fields = with_flags(objects.fields, objects.optional)
         structs = write_fields(fields)
         sizes = (c.c_uint64 * len(fields))(*objects.max_bytes.values())
-        fill, rewind = (c.cast(callback, c.c_void_p).value for callback in self.callbacks)
+        fill, rewind = (c.cast(callback, c.c_void_p).value for callback in self.calls.callbacks)
         assign(options, feed=fill, fields=c.addressof(structs), field_count=len(structs))
         assign(options, max_sizes=c.addressof(sizes), version=objects.version)
         assign(options, name=type(objects.source).__name__.encode(), samples=objects.length)

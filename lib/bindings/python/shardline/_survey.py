@@ -115,9 +115,12 @@ class Survey:
     def missing(self) -> list[str]:
         return [name for name, form in self.forms().items() if form.count < self.samples]
 
-    def fields(self, ragged: Ragged = ()) -> dict[str, Field]:
+    def fields(self, ragged: Ragged = (), takes_blanks: bool = False) -> dict[str, Field]:
+        """With `takes_blanks`, what is always missing is a text, and what is always empty texts."""
         axes = ragged if isinstance(ragged, Mapping) else dict.fromkeys(listed(ragged), (0,))
         forms = self.forms()
         if unknown := axes.keys() - forms.keys():
             raise ArgumentError(f"`ragged` names {min(unknown)}, which the sample lacks")
+        for form in forms.values() if takes_blanks else ():
+            form.kind = form.kind or ("texts" if form.has_empty else "text")
         return {name: form.field(name, axes.get(name, ())) for name, form in forms.items()}

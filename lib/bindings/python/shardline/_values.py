@@ -15,6 +15,16 @@ def is_texts(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(text, str) for text in value)
 
 
+def _why_no_array(name: str, value: Any) -> str:
+    if not isinstance(value, list | tuple):
+        cure = "make it numbers, a text or bytes, or leave it out"
+        return f"field {name} takes numbers, not {type(value).__name__}; {cure}"
+    kinds = {type(item).__name__ for item in np.array(value, object).flat}
+    held = " and ".join(sorted(kinds)).replace("NoneType", "None")
+    cure = "mend it, or leave it out"
+    return f"{name} is a list of {held}, but takes numbers, or else only texts; {cure}"
+
+
 def as_array(name: str, value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
@@ -26,14 +36,17 @@ def as_array(name: str, value: Any) -> NDArray[Any]:
     if array.dtype.name == "bfloat16":  # as JAX and TensorFlow have it
         return array.astype(np.float32)
     if array.dtype.kind not in "biufc":
-        while isinstance(value, list | tuple) and value:
-            value = next((item for item in value if not isinstance(item, int | float)), value[0])
-        held = "None in a list" if value is None else type(value).__name__
+        raise ArgumentError(_why_no_array(name, value))
+    if np.ma.is_masked(value) and array.dtype.kind not in "fc":
         raise ArgumentError(
-            f"field {name} takes numbers, not {held}; "
-            "make it numbers, a text or bytes, or leave it out"
+            f"{name} is a masked array; fill it, and keep its mask as another field"
         )
-    return array
+    if isinstance(value, list | tuple) and array.dtype.kind == "f" and (array >= 2.0**63).any():
+        items = np.array(value, object)  # whole numbers that only uint64 holds
+        return (
+            items.astype(np.uint64) if all(type(n) is int and n >= 0 for n in items.flat) else array
+        )
+    return np.asarray(value.filled(np.nan)) if np.ma.is_masked(value) else array
 
 
 def decode_text(name: str, data: bytes) -> str:

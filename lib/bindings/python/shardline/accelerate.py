@@ -33,6 +33,19 @@ class Rows:
         return values[self._kept] if torch.is_tensor(values) else [values[i] for i in self._kept]
 
 
+def _telling_the_last(loader: Loader) -> Iterator[tuple[Batch, bool]]:
+    """The epoch ends before its last batch is given, so that a state saved in that step is of the
+    next. Only taking another tells which batch of an iterable that is.
+    """
+    batches, loader._is_taken_early = iter(loader), loader._is_stream
+    batch = next(batches, None)
+    while batch is not None:
+        looks_ahead = loader._is_stream or loader._progress().steps_left == 0
+        following = next(batches, None) if looks_ahead else None
+        yield batch, looks_ahead and following is None
+        batch = following if looks_ahead else next(batches, None)
+
+
 class PreparedLoader:
     """It has its Loader's methods, and what Accelerate looks for in a DataLoader of its own."""
 
@@ -40,7 +53,7 @@ class PreparedLoader:
 
     def __init__(self, accelerator: Any, loader: Loader) -> None:
         self.accelerator, self.loader = accelerator, loader
-        self.end_of_dataloader = False
+        self.end_of_dataloader, loader._is_prepared = False, True
         self.rows: Rows | None = None  # of the last batch
         self.generator = torch.Generator()  # or skipping would draw from the global one
 
@@ -58,12 +71,8 @@ class PreparedLoader:
         is_replica = loader.ranks.rank % loader._info.replicas > 0
         state._add_dataloader(self)
         try:
-            for batch in (batches := iter(loader)):
-                self.end_of_dataloader = loader._progress().steps_left == 0
-                if (
-                    self.end_of_dataloader
-                ):  # so that a state saved in this step is of the next epoch
-                    next(batches, None)
+            for batch, is_last in _telling_the_last(loader):
+                self.end_of_dataloader = is_last
                 self.rows = Rows(batch, is_replica)
                 yield self._present(batch.to(self.accelerator.device))
         finally:

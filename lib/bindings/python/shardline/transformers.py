@@ -44,6 +44,12 @@ def _one_row(value: Any) -> Any:
     return value[:1] if value.numel() else value.new_zeros([max(n, 1) for n in value.shape])[:1]
 
 
+def _unless_padding(compute_loss: Any, model: Any, inputs: Any, *more: Any, **options: Any) -> Any:
+    result = compute_loss(model, inputs, *more, **options)
+    is_void = isinstance(inputs, _Padding) and torch.is_tensor(result)
+    return result.nan_to_num() * 0 if is_void else result
+
+
 class _Inputs(PreparedLoader):
     """Gives a model's arguments, without the rows of padding."""
 
@@ -87,6 +93,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             raise ArgumentError("a Loader collates by itself; pass to_inputs for a data_collator")
         self._to_inputs = to_inputs or self._by_usual_names
         self.add_callback(_KeepPlace())
+        self.compute_loss: Any = partial(_unless_padding, self.compute_loss)  # a subclass's too
 
     def _by_usual_names(self, batch: Batch) -> dict[str, Any]:
         self._set_signature_columns_if_needed()
@@ -101,6 +108,17 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     def _prepared(self, dataset: Any) -> _Inputs | None:
         if not isinstance(dataset, Loader):
             return None
+        labels, given = dataset.dataset.fields.get("labels"), dataset._given
+        is_ignored = "labels" in given.labels if given.labels is not None else dataset.dataset._feed
+        is_padded = labels and labels.kind == "ragged" and "int" in labels.dtype
+        is_delivered = given.fields is None or "labels" in given.fields
+        if (
+            is_padded
+            and is_delivered
+            and not is_ignored
+            and "labels" not in (given.collate_fields or ())
+        ):
+            raise ArgumentError("the loss would count the padding of labels; pass labels='labels'")
         return _Inputs(self.accelerator, dataset, self._to_inputs)
 
     def get_train_dataloader(self) -> Any:
@@ -120,11 +138,6 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         if not isinstance(self.train_dataset, Loader):
             return super().get_total_train_batch_size(args)
         return self.train_dataset._info.global_batch * args.gradient_accumulation_steps
-
-    def compute_loss(self, model: Any, inputs: Any, *more: Any, **options: Any) -> Any:
-        result = super().compute_loss(model, inputs, *more, **options)
-        is_void = isinstance(inputs, _Padding) and torch.is_tensor(result)
-        return result.nan_to_num() * 0 if is_void else result
 
     # Training. Trainer derives its place from the count of steps and the first epoch's length. But
     # that length changes with the global batch, and from epoch to epoch if batches are planned.
@@ -181,13 +194,10 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             super()._run_epoch(**given)
             return
         loader.set_epoch(given["epoch"])
-        was_restored, before = loader._is_restored, self.state.global_step
         if (left := loader.steps_left) is not None:
             given["steps_in_epoch"] = batches = self._batches_done(loader) + left
             given["num_update_steps_per_epoch"] = self._updates(batches)
         super()._run_epoch(**given)
-        if was_restored and self.state.global_step == before < self.state.max_steps:
-            self.control.should_training_stop = False  # only the rest of that epoch was empty
 
     # Evaluation. Each rank's loss is the mean over its own labels, and counts as often as those.
 

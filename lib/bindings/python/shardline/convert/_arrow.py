@@ -1,10 +1,13 @@
 """Parquet and Arrow, through pyarrow, with the features that Hugging Face notes in them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from ._source import Part, Request, Source, need, numbered, reading
 
 _BYTES_AT_A_TIME = 1 << 22
 _MOST_ROWS = 1024  # at a time. A size counts a value that a dictionary repeats only once
+_TIME_UNIT = re.compile(r"(?:timestamp|duration|time\d+|date\d+)\[\w+")
 
 
 def _plain(array: Any) -> Any:
@@ -108,6 +112,10 @@ def _note_schema(source: Source, path: Path, schema: Any, first: Any) -> None:
         raise ArgumentError(f"{path}: two columns have one name")
     if {*schema.names} != {*first.names}:
         raise DataError(f"{path} has the columns {schema.names}, and the first file {first.names}")
+    for name in schema.names:
+        own, other = (_TIME_UNIT.findall(str(each.field(name).type)) for each in (schema, first))
+        if own and other and own != other:
+            raise DataError(f"{path} has {name} as {own[0]}], and the first file as {other[0]}]")
     noted = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     for name, feature in _features("", noted.get("info", {}).get("features") or {}):
         if feature["_type"] == "Image":
@@ -124,7 +132,28 @@ def _open_parquet_file(path: Path) -> Any:
     )
 
 
-def _read_group(request: Request, path: Path, group: int, first: int) -> Any:
+def _partitions(request: Request) -> dict[Path, dict[str, Any]]:
+    """Each file's columns that lie in the names of its folders, as in label=3/part-0.parquet."""
+    found: dict[Path, dict[str, Any]] = {}
+    for path in request.paths:
+        folders = takewhile(lambda name: "=" in name, reversed(path.parent.parts))
+        pairs = (map(unquote, name.split("=", 1)) for name in folders)
+        found[path] = {
+            k: None if v == "__HIVE_DEFAULT_PARTITION__" else v
+            for k, v in pairs
+            if request.wants(k)
+        }
+    for name in {name for columns in found.values() for name in columns}:
+        holders = [columns for columns in found.values() if columns.get(name) is not None]
+        if all(re.fullmatch(r"0|-?[1-9]\d{,17}", columns[name]) for columns in holders):
+            for columns in holders:
+                columns[name] = int(columns[name])
+    return found
+
+
+def _read_group(
+    request: Request, path: Path, group: int, first: int, shared: dict[str, Any]
+) -> Any:
     with _open_parquet_file(path) as file:
         about = file.metadata.row_group(group)
         rows = _BYTES_AT_A_TIME * about.num_rows // max(about.total_byte_size, 1)
@@ -132,12 +161,12 @@ def _read_group(request: Request, path: Path, group: int, first: int) -> Any:
         batches = file.iter_batches(
             min(max(rows, 1), _MOST_ROWS), [group], columns, use_threads=False
         )
-        yield from numbered(path, _samples(request, batches), first)
+        yield from numbered(path, (shared | each for each in _samples(request, batches)), first)
 
 
 def open_parquet(request: Request) -> Source:
     source, first, samples = Source(), None, 0
-    for path in request.paths:
+    for path, shared in _partitions(request).items():
         with reading(path), _open_parquet_file(path) as file:
             first = first or file.schema_arrow
             _note_schema(source, path, file.schema_arrow, first)
@@ -145,7 +174,7 @@ def open_parquet(request: Request) -> Source:
             for group in range(file.num_row_groups):
                 rows = file.metadata.row_group(group).num_rows
                 source.parts.append(
-                    Part(path, partial(_read_group, request, path, group, start), rows)
+                    Part(path, partial(_read_group, request, path, group, start, shared), rows)
                 )
                 start += rows
         samples += start

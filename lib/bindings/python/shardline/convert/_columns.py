@@ -171,6 +171,18 @@ class Columns:
             return [*map(_as_text, value)]
         return _as_text(value) if self._is_untyped and isinstance(value, bytes) else value
 
+    def _cures(self, column: str, value: Any) -> str:
+        cures = f"Here, --drop {column} leaves the column out"
+        if isinstance(value, bytes):
+            return cures + f", and --as {column}=bytes keeps it as it is" * (
+                column not in self._kinds
+            )
+        try:
+            _to_json(value)
+        except ValueError:
+            return cures
+        return cures + f", and --as {column}=json keeps it as text" * (column not in self._kinds)
+
     def flatten(self, sample: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         flat: dict[str, Any] = {}
         forms: list[tuple[str, Form]] = []
@@ -187,24 +199,17 @@ class Columns:
                     flat[name] = value
                     forms.append((name, form_of(name, value)))
             except ArgumentError as cause:
-                raise ArgumentError(
-                    f"{cause}. Here, --drop {column} leaves the column out, and --as {column}=json "
-                    "or =bytes keeps it as that"
-                ) from cause
+                raise ArgumentError(f"{cause}. {self._cures(column, given)}") from cause
         self.survey.add_forms(1, forms)
         return flat
 
     def fields(self) -> dict[str, Field]:
         """Once all ranks' surveys have been added up."""
         stated = {self.name_of(column): kind for column, kind in self._kinds.items()}
-        fields = {}
-        for name, form in self.survey.forms().items():
-            field = (
-                form.field(name) if form.kind else Field(kind="texts" if form.has_empty else "text")
-            )
+        fields = self.survey.fields(takes_blanks=True)
+        for name, field in fields.items():
             if stated.get(name) == "bytes":
-                field = Field(kind="bytes")
+                fields[name] = Field(kind="bytes")
             elif self._is_untyped and field.shape == (1,) and ":" not in stated.get(name, ""):
-                field = Field(field.dtype)
-            fields[name] = field
+                fields[name] = Field(field.dtype)
         return fields

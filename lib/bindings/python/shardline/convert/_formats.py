@@ -49,7 +49,7 @@ def _files_in(folder: Path, wanted: str | None) -> list[Path]:
         return [folder / each["filename"] for each in listed]
     found = []
     for entry in _in_order([*folder.iterdir()]):
-        if entry.name.startswith((".", "_")):
+        if entry.name.startswith((".", "_", "cache-")):  # the last are left by a `map`
             continue
         if entry.is_dir():
             found += _files_in(entry, wanted)
