@@ -20,7 +20,8 @@ shardline_module(shl_image
           image/resizer.c
           image/augment/draws.c image/augment/operations.c image/scalar.c image/storage.c
           image/tiles/bands.c image/tiles/code_lengths.c image/tiles/cut.c image/tiles/decoder.c
-          image/tiles/entropy.c image/tiles/header.c image/tiles/scalar.c image/tiles/transcode.c
+          image/tiles/entropy.c image/tiles/header.c image/tiles/pairs.c image/tiles/scalar.c
+          image/tiles/transcode.c
   USES shl_array JPEG::JPEG)
 foreach(format gif png tiff webp)
   if(format IN_LIST SHARDLINE_FOUND_CODECS)

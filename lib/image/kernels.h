@@ -8,7 +8,7 @@
 
 #include "base/inline.h"
 #include "image/filter.h"
-#include "image/tiles/entropy.h"
+#include "image/tiles/pairs.h"
 
 enum {
     SHL_KERNEL_SLACK = 192,
@@ -29,12 +29,16 @@ typedef struct shl_kernels {
     const uint8_t *(*skip_markers)(const uint8_t *from, const uint8_t *end, size_t count);
     const uint8_t *(*unstuff)(uint8_t **to, const uint8_t *from, const uint8_t *end);
 
-    /* Where the next two keep each coefficient of the zigzag order, within its block. */
+    /* Where the next three keep each coefficient of the zigzag order, within its block. */
     const uint8_t *block_order;
 
     /* Stores the jobs' coefficients, over zeros, with each DC as a difference. */
     void (*decode_tiles)(const shl_entropy *entropy, const uint8_t *stream,
                          const shl_tile_job *jobs, size_t count, int16_t *coefficients);
+
+    /* The same, in the natural order; or NULL in a set that has a quicker way. */
+    void (*decode_pairs)(const shl_pairs *pairs, const uint8_t *stream, const shl_tile_job *jobs,
+                         size_t count, int16_t *coefficients);
 
     /* Makes eight rows of samples from blocks that lie side by side in the picture. `offsets` has
      * SHL_DCT_GROUP valid spares. */

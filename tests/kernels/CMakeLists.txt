@@ -8,7 +8,8 @@ find_program(ARM_EMULATOR qemu-aarch64)
 if(SHARDLINE_X86 AND ARM_COMPILER AND ARM_EMULATOR)
   set(lib "${PROJECT_SOURCE_DIR}/lib")
   set(sources base/error.c image/filter.c image/kernels.c image/scalar.c image/arm/neon.c
-              image/arm/neon_tiles.c image/tiles/entropy.c image/tiles/header.c image/tiles/scalar.c)
+              image/arm/neon_tiles.c image/tiles/entropy.c image/tiles/header.c image/tiles/pairs.c
+              image/tiles/scalar.c)
   list(TRANSFORM sources PREPEND "${lib}/")
   file(GLOB_RECURSE headers "${lib}/*.h")
   add_custom_command(OUTPUT check_kernels_arm

@@ -10,7 +10,9 @@
 #include "base/size.h"
 
 enum {
-    BAND_BLOCKS = 4096, /* a band's coefficients should stay in the second-level cache */
+    BAND_BLOCKS = 4096,      /* a band's coefficients should stay in the second-level cache */
+    PAIRS_BAND_BLOCKS = 768, /* which needs fewer tiles at a time */
+    FEWEST_BYTES_FOR_PAIRS = 4096,
     MAX_BLOCKS_PER_8_PIXELS = 10
 };
 
@@ -20,17 +22,19 @@ shl_status shl_bands_init(shl_bands *b, const shl_kernels *kernels, int max_widt
     size_t capacity = widest_row + BAND_BLOCKS;
     *b = (shl_bands){.kernels = kernels};
     b->entropy = shl_scratch_allocate(sizeof *b->entropy);
+    b->pairs = shl_scratch_allocate(sizeof *b->pairs);
     b->stream = calloc(max_size + SHL_MAX_TILE_BYTES + SHL_KERNEL_SLACK, 1);
     b->jobs = calloc(capacity + SHL_KERNEL_SLACK, sizeof *b->jobs);
     b->coefficients = shl_scratch_allocate(capacity * 64 * sizeof *b->coefficients);
     b->row_starts = calloc(BAND_BLOCKS, sizeof *b->row_starts);
-    if (!b->entropy || !b->stream || !b->jobs || !b->coefficients || !b->row_starts)
+    if (!b->entropy || !b->pairs || !b->stream || !b->jobs || !b->coefficients || !b->row_starts)
         return SHL_FAIL_MEMORY(error);
     return SHL_OK;
 }
 
 void shl_bands_free(shl_bands *b) {
     shl_scratch_free(b->entropy);
+    shl_scratch_free(b->pairs);
     free(b->stream);
     free(b->jobs);
     shl_scratch_free(b->coefficients);
@@ -43,7 +47,14 @@ void shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) {
     b->next_row = b->band_start = b->band_end = mcus.y;
     b->cursor = tiled->scan;
     b->cursor_tile = 0;
-    shl_entropy_prepare(b->entropy, tiled);
+    double share = 64.0 * mcus.width * tiled->max_h * mcus.height * tiled->max_v /
+                   ((double)tiled->dims.width * tiled->dims.height);
+    b->takes_pairs = b->kernels->decode_pairs &&
+                     share * (double)(tiled->end - tiled->scan) >= FEWEST_BYTES_FOR_PAIRS;
+    if (b->takes_pairs)
+        shl_pairs_prepare(b->pairs, tiled);
+    else
+        shl_entropy_prepare(b->entropy, tiled);
 }
 
 typedef struct band {
@@ -105,11 +116,15 @@ static void add_up_dc(const shl_bands *b, const shl_tile_job *job) {
 static shl_status decode_band(shl_bands *b, shl_error *error) {
     band so_far = {0};
     b->band_start = b->band_end;
-    while (b->band_end < b->mcus.y + b->mcus.height && so_far.blocks < BAND_BLOCKS)
+    size_t enough = b->takes_pairs ? PAIRS_BAND_BLOCKS : BAND_BLOCKS;
+    while (b->band_end < b->mcus.y + b->mcus.height && so_far.blocks < enough)
         if (!add_row(b, &so_far, b->band_end++))
             return SHL_FAIL(error, SHL_ERR_DATA, "bad JPEG: it has too few tiles");
     memset(b->coefficients, 0, 64 * so_far.blocks * sizeof *b->coefficients);
-    b->kernels->decode_tiles(b->entropy, b->stream, b->jobs, so_far.jobs, b->coefficients);
+    if (b->takes_pairs)
+        b->kernels->decode_pairs(b->pairs, b->stream, b->jobs, so_far.jobs, b->coefficients);
+    else
+        b->kernels->decode_tiles(b->entropy, b->stream, b->jobs, so_far.jobs, b->coefficients);
     for (size_t job = 0; job < so_far.jobs; job++)
         add_up_dc(b, &b->jobs[job]);
     return SHL_OK;

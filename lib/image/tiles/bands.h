@@ -8,6 +8,8 @@ typedef struct shl_bands {
     const shl_kernels *kernels;
     const shl_tiled *tiled;
     shl_entropy *entropy;
+    shl_pairs *pairs;
+    bool takes_pairs; /* for the picture at hand */
     shl_crop mcus;
     int next_row;
 

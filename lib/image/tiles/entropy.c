@@ -53,12 +53,17 @@ static void fill_values(shl_entropy *e) {
             e->values[1 << bits | raw] = (int16_t)(raw >> (bits - 1) ? raw : raw + 1 - (1 << bits));
 }
 
-void shl_entropy_prepare(shl_entropy *e, const shl_tiled *tiled) {
-    uint32_t second_coder = 0;
+uint32_t shl_blocks_of_second_coder(const shl_tiled *tiled) {
+    uint32_t blocks = 0;
     for (int mcu = 0, block = 0; mcu < tiled->tile_mcus; mcu++)
         for (int c = 0; c < tiled->component_count; c++)
             for (int i = 0; i < tiled->components[c].h * tiled->components[c].v; i++)
-                second_coder |= (uint32_t)tiled->components[c].coder << block++;
+                blocks |= (uint32_t)tiled->components[c].coder << block++;
+    return blocks;
+}
+
+void shl_entropy_prepare(shl_entropy *e, const shl_tiled *tiled) {
+    uint32_t second_coder = shl_blocks_of_second_coder(tiled);
     bool is_new = e->moves[0].state == 0;
     if (is_new)
         fill_values(e);

@@ -43,6 +43,9 @@ typedef struct shl_tile_job {
     uint32_t blocks;       /* to decode: at least 1 */
 } shl_tile_job;
 
+/* A bit for each of a tile. */
+uint32_t shl_blocks_of_second_coder(const shl_tiled *tiled);
+
 /* `entropy` starts as zeros, and serves picture after picture. */
 void shl_entropy_prepare(shl_entropy *entropy, const shl_tiled *tiled);
 

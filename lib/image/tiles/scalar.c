@@ -88,6 +88,7 @@ void shl_kernels_add_scalar_tiles(shl_kernels *kernels) {
     kernels->unstuff = shl_unstuff;
     kernels->block_order = shl_natural_order;
     kernels->decode_tiles = shl_decode_in_lanes;
+    kernels->decode_pairs = shl_decode_pairs;
     kernels->inverse_dct = inverse_dct;
     kernels->upsample = upsample;
     kernels->to_rgb = to_rgb;

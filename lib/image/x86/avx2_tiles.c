@@ -80,6 +80,7 @@ void shl_kernels_add_avx2_tiles(shl_kernels *kernels) {
     kernels->skip_markers = skip_markers;
     kernels->unstuff = unstuff;
     kernels->decode_tiles = shl_decode_in_lanes;
+    kernels->decode_pairs = shl_decode_pairs;
     kernels->inverse_dct = inverse_dct;
     kernels->upsample = upsample;
     kernels->to_rgb = to_rgb;

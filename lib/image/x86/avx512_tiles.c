@@ -209,6 +209,7 @@ static void inverse_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
 void shl_kernels_add_avx512_tiles(shl_kernels *kernels) {
     kernels->block_order = zigzag_order;
     kernels->decode_tiles = decode_tiles;
+    kernels->decode_pairs = NULL;
     kernels->inverse_dct = inverse_dct;
     kernels->to_rgb = to_rgb;
 }
