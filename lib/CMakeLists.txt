@@ -14,20 +14,29 @@ shardline_module(shl_array
   USES shl_base shl_codecs)
 
 shardline_module(shl_image
-  SOURCES image/bitmap.c image/bmp.c image/container.c image/decoder.c image/excerpt.c
-          image/filter.c image/jpeg.c image/jpeg_encode.c image/kernels.c image/libjpeg.c image/mask.c
-          image/options.c image/orientation.c image/pnm.c image/recipe.c image/renderer.c
-          image/resizer.c
-          image/augment/draws.c image/augment/operations.c image/scalar.c image/storage.c
-          image/tiles/bands.c image/tiles/code_lengths.c image/tiles/cut.c image/tiles/decoder.c
-          image/tiles/entropy.c image/tiles/header.c image/tiles/pairs.c image/tiles/scalar.c
-          image/tiles/transcode.c
+  SOURCES image/bitmap.c image/bmp.c image/channels.c image/code_lengths.c image/container.c
+          image/decoder.c image/excerpt.c image/filter.c image/index.c image/jpeg.c
+          image/jpeg_encode.c image/kernels.c image/libjpeg.c image/mask.c image/options.c
+          image/orientation.c image/pnm.c image/recipe.c image/renderer.c image/resizer.c
+          image/scalar.c image/sideways.c image/storage.c
+          image/augment/draws.c image/augment/operations.c image/lossless/decoder.c
+          image/tiles/bands.c image/tiles/cut.c image/tiles/decoder.c image/tiles/entropy.c
+          image/tiles/header.c image/tiles/pairs.c image/tiles/scalar.c image/tiles/transcode.c
+          image/tiles/transform.c
   USES shl_array JPEG::JPEG)
 foreach(format gif png tiff webp)
   if(format IN_LIST SHARDLINE_FOUND_CODECS)
     target_sources(shl_image PRIVATE image/${format}.c)
   endif()
 endforeach()
+if(tiff IN_LIST SHARDLINE_FOUND_CODECS)
+  target_sources(shl_image PRIVATE image/tiff_samples.c)
+endif()
+if(deflate IN_LIST SHARDLINE_FOUND_CODECS)
+  target_sources(shl_image PRIVATE image/lossless/deflate.c image/lossless/transcode.c)
+else()
+  target_sources(shl_image PRIVATE image/lossless/transcode_absent.c)
+endif()
 
 if(SHARDLINE_X86)
   target_sources(shl_base PRIVATE base/hash_avx2.c)

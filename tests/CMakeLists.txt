@@ -56,7 +56,7 @@ function(mpi_test name)
 endfunction()
 
 foreach(name cgroup convert damage draws feeds fields files image lanes loader order planning
-             raw_pictures read_set rewinding sampler scale shortage shuffle state tiles writer)
+             lossless raw_pictures read_set rewinding sampler scale shortage shuffle state tiles writer)
   unit_test(${name} ${name} shl_cuda_runtime)
 endforeach()
 target_link_options(test_scale PRIVATE LINKER:--wrap=shl_decompress)

@@ -10,6 +10,7 @@ enum {
     HEADER = 14, /* its place, behind the file's own */
     OLDEST = 12, /* its size under OS/2 */
     MASKS = 54,
+    PROFILE_SIZE = 130,
     PLAIN = 0,
     RUNS_OF_8 = 1,
     RUNS_OF_4 = 2,
@@ -100,7 +101,7 @@ static size_t read_palette(reading *r, size_t header) {
     return HEADER + header + count * entry;
 }
 
-shl_status shl_bmp_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error) {
+shl_status shl_bmp_decode(shl_bitmap *bitmap, shl_value file, shl_crop region, shl_error *error) {
     size_t header = number_at(file, HEADER, 4), side = header == OLDEST ? 2 : 4;
     int64_t height = (int32_t)number_at(file, 18 + side, side);
     uint32_t coding = header >= 20 ? number_at(file, 30, 4) : PLAIN;
@@ -110,8 +111,8 @@ shl_status shl_bmp_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_erro
         (coding != PLAIN && coding != BIT_FIELDS && !has_runs))
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "a BMP of %u bits with compression %u is unknown", r.bits, coding);
-    SHL_TRY(shl_bitmap_prepare(bitmap, number_at(file, 18, side), (uint32_t)llabs(height), 3, 0,
-                               error));
+    SHL_TRY(shl_bitmap_describe(bitmap, number_at(file, 18, side), (uint32_t)llabs(height),
+                                shl_colour_form(SHL_U8, 3), error));
     for (uint32_t c = 0, bits = r.bits == 16 ? 5 : 8; c < 3; c++)
         r.masks[c] = coding == BIT_FIELDS ? number_at(file, MASKS + 4 * c, 4)
                                           : ((1U << bits) - 1) << (2 - c) * bits;
@@ -121,12 +122,17 @@ shl_status shl_bmp_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_erro
     bool is_whole = has_runs || start + stride * (size_t)(llabs(height) - 1) +
                                         shl_divide_up(width * r.bits, 8) <=
                                     file.size;
-    if (is_whole && rows) {
-        SHL_TRY(
-            shl_bitmap_prepare(bitmap, (uint32_t)width, (uint32_t)llabs(height), 3, rows, error));
+    if (is_whole && region.height) {
+        SHL_TRY(shl_bitmap_reserve(bitmap, error));
         is_whole = !has_runs || read_runs(&r, start);
-        for (size_t y = 0; !has_runs && y < (size_t)llabs(height); y++)
-            read_row(&r, (const uint8_t *)file.data + start + y * stride, row_at(&r, y));
+        int rows = bitmap->dims.height;
+        for (int y = region.y; !has_runs && y < SHL_MIN(region.y + region.height, rows); y++) {
+            size_t stored = (size_t)(r.is_top_down ? y : rows - 1 - y);
+            read_row(&r, (const uint8_t *)file.data + start + stored * stride, row_at(&r, stored));
+        }
     }
+    /* Readers differ on a fourth byte, may want a palette's indices, and a long header has a
+     * profile. */
+    bitmap->suits_png = r.bits == 24 && (header < 124 || number_at(file, PROFILE_SIZE, 4) == 0);
     return is_whole ? SHL_OK : SHL_FAIL(error, SHL_ERR_DATA, "bad BMP: it is cut short");
 }

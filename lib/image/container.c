@@ -134,15 +134,20 @@ static shl_status read_png(shl_value file, shl_value *exif, shl_error *error) {
 }
 
 /* A chunk is its type, size and data, padded to an even size. */
-static shl_status read_webp(shl_value file, shl_value *exif, shl_error *error) {
-    size_t end = 8 + little_word(file, 4);
-    if (end > file.size)
-        return SHL_FAIL(error, SHL_ERR_DATA, "bad WebP: it is cut short");
+shl_value shl_webp_chunk(shl_value file, const char *type) {
+    size_t end = SHL_MIN(8 + little_word(file, 4), file.size);
     for (size_t at = 12, size; at + 8 <= end; at += 8 + size + size % 2) {
         size = little_word(file, at + 4);
-        if (has_at(file, at, "EXIF") && !exif->data && at + 8 + size <= end)
-            *exif = (shl_value){(const uint8_t *)file.data + at + 8, size};
+        if (has_at(file, at, type) && at + 8 + size <= end)
+            return (shl_value){(const uint8_t *)file.data + at + 8, size};
     }
+    return (shl_value){0};
+}
+
+static shl_status read_webp(shl_value file, shl_value *exif, shl_error *error) {
+    if (8 + little_word(file, 4) > file.size)
+        return SHL_FAIL(error, SHL_ERR_DATA, "bad WebP: it is cut short");
+    *exif = shl_webp_chunk(file, "EXIF");
     return SHL_OK;
 }
 

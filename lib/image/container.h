@@ -29,5 +29,8 @@ typedef struct shl_container {
 /* Whether a PNG ends in its last chunk. Without that, only all its pixels show that it is whole. */
 bool shl_png_is_closed(shl_value file);
 
+/* The data of the first of that type, or nothing. */
+shl_value shl_webp_chunk(shl_value file, const char *type);
+
 /* Refuses other formats, and a file that is cut short where its decoder would not notice. */
 shl_status shl_container_read(shl_container *container, shl_value file, shl_error *error);

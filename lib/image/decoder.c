@@ -1,5 +1,5 @@
-/* Sends each picture to the decoder of its kind, splits plain pixels, and turns the result upright.
- */
+/* Fetches what is needed of a picture, sends it to the decoder of its kind, and splits plain
+ * pixels. */
 #include "image/decoder.h"
 
 #include <stdlib.h>
@@ -11,17 +11,20 @@
 #include "image/tiles/decoder.h"
 
 enum {
-    STRIP_ROWS = 32
+    STRIP_ROWS = 32,
+    FIRST_FETCH = 2048 /* which holds most heads */
 };
 
 shl_picture shl_picture_in(const shl_field *field) {
     int64_t channels = field->ndim == 2 ? 1 : field->ndim == 3 ? field->shape[2] : 0;
-    if (field->kind != SHL_FIELD_TENSOR || field->dtype != SHL_U8 ||
-        (channels != 1 && channels != 3 && channels != 4) ||
+    shl_dtype dtype = field->dtype;
+    if (field->kind != SHL_FIELD_TENSOR || channels < 1 || channels > SHL_MAX_CHANNELS ||
+        (dtype != SHL_U8 && dtype != SHL_U16 && dtype != SHL_I16 && dtype != SHL_F32) ||
         SHL_MAX(field->shape[0], field->shape[1]) > UINT16_MAX)
         return (shl_picture){0};
-    return (shl_picture){.channels = (int)channels,
-                         .dims = {(int)field->shape[1], (int)field->shape[0]}};
+    return (shl_picture){
+        .form = {dtype, (int)channels, channels == 3 || channels == 4 ? 3 : channels == 1},
+        .dims = {(int)field->shape[1], (int)field->shape[0]}};
 }
 
 static size_t stride_for(int width) {
@@ -41,40 +44,112 @@ shl_status shl_decoder_init(shl_decoder *d, const shl_kernels *kernels, shl_pict
 
 void shl_decoder_free(shl_decoder *d) {
     free(d->planes);
-    shl_bytes_free(&d->bitmap.pixels);
-    shl_bytes_free(&d->upright);
+    shl_bitmap_free(&d->bitmap);
+    shl_lossless_free(&d->lossless);
     shl_jpeg_close(d->jpeg);
     shl_tile_decoder_close(d->tiles);
 }
 
-static shl_status begin_file(shl_decoder *d, shl_error *error) {
-    shl_value file = {d->picture.data, d->picture.size};
+static shl_value file_of(const shl_decoder *d) {
+    return (shl_value){d->picture.data, d->picture.size};
+}
+
+static shl_status fetch(shl_decoder *d, shl_range range, shl_error *error) {
+    shl_picture *p = &d->picture;
+    return p->fetch && range.begin < range.end ? p->fetch(p->context, range, error) : SHL_OK;
+}
+
+static shl_status fetch_all(shl_decoder *d, shl_error *error) {
+    shl_picture whole = d->picture;
+    d->picture.fetch = NULL;
+    return whole.fetch ? whole.fetch(whole.context, (shl_range){0}, error) : SHL_OK;
+}
+
+/* What fails its check is read again with all the rest, which mends it or tells what is wrong. */
+static shl_status fetch_checked(shl_decoder *d, shl_range range, shl_error *error) {
+    range.end = SHL_MIN(SHL_MAX(range.end, d->index.head_size), d->picture.size);
+    range.begin = SHL_MIN(SHL_MAX(range.begin, d->index.head_size), range.end);
+    shl_range blocks = shl_picture_index_cover(&d->index, range);
+    SHL_TRY(fetch(d, blocks, error));
+    if (shl_picture_index_check(&d->index, blocks))
+        return SHL_OK;
+    SHL_TRY(fetch_all(d, error));
+    return shl_picture_index_check(&d->index, blocks)
+               ? SHL_OK
+               : SHL_FAIL(error, SHL_ERR_DATA, "the picture does not match its own checksums");
+}
+
+static void describe_tiled(shl_decoder *d) {
+    d->way = SHL_DECODING_TILES;
+    d->picture.dims = d->tiled.dims;
+    d->picture.form = shl_colour_form(SHL_U8, d->tiled.component_count == 1 ? 1 : 3);
+}
+
+/* From the file's head alone. */
+static bool begin_indexed(shl_decoder *d) {
+    const shl_picture_index *index = &d->index;
+    if (!shl_picture_index_parse(&d->index, file_of(d)))
+        return false;
+    d->orientation = index->orientation;
+    if (shl_lossless_begin(&d->lossless, index)) {
+        d->way = SHL_DECODING_LOSSLESS;
+        d->picture.dims = d->lossless.dims;
+        d->picture.form = d->lossless.form;
+        d->saw_flat |= d->picture.form.channels == 1;
+        d->saw_dim |= index->is_dim;
+        return true;
+    }
+    const uint8_t *start = d->picture.data;
+    if (!shl_tiled_parse(&d->tiled, start, d->picture.size) ||
+        d->tiled.scan != start + index->head_size ||
+        index->entries.size != 4 * shl_mcus_down(&d->tiled))
+        return false;
+    d->tiled.row_starts = index->entries.data;
+    describe_tiled(d);
+    return true;
+}
+
+static shl_status begin_plain(shl_decoder *d, shl_error *error) {
+    shl_value file = file_of(d);
     shl_container container;
     SHL_TRY(shl_container_read(&container, file, error));
-    if (!d->ignores_exif)
-        d->orientation = container.orientation;
+    d->orientation = container.orientation;
     if (container.format != SHL_FORMAT_JPEG) {
         d->way = SHL_DECODING_BITMAP;
-        SHL_TRY(shl_bitmap_decode(&d->bitmap, file, 0, error));
+        SHL_TRY(shl_bitmap_decode(&d->bitmap, file, (shl_crop){0}, error));
         d->picture.dims = d->bitmap.dims;
-        d->picture.channels = d->bitmap.channels;
-        return SHL_OK;
+        d->picture.form = d->bitmap.form;
+        d->saw_flat |= d->bitmap.is_flat;
+    } else if (shl_tiled_parse(&d->tiled, file.data, file.size)) {
+        describe_tiled(d);
+    } else {
+        d->way = SHL_DECODING_JPEG;
+        SHL_TRY(shl_jpeg_begin(d->jpeg, file.data, file.size, &d->picture.dims, error));
+        d->picture.form = shl_colour_form(SHL_U8, shl_jpeg_planes(d->jpeg));
     }
-    d->way =
-        shl_tiled_parse(&d->tiled, file.data, file.size) ? SHL_DECODING_TILES : SHL_DECODING_JPEG;
-    if (d->way == SHL_DECODING_JPEG)
-        return shl_jpeg_begin(d->jpeg, file.data, file.size, &d->picture.dims, error);
-    d->picture.dims = d->tiled.dims;
     return SHL_OK;
+}
+
+static shl_status begin_file(shl_decoder *d, shl_error *error) {
+    size_t first = SHL_MIN(d->picture.size, FIRST_FETCH);
+    SHL_TRY(fetch(d, (shl_range){0, first}, error));
+    SHL_TRY(fetch(d, (shl_range){first, shl_picture_head_size(file_of(d))}, error));
+    if (!(d->has_index = begin_indexed(d)) && d->picture.fetch) {
+        SHL_TRY(fetch_all(d, error));
+        d->has_index = begin_indexed(d);
+    }
+    return d->has_index ? SHL_OK : begin_plain(d, error);
 }
 
 shl_status shl_decoder_begin(shl_decoder *d, const shl_picture *picture, shl_dimensions *dims,
                              shl_error *error) {
     d->picture = *picture;
     d->way = SHL_DECODING_RAW;
-    d->orientation = (shl_orientation){0};
-    if (!picture->channels)
+    d->has_index = false;
+    if (!picture->form.channels)
         SHL_TRY(begin_file(d, error));
+    if (d->ignores_exif || d->way == SHL_DECODING_RAW)
+        d->orientation = (shl_orientation){0};
     shl_dimensions stored = d->picture.dims;
     if (stored.width > d->limits.dims.width || stored.height > d->limits.dims.height ||
         picture->size > d->limits.size)
@@ -85,74 +160,84 @@ shl_status shl_decoder_begin(shl_decoder *d, const shl_picture *picture, shl_dim
     return SHL_OK;
 }
 
-/* Tiles at full size are quicker than libjpeg-turbo at any. A reduced picture may end in a part of
- * a pixel, which mirroring must not bring to its start. */
+/* A reduced picture may end in a part of a pixel, which mirroring must not bring to its start. */
 int shl_decoder_max_reduction(const shl_decoder *d) {
     int sides = (d->orientation.mirrors_x ? d->picture.dims.width : 0) |
                 (d->orientation.mirrors_y ? d->picture.dims.height : 0);
-    return d->way == SHL_DECODING_JPEG ? 1 << __builtin_ctz((unsigned)sides | 8) : 1;
+    return d->way <= SHL_DECODING_JPEG ? 1 << __builtin_ctz((unsigned)sides | 8) : 1;
+}
+
+/* Only all its pixels show whether a picture is dim. */
+static shl_status decode_bitmap(shl_decoder *d, shl_error *error) {
+    bool may_be_dim = shl_is_deep_grey(d->picture.form) && !d->bitmap.keeps_depth;
+    SHL_TRY(
+        shl_bitmap_decode(&d->bitmap, file_of(d), may_be_dim ? SHL_ALL_PIXELS : d->region, error));
+    d->saw_dim |= d->bitmap.is_dim;
+    return SHL_OK;
 }
 
 shl_status shl_decoder_select(shl_decoder *d, int reduction, shl_crop region, shl_error *error) {
     shl_dimensions reduced = {d->picture.dims.width / reduction,
                               d->picture.dims.height / reduction};
     d->region = region = shl_orientation_region(d->orientation, reduced, region);
+    shl_range needed = {0};
     if (d->way == SHL_DECODING_JPEG)
         return shl_jpeg_select(d->jpeg, reduction, region, error);
     if (d->way == SHL_DECODING_BITMAP)
-        return shl_bitmap_decode(&d->bitmap, (shl_value){d->picture.data, d->picture.size},
-                                 region.y + region.height, error);
-    if (d->way == SHL_DECODING_TILES)
-        shl_tile_decoder_select(d->tiles, &d->tiled, region);
-    return SHL_OK;
+        return decode_bitmap(d, error);
+    if (d->way == SHL_DECODING_LOSSLESS)
+        SHL_TRY(shl_lossless_select(&d->lossless, region, d->padding, &needed, error));
+    if (d->way == SHL_DECODING_TILES) {
+        needed = shl_tile_decoder_select(d->tiles, &d->tiled, reduction, region);
+        needed = (shl_range){d->index.head_size + needed.begin, d->index.head_size + needed.end};
+    }
+    return d->has_index ? fetch_checked(d, needed, error) : SHL_OK;
 }
 
-/* A fourth channel is left out. */
-static shl_strip split_plain(shl_decoder *d, const uint8_t *pixels) {
-    shl_crop *region = &d->region;
-    size_t channels = (size_t)d->picture.channels, stride = stride_for(region->width);
-    shl_strip strip = {d->planes, stride, SHL_MIN(region->height, STRIP_ROWS),
-                       channels == 1 ? 1 : 3};
-    for (int row = 0; row < strip.rows; row++, region->y++, region->height--) {
-        size_t first = (size_t)region->y * (size_t)d->picture.dims.width + (size_t)region->x;
-        const uint8_t *from = pixels + first * channels;
-        uint8_t *to = d->planes + (size_t)(row * strip.planes) * stride;
-        if (channels == 1)
-            memcpy(to, from, (size_t)region->width);
-        else
-            (channels == 3 ? d->kernels->split_rgb : d->kernels->split)(to, stride, from,
-                                                                        region->width);
-    }
+/* Up to `most` rows, where they lie. */
+static shl_samples take_plain(shl_decoder *d, int most) {
+    bool is_raw = d->way == SHL_DECODING_RAW;
+    size_t size = shl_dtype_size(d->picture.form.dtype);
+    size_t pixel = is_raw ? (size_t)d->picture.form.channels * size : d->bitmap.pixel_size;
+    shl_samples s = {is_raw ? d->picture.data : d->bitmap.pixels.data,
+                     (size_t)d->picture.dims.width * pixel, size, pixel,
+                     SHL_MIN(d->region.height, most)};
+    s.data += (size_t)d->region.y * s.row + (size_t)d->region.x * pixel;
+    d->region.y += s.rows;
+    d->region.height -= s.rows;
+    return s;
+}
+
+static shl_strip split_plain(shl_decoder *d) {
+    shl_samples s = take_plain(d, STRIP_ROWS);
+    shl_strip strip = {d->planes, stride_for(d->region.width), s.rows, d->picture.form.colours};
+    for (size_t row = 0; row < (size_t)s.rows; row++)
+        shl_split_bytes(d->kernels, d->planes + row * (size_t)strip.planes * strip.stride,
+                        strip.stride, strip.planes, s.data + row * s.row + s.channel - 1, s.channel,
+                        s.pixel, d->region.width);
     return strip;
 }
 
-static shl_status read_as_stored(shl_decoder *d, shl_strip *strip, shl_error *error) {
+shl_status shl_decoder_read(shl_decoder *d, shl_strip *strip, shl_error *error) {
     if (d->way == SHL_DECODING_TILES)
         return shl_tile_decoder_read(d->tiles, strip, error);
     if (d->way == SHL_DECODING_JPEG)
         return shl_jpeg_read(d->jpeg, strip, error);
-    *strip = split_plain(d, d->way == SHL_DECODING_RAW ? d->picture.data : d->bitmap.pixels.data);
+    *strip = d->way == SHL_DECODING_LOSSLESS ? shl_lossless_read(&d->lossless, d->kernels)
+                                             : split_plain(d);
     return SHL_OK;
 }
 
-/* The first upright row may need the last stored one, so all the region is one strip. */
-static shl_status read_turned(shl_decoder *d, shl_strip *whole, shl_error *error) {
-    shl_dimensions stored = {d->region.width, d->region.height};
-    shl_dimensions upright = shl_orientation_dimensions(d->orientation, stored);
-    size_t stride = stride_for(upright.width);
-    uint8_t *pixels =
-        shl_bytes_resize(&d->upright, 3 * stride * (size_t)upright.height + d->padding);
-    if (!pixels)
-        return SHL_FAIL_MEMORY(error);
-    shl_strip strip = {0};
-    for (int row = 0; row < stored.height; row += strip.rows) {
-        SHL_TRY(read_as_stored(d, &strip, error));
-        shl_orientation_place(d->orientation, stored, row, &strip, pixels, stride);
+shl_status shl_decoder_read_samples(shl_decoder *d, shl_samples *samples, shl_error *error) {
+    if (d->way > SHL_DECODING_JPEG) {
+        *samples = d->way == SHL_DECODING_LOSSLESS
+                       ? shl_lossless_read_samples(&d->lossless, d->kernels)
+                       : take_plain(d, INT32_MAX);
+        return SHL_OK;
     }
-    *whole = (shl_strip){pixels, stride, upright.height, strip.planes};
+    shl_strip strip;
+    SHL_TRY(shl_decoder_read(d, &strip, error));
+    *samples = (shl_samples){strip.pixels, (size_t)strip.planes * strip.stride, strip.stride, 1,
+                             strip.rows};
     return SHL_OK;
-}
-
-shl_status shl_decoder_read(shl_decoder *d, shl_strip *strip, shl_error *error) {
-    return (shl_orientation_turns(d->orientation) ? read_turned : read_as_stored)(d, strip, error);
 }

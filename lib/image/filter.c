@@ -53,3 +53,17 @@ void shl_filter_set(shl_filter *filter, int outputs, shl_axis axis, shl_interpol
                              2 * SHL_FILTER_BLOCK);
     }
 }
+
+void shl_filter_mirror(shl_filter *filter) {
+    int padded = (int)shl_round_up((size_t)filter->outputs, SHL_FILTER_BLOCK);
+    for (int i = 0; i < padded; i++) {
+        int16_t *weights = shl_filter_pair(filter, i, 0);
+        filter->starts[i] = filter->end - filter->begin - filter->starts[i] - filter->counts[i];
+        for (size_t tap = 0, other = (size_t)filter->counts[i] - 1; tap < other; tap++, other--) {
+            int16_t *first = weights + tap / 2 * 2 * SHL_FILTER_BLOCK + tap % 2;
+            int16_t *second = weights + other / 2 * 2 * SHL_FILTER_BLOCK + other % 2, kept = *first;
+            *first = *second;
+            *second = kept;
+        }
+    }
+}

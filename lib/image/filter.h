@@ -40,3 +40,6 @@ void shl_filter_free(shl_filter *filter);
 
 void shl_filter_set(shl_filter *filter, int outputs, shl_axis axis, shl_interpolation interpolation,
                     bool reversed);
+
+/* Makes it give the same outputs from sources that come in the opposite order. */
+void shl_filter_mirror(shl_filter *filter);

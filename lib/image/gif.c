@@ -57,16 +57,18 @@ static bool read_indices(GifFileType *gif, uint8_t *screen, size_t width) {
 }
 
 /* The indices take the last third of the pixels' room, and become colours from the front. */
-static shl_status read_picture(GifFileType *gif, shl_bitmap *bitmap, int rows, shl_error *error) {
+static shl_status read_picture(GifFileType *gif, shl_bitmap *bitmap, shl_crop region,
+                               shl_error *error) {
     int background = 0;
     if (!find_frame(gif, &background))
         return refuse(gif->Error, error);
     const GifImageDesc *frame = &gif->Image;
-    SHL_TRY(shl_bitmap_prepare(bitmap, (uint32_t)SHL_MAX(gif->SWidth, frame->Left + frame->Width),
-                               (uint32_t)SHL_MAX(gif->SHeight, frame->Top + frame->Height), 3, rows,
-                               error));
-    if (rows == 0)
+    SHL_TRY(shl_bitmap_describe(bitmap, (uint32_t)SHL_MAX(gif->SWidth, frame->Left + frame->Width),
+                                (uint32_t)SHL_MAX(gif->SHeight, frame->Top + frame->Height),
+                                shl_colour_form(SHL_U8, 3), error));
+    if (region.height == 0)
         return SHL_OK;
+    SHL_TRY(shl_bitmap_reserve(bitmap, error));
     size_t count = (size_t)bitmap->dims.width * (size_t)bitmap->dims.height;
     uint8_t *indices = memset(bitmap->pixels.data + 2 * count, background, count), palette[256][3];
     if (!read_indices(gif, indices, (size_t)bitmap->dims.width))
@@ -82,12 +84,12 @@ static shl_status read_picture(GifFileType *gif, shl_bitmap *bitmap, int rows, s
     return SHL_OK;
 }
 
-shl_status shl_gif_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error) {
+shl_status shl_gif_decode(shl_bitmap *bitmap, shl_value file, shl_crop region, shl_error *error) {
     int code = 0;
     GifFileType *gif = DGifOpen(&file, read_bytes, &code);
     if (!gif)
         return refuse(code, error);
-    shl_status status = read_picture(gif, bitmap, rows, error);
+    shl_status status = read_picture(gif, bitmap, region, error);
     DGifCloseFile(gif, &code);
     return status;
 }

@@ -58,6 +58,10 @@ shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_dim
     return SHL_OK;
 }
 
+int shl_jpeg_planes(const shl_jpeg *jpeg) {
+    return jpeg->library.num_components == 1 ? 1 : 3;
+}
+
 bool shl_jpeg_describe(const shl_jpeg *jpeg, shl_planes *planes) {
     const struct jpeg_decompress_struct *j = &jpeg->library;
     int blocks = 0, h = j->comp_info[0].h_samp_factor, v = j->comp_info[0].v_samp_factor;

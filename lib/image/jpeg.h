@@ -17,6 +17,9 @@ void shl_jpeg_close(shl_jpeg *jpeg);
 shl_status shl_jpeg_begin(shl_jpeg *jpeg, const void *data, size_t size, shl_dimensions *dims,
                           shl_error *error);
 
+/* Those that its strips will have. */
+int shl_jpeg_planes(const shl_jpeg *jpeg);
+
 /* Describes all but the MCUs of the picture at hand. False unless it has one Huffman-coded scan of
  * grey, or of YCbCr with one block each of Cb and Cr in an MCU. */
 bool shl_jpeg_describe(const shl_jpeg *jpeg, shl_planes *planes);

@@ -8,6 +8,7 @@
 
 #include "base/inline.h"
 #include "image/filter.h"
+#include "image/lossless/lanes.h"
 #include "image/tiles/pairs.h"
 
 enum {
@@ -29,7 +30,7 @@ typedef struct shl_kernels {
     const uint8_t *(*skip_markers)(const uint8_t *from, const uint8_t *end, size_t count);
     const uint8_t *(*unstuff)(uint8_t **to, const uint8_t *from, const uint8_t *end);
 
-    /* Where the next three keep each coefficient of the zigzag order, within its block. */
+    /* Where the next four keep each coefficient of the zigzag order, within its block. */
     const uint8_t *block_order;
 
     /* Stores the jobs' coefficients, over zeros, with each DC as a difference. */
@@ -45,6 +46,10 @@ typedef struct shl_kernels {
     void (*inverse_dct)(uint8_t *to, size_t stride, const int16_t *coefficients,
                         const uint32_t *offsets, int blocks, const int16_t quantiser[64]);
 
+    /* The same at half the size, from each block's lowest frequencies. */
+    void (*halved_dct)(uint8_t *to, size_t stride, const int16_t *coefficients,
+                       const uint32_t *offsets, int blocks, const int16_t quantiser[64]);
+
     /* Makes two samples of each of `count`, blending three to one with its neighbours at the sides
      * and in the `far` row. That is `near` itself unless upsampling `both_ways`. */
     void (*upsample)(uint8_t *to, const uint8_t *near, const uint8_t *far, int count,
@@ -52,6 +57,17 @@ typedef struct shl_kernels {
 
     /* Y, Cb and Cr to three planes that lie `stride` apart. */
     void (*to_rgb)(uint8_t *planes, size_t stride, const uint8_t *const ycbcr[3], int count);
+
+    /* Decodes `size` bytes of SHL_ROW_LANES rows of a tiled PNG, from the bits that `starts` name.
+     * It may write SHL_ROW_OVERSHOOT bytes more. */
+    void (*decode_rows)(const shl_row_code *code, const uint32_t *starts, uint8_t *rows,
+                        size_t stride, size_t size);
+
+    /* Turns differences into running sums, which go on from `before`. */
+    void (*add_up)(uint8_t *bytes, int count, uint8_t before);
+
+    /* Takes every `step`th byte. */
+    void (*pick)(uint8_t *to, const uint8_t *from, size_t step, int count);
 
     /* Pixels of four bytes, the last unused, to three planes that lie `stride` apart. */
     void (*split)(uint8_t *planes, size_t stride, const uint8_t *pixels, int count);
@@ -74,7 +90,8 @@ typedef struct shl_kernels {
     void (*resample_across)(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
                             int rows, const shl_filter *filter);
 
-    /* Makes row `output` from the rows above and below. `from` has a spare row at its end. */
+    /* Makes row `output` from its sources, of which `from` is the first. A spare row follows them.
+     */
     void (*resample_down)(uint8_t *to, const uint8_t *from, size_t stride, int width,
                           const shl_filter *filter, int output);
 
@@ -86,6 +103,17 @@ typedef struct shl_kernels {
      */
     void (*finish_converting)(void);
 } shl_kernels;
+
+/* Makes planes, which lie `stride` apart, of bytes that lie `step` apart in each pixel. */
+static inline void shl_split_bytes(const shl_kernels *kernels, uint8_t *to, size_t stride,
+                                   int planes, const uint8_t *pixels, size_t step,
+                                   size_t pixel_size, int count) {
+    if (planes == 3 && step == 1 && pixel_size <= 4)
+        (pixel_size == 3 ? kernels->split_rgb : kernels->split)(to, stride, pixels, count);
+    else
+        for (size_t c = 0; c < (size_t)planes; c++)
+            kernels->pick(to + c * stride, pixels + c * step, pixel_size, count);
+}
 
 /* The kernels of that name, or for NULL the best that this CPU runs, unless the environment
  * variable SHARDLINE_KERNELS names others. */

@@ -41,17 +41,22 @@ void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_dimensions 
 shl_status shl_mask_decode(shl_mask *mask, shl_bitmap *bitmap, shl_value file, shl_error *error) {
     shl_container container;
     SHL_TRY(shl_container_read(&container, file, error));
-    if (container.format != SHL_FORMAT_PNG || shl_orientation_turns(container.orientation))
-        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "a mask's file must be an upright PNG");
     bitmap->keeps_values = true;
-    SHL_TRY(shl_bitmap_decode(bitmap, file, INT32_MAX, error));
+    bool is_usable =
+        container.format != SHL_FORMAT_JPEG && !shl_orientation_turns(container.orientation);
+    if (is_usable)
+        SHL_TRY(shl_bitmap_decode(bitmap, file, SHL_ALL_PIXELS, error));
+    if (!is_usable || (container.format != SHL_FORMAT_PNG && !bitmap->suits_png))
+        return SHL_FAIL(
+            error, SHL_ERR_UNSUPPORTED,
+            "a mask's file must be an upright PNG, or plain greys in another lossless format");
     uint8_t *values = bitmap->pixels.data;
-    size_t size = (size_t)bitmap->channels,
+    size_t size = bitmap->pixel_size, sample = shl_dtype_size(bitmap->form.dtype),
            count = (size_t)bitmap->dims.width * (size_t)bitmap->dims.height;
     for (size_t i = 0; size > 1 && i < count; i++) {
-        uint8_t value = values[i * size + size - 1];
-        for (size_t k = 0; k < size; k++)
-            if (values[i * size + k] != (size % 2 || k % 2 ? value : 0))
+        uint8_t value = values[i * size];
+        for (size_t k = 0; k < (size_t)bitmap->form.colours * sample; k++)
+            if (values[i * size + k] != (k % sample ? 0 : value))
                 return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                                 "this mask has colours, or values above 255; store it as an array");
         values[i] = value;

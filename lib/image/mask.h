@@ -17,5 +17,5 @@ typedef struct shl_mask {
 void shl_mask_follow(const shl_mask *mask, const shl_view *view, shl_dimensions output,
                      int32_t *columns, uint8_t *to);
 
-/* Points the mask to a PNG's greys or palette indices, which `bitmap` holds. */
+/* Points the mask to a file's greys, or a PNG's palette indices, which `bitmap` holds. */
 shl_status shl_mask_decode(shl_mask *mask, shl_bitmap *bitmap, shl_value file, shl_error *error);

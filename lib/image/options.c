@@ -53,15 +53,38 @@ static bool is_positive_range(const double range[2]) {
 static const char *find_output_fault(const shl_image_options *o) {
     if (o->layout != SHL_LAYOUT_CHW && o->layout != SHL_LAYOUT_HWC)
         return "the layout is no shl_layout";
-    if (o->dtype != SHL_U8 && o->dtype != SHL_F32 && o->dtype != SHL_F16 && o->dtype != SHL_BF16)
-        return "the type must be u8, f32, f16 or bf16";
+    if (o->dtype != SHL_U8 && o->dtype != SHL_F32 && o->dtype != SHL_F16 && o->dtype != SHL_BF16 &&
+        (o->dtype != SHL_U16 || !o->channels))
+        return "the type must be u8, f32, f16 or bf16; or with channels, u16";
     if (!is_within(o->width, 1, LARGEST_OUTPUT) || !is_within(o->height, 1, LARGEST_OUTPUT))
         return "width and height must be from 1 to 16384";
     if (o->max_output_side &&
         !is_within(o->max_output_side, SHL_MAX(o->width, o->height), LARGEST_OUTPUT))
         return "max_output_side must be from the output's longer side to 16384";
-    for (int c = 0; c < 3; c++)
-        if (!is_within(o->mean[c], -1e12, 1e12) || !is_within(o->std[c], 1e-12, 1e12))
+    if (o->exact_decode && o->reduced_decode)
+        return "decoding cannot be both exact and reduced";
+    return NULL;
+}
+
+static bool edits(const shl_image_options *o) {
+    return o->jitter[0] + o->jitter[1] + o->jitter[2] + o->jitter[3] > 0 || o->grey > 0 ||
+           o->policy != SHL_POLICY_NONE;
+}
+
+static const char *find_channel_fault(const shl_image_options *o) {
+    const shl_image_options usual = defaults(o->recipe);
+    if (!is_within(o->channels, 0, SHL_MAX_CHANNELS))
+        return "channels must be from 0 to 1024";
+    if (!o->channels && (o->channel_mean || o->channel_std))
+        return "channel_mean and channel_std need channels";
+    if (o->channels && (edits(o) || shl_mixes(o) || o->reduced_decode))
+        return "with channels there is no jitter, grey, policy, mixing or reduced decoding";
+    for (int c = 0; o->channels && o->channels != 3 && c < 3; c++)
+        if (o->mean[c] != usual.mean[c] || o->std[c] != usual.std[c])
+            return "mean and std are for three channels; set channel_mean and channel_std";
+    for (int c = 0; c < (o->channels ? o->channels : 3); c++)
+        if (!is_within(o->channels ? shl_image_mean(o, c) : o->mean[c], -1e12, 1e12) ||
+            !is_within(o->channels ? shl_image_std(o, c) : o->std[c], 1e-12, 1e12))
             return "mean must be finite, and std finite and positive";
     return NULL;
 }
@@ -109,6 +132,7 @@ shl_status shl_image_options_import(shl_image_options *ours, const shl_image_opt
     *ours = defaults(SHL_RECIPE_TRAIN);
     SHL_TRY(shl_options_import(ours, sizeof *ours, theirs, "shl_image_options", error));
     const char *fault = find_output_fault(ours);
+    fault = fault ? fault : find_channel_fault(ours);
     fault = fault ? fault : find_geometry_fault(ours);
     fault = fault ? fault : find_augmentation_fault(ours);
     if (fault)
@@ -131,11 +155,18 @@ shl_image_options shl_image_options_at(const shl_image_options *options, int wid
                   (size_t)((const char *)(&(o)->last + 1) - (const char *)&(o)->first))
 
 uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *o) {
-    _Static_assert(sizeof *o == sizeof(size_t) + 16 * sizeof(int32_t) + 26 * sizeof(double),
+    _Static_assert(sizeof *o == sizeof(size_t) + 18 * sizeof(int32_t) + 26 * sizeof(double) +
+                                    2 * sizeof(double *),
                    "a new member must be hashed too");
     hash = HASH_MEMBERS(hash, o, ignore_exif, interpolation);
     hash = HASH_MEMBERS(hash, o, flip, rand_magnitude);
-    return HASH_MEMBERS(hash, o, mixup, layout);
+    hash = HASH_MEMBERS(hash, o, mixup, layout);
+    if (o->reduced_decode || o->channels) /* users have kept hashes from before there were these */
+        hash = HASH_MEMBERS(hash, o, reduced_decode, channels);
+    for (int c = 0; c < o->channels; c++)
+        hash = shl_hash_more(hash, (double[]){shl_image_mean(o, c), shl_image_std(o, c)},
+                             2 * sizeof(double));
+    return hash;
 }
 
 static bool is_open(double chance) {
@@ -146,5 +177,6 @@ bool shl_image_is_random(const shl_image_options *o) {
     bool jitters = o->jitter[0] + o->jitter[1] + o->jitter[2] + o->jitter[3] > 0;
     return o->recipe == SHL_RECIPE_TRAIN || o->recipe == SHL_RECIPE_PAD_CROP || is_open(o->flip) ||
            is_open(o->vertical_flip) || (jitters && o->jitter_chance > 0) || is_open(o->grey) ||
-           o->policy != SHL_POLICY_NONE || o->mixup > 0 || o->cutmix > 0;
+           o->policy != SHL_POLICY_NONE || o->mixup > 0 || o->cutmix > 0 ||
+           (o->channels && o->erase > 0);
 }

@@ -16,7 +16,7 @@ shl_image_options shl_image_options_at(const shl_image_options *options, int wid
 /* Extends a running hash by every imported option. */
 uint64_t shl_image_options_hash(uint64_t hash, const shl_image_options *options);
 
-/* Whether a picture's canvas depends on its key. Erasing comes later. */
+/* Whether what the sample cache would keep depends on the key. A canvas is kept before erasing. */
 bool shl_image_is_random(const shl_image_options *options);
 
 /* The largest output that the options allow. */
@@ -25,7 +25,16 @@ static inline shl_dimensions shl_largest_output(const shl_image_options *o) {
                               : (shl_dimensions){o->width, o->height};
 }
 
-/* A channel's byte is normalised to byte * scale + bias. */
+/* Only while the caller's arrays last: within the open. */
+static inline double shl_image_mean(const shl_image_options *o, int channel) {
+    return o->channel_mean ? o->channel_mean[channel] : o->channels == 3 ? o->mean[channel] : 0;
+}
+
+static inline double shl_image_std(const shl_image_options *o, int channel) {
+    return o->channel_std ? o->channel_std[channel] : o->channels == 3 ? o->std[channel] : 1;
+}
+
+/* Without `channels`, a channel's byte is normalised to byte * scale + bias. */
 static inline float shl_image_scale(const shl_image_options *o, int channel) {
     return (float)(1 / (255 * o->std[channel]));
 }

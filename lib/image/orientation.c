@@ -1,4 +1,4 @@
-/* Reads and writes the one tag, and moves pixels. */
+/* Reads and writes the one tag, and turns regions. */
 #include "image/orientation.h"
 
 #include <string.h>
@@ -68,71 +68,4 @@ shl_crop shl_orientation_region(shl_orientation o, shl_dimensions stored, shl_cr
     r.x = o.mirrors_x ? stored.width - r.x - r.width : r.x;
     r.y = o.mirrors_y ? stored.height - r.y - r.height : r.y;
     return r;
-}
-
-/* One plane. Its pixel (x, y) goes to to[x * across + y * down]. */
-typedef struct move {
-    const uint8_t *from;
-    uint8_t *to;
-    ptrdiff_t stride, across, down;
-} move;
-
-static void move_singly(move m, int first_x, int width, int first_y, int height) {
-    for (int y = first_y; y < height; y++)
-        for (int x = first_x; x < width; x++)
-            m.to[x * m.across + y * m.down] = m.from[y * m.stride + x];
-}
-
-/* Swaps ever smaller squares across the diagonal, with a row in each word. */
-static void transpose_block(move m, int x, int y) {
-    static const uint64_t masks[] = {
-        [4] = 0x00000000ffffffff, [2] = 0x0000ffff0000ffff, [1] = 0x00ff00ff00ff00ff};
-    uint64_t rows[8];
-    for (int i = 0; i < 8; i++)
-        memcpy(&rows[i], m.from + (y + i) * m.stride + x, 8);
-#pragma GCC unroll 3
-    for (int side = 4; side > 0; side /= 2)
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++)
-            if (!(i & side)) {
-                uint64_t changed = (rows[i] >> 8 * side ^ rows[i + side]) & masks[side];
-                rows[i] ^= changed << 8 * side;
-                rows[i + side] ^= changed;
-            }
-    for (int i = 0; i < 8; i++) {
-        uint64_t column = m.down < 0 ? __builtin_bswap64(rows[i]) : rows[i];
-        memcpy(m.to + (x + i) * m.across + (m.down < 0 ? -y - 7 : y), &column, 8);
-    }
-}
-
-static void transpose(move m, int width, int height) {
-    for (int x = 0; x + 8 <= width; x += 8)
-        for (int y = 0; y + 8 <= height; y += 8)
-            transpose_block(m, x, y);
-    move_singly(m, 0, width & ~7, height & ~7, height);
-}
-
-static void mirror(move m, int width, int height) {
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x + 8 <= width; x += 8) {
-            uint64_t word;
-            memcpy(&word, m.from + y * m.stride + x, 8);
-            word = m.across < 0 ? __builtin_bswap64(word) : word;
-            memcpy(m.to + y * m.down + (m.across < 0 ? -x - 7 : x), &word, 8);
-        }
-}
-
-void shl_orientation_place(shl_orientation o, shl_dimensions region, int row,
-                           const shl_strip *strip, uint8_t *upright, size_t stride) {
-    ptrdiff_t line = (ptrdiff_t)stride * strip->planes;
-    ptrdiff_t across = o.transposes ? line : 1, down = o.transposes ? 1 : line;
-    upright += (o.mirrors_x ? region.width - 1 : 0) * across +
-               (o.mirrors_y ? region.height - 1 - row : row) * down;
-    for (size_t plane = 0; plane < (size_t)strip->planes; plane++) {
-        move m = {strip->pixels + plane * strip->stride, upright + plane * stride,
-                  (ptrdiff_t)strip->stride * strip->planes, o.mirrors_x ? -across : across,
-                  o.mirrors_y ? -down : down};
-        (o.transposes ? transpose : mirror)(m, region.width, strip->rows);
-        move_singly(m, region.width & ~7, region.width, 0, strip->rows);
-    }
 }

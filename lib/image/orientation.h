@@ -1,4 +1,4 @@
-/* EXIF's eight ways in which a picture may be stored, and turning one upright. */
+/* EXIF's eight ways in which a picture may be stored. */
 #pragma once
 
 #include <stdbool.h>
@@ -33,7 +33,7 @@ shl_dimensions shl_orientation_dimensions(shl_orientation orientation, shl_dimen
 shl_crop shl_orientation_region(shl_orientation orientation, shl_dimensions stored,
                                 shl_crop upright);
 
-/* Puts a strip, which starts at `row` of a stored region, in its place in the upright one. That is
- * laid out as one strip, with `stride`. */
-void shl_orientation_place(shl_orientation orientation, shl_dimensions region, int row,
-                           const shl_strip *strip, uint8_t *upright, size_t stride);
+/* Whether the upright picture's x, or its y, runs against the stored axis that it comes from. */
+static inline bool shl_orientation_reverses(shl_orientation o, bool y) {
+    return y != o.transposes ? o.mirrors_y : o.mirrors_x;
+}

@@ -14,6 +14,23 @@ static void split_rgb(uint8_t *restrict planes, size_t stride, const uint8_t *re
     }
 }
 
+INLINE void pick_every(uint8_t *restrict to, const uint8_t *restrict from, size_t step, int count) {
+    for (size_t i = 0; i < (size_t)count; i++)
+        to[i] = from[step * i];
+}
+
+/* Constant arguments make vectorised copies for the usual sizes. */
+static void pick(uint8_t *to, const uint8_t *from, size_t step, int count) {
+    if (step == 1)
+        pick_every(to, from, 1, count);
+    else if (step == 2)
+        pick_every(to, from, 2, count);
+    else if (step == 4)
+        pick_every(to, from, 4, count);
+    else
+        pick_every(to, from, step, count);
+}
+
 static void combine(uint8_t *to, const uint8_t *x, const uint8_t *y, size_t count, float a, float b,
                     float c) {
     for (size_t i = 0; i < count; i++)
@@ -32,6 +49,8 @@ static void turn_hue(uint8_t *restrict red, size_t count, float turns) {
 }
 
 static void add_plain_kernels(shl_kernels *kernels) {
+    kernels->decode_rows = shl_decode_rows;
+    kernels->pick = pick;
     kernels->split_rgb = split_rgb;
     kernels->combine = combine;
     kernels->to_grey = to_grey;

@@ -47,38 +47,40 @@ static void read_header(reading *r) {
     png_read_info(r->png, r->info);
 }
 
-/* Gamma and profiles are not applied, as in Pillow. Returns the bytes of a pixel. */
-static int ask_for_colours(reading *r, shl_bitmap *bitmap) {
-    int type = png_get_color_type(r->png, r->info);
+/* Gamma and profiles are not applied, as in Pillow. */
+static void ask_for_pixels(reading *r, shl_bitmap *bitmap) {
+    int type = png_get_color_type(r->png, r->info), bits = png_get_bit_depth(r->png, r->info);
+    bool is_packed = type == PNG_COLOR_TYPE_PALETTE || bits < 8;
     bitmap->is_flat = type == PNG_COLOR_TYPE_GRAY || type == PNG_COLOR_TYPE_PALETTE;
-    bitmap->is_deep = !(type & PNG_COLOR_MASK_COLOR) && png_get_bit_depth(r->png, r->info) == 16;
-    png_set_expand(r->png);
-    png_set_strip_16(r->png);
-    return type & PNG_COLOR_MASK_COLOR ? 3 : 1;
-}
-
-static int ask_for_values(reading *r) {
-    int type = png_get_color_type(r->png, r->info);
-    png_set_packing(r->png);
-    return (type & PNG_COLOR_MASK_COLOR && type != PNG_COLOR_TYPE_PALETTE ? 3 : 1) *
-           (png_get_bit_depth(r->png, r->info) == 16 ? 2 : 1);
+    bitmap->suits_png = !is_packed;
+    png_set_swap(r->png);
+    if (bitmap->keeps_values)
+        png_set_packing(r->png);
+    else if (is_packed)
+        png_set_expand(r->png);
 }
 
 static shl_status read_picture(reading *r, shl_bitmap *bitmap, int rows) {
     read_header(r);
-    int channels = bitmap->keeps_values ? ask_for_values(r) : ask_for_colours(r, bitmap);
-    png_set_strip_alpha(r->png);
+    uint32_t width = png_get_image_width(r->png, r->info),
+             height = png_get_image_height(r->png, r->info);
+    shl_dtype dtype = png_get_bit_depth(r->png, r->info) == 16 ? SHL_U16 : SHL_U8;
+    /* The limits come before libpng's rows, and the channels after. */
+    SHL_TRY(shl_bitmap_describe(bitmap, width, height, shl_colour_form(dtype, 1), r->error));
+    ask_for_pixels(r, bitmap);
     int passes = png_set_interlace_handling(r->png);
-    SHL_TRY(shl_bitmap_prepare(bitmap, png_get_image_width(r->png, r->info),
-                               png_get_image_height(r->png, r->info), channels, rows, r->error));
+    png_read_update_info(r->png, r->info);
+    SHL_TRY(shl_bitmap_describe(bitmap, width, height,
+                                shl_colour_form(dtype, png_get_channels(r->png, r->info)),
+                                r->error));
     if (rows == 0)
         return SHL_OK;
-    rows = bitmap->is_deep || !r->is_closed ? INT32_MAX : rows;
-    png_read_update_info(r->png, r->info);
-    size_t stride = (size_t)bitmap->dims.width * (size_t)channels;
+    SHL_TRY(shl_bitmap_reserve(bitmap, r->error));
+    rows = r->is_closed ? rows : INT32_MAX;
     for (int pass = 1; pass <= passes; pass++)
         for (int y = 0; y < SHL_MIN(pass < passes ? INT32_MAX : rows, bitmap->dims.height); y++)
-            png_read_row(r->png, bitmap->pixels.data + (size_t)y * stride, NULL);
+            png_read_row(r->png, bitmap->pixels.data + (size_t)y * shl_bitmap_row_size(bitmap),
+                         NULL);
     if (rows >= bitmap->dims.height && r->is_closed)
         png_read_end(r->png, NULL);
     return SHL_OK;
@@ -90,12 +92,13 @@ static shl_status try_reading(reading *r, shl_bitmap *bitmap, int rows) {
     return read_picture(r, bitmap, rows);
 }
 
-shl_status shl_png_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error) {
+shl_status shl_png_decode(shl_bitmap *bitmap, shl_value file, shl_crop region, shl_error *error) {
     reading r = {.rest = file, .is_closed = shl_png_is_closed(file), .error = error};
     r.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, on_error, on_warning, &r, allocate,
                                      NULL);
     r.info = png_create_info_struct(r.png);
-    shl_status status = r.info ? try_reading(&r, bitmap, rows) : SHL_FAIL_MEMORY(error);
+    shl_status status =
+        r.info ? try_reading(&r, bitmap, region.y + region.height) : SHL_FAIL_MEMORY(error);
     png_destroy_read_struct(&r.png, &r.info, NULL);
     return status;
 }

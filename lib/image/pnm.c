@@ -27,7 +27,7 @@ static uint32_t take_number(shl_cursor *in, int most_digits) {
 /* In a PBM, 1 is black. */
 static void read_values(shl_bitmap *bitmap, shl_cursor *in, int kind, uint32_t most) {
     size_t width = (size_t)bitmap->dims.width,
-           count = width * (size_t)bitmap->dims.height * (size_t)bitmap->channels;
+           count = width * (size_t)bitmap->dims.height * (size_t)bitmap->form.channels;
     if (kind > 4 && most == 255) {
         memcpy(bitmap->pixels.data, in->data, count);
         return;
@@ -41,12 +41,15 @@ static void read_values(shl_bitmap *bitmap, shl_cursor *in, int kind, uint32_t m
                          : most > 255 ? (uint32_t)shl_big_endian(in->data + 2 * i, 2)
                                       : in->data[i];
         in->failed |= value > most;
-        bitmap->pixels.data[i] =
-            (uint8_t)rint((double)SHL_MIN(kind % 3 == 1 ? !value : value, most) / most * 255);
+        double share = (double)SHL_MIN(kind % 3 == 1 ? !value : value, most) / most;
+        if (bitmap->form.dtype == SHL_U8)
+            bitmap->pixels.data[i] = (uint8_t)rint(share * UINT8_MAX);
+        else
+            ((uint16_t *)bitmap->pixels.data)[i] = (uint16_t)rint(share * UINT16_MAX);
     }
 }
 
-shl_status shl_pnm_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error) {
+shl_status shl_pnm_decode(shl_bitmap *bitmap, shl_value file, shl_crop region, shl_error *error) {
     int kind = ((const char *)file.data)[1] - '0', channels = kind % 3 ? 1 : 3;
     shl_cursor in = {(const uint8_t *)file.data + 2, file.size - 2};
     uint32_t width = take_number(&in, 9), height = take_number(&in, 9),
@@ -58,10 +61,15 @@ shl_status shl_pnm_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_erro
                            : (size_t)width * (size_t)channels * (kind > 4 && most > 255 ? 2 : 1);
     if (shl_mul_saturated(row, height) > in.left)
         return SHL_FAIL(error, SHL_ERR_DATA, "bad PPM: it is cut short");
-    SHL_TRY(shl_bitmap_prepare(bitmap, width, height, channels, rows, error));
-    bitmap->is_deep = channels == 1 && most > 255;
-    if (rows)
-        read_values(bitmap, &in, kind, most);
+    /* Pillow rounds colours to 8 bits, where it cuts those of other formats. */
+    bool is_deep = most > 255 && (channels == 1 || bitmap->keeps_depth);
+    SHL_TRY(shl_bitmap_describe(bitmap, width, height,
+                                shl_colour_form(is_deep ? SHL_U16 : SHL_U8, channels), error));
+    bitmap->suits_png = most == 255 || (most == UINT16_MAX && channels == 1);
+    if (region.height == 0)
+        return SHL_OK;
+    SHL_TRY(shl_bitmap_reserve(bitmap, error));
+    read_values(bitmap, &in, kind, most);
     return in.failed ? SHL_FAIL(error, SHL_ERR_DATA,
                                 "bad PPM: it is cut short, or a value is out of range")
                      : SHL_OK;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "image/channels.h"
 #include "image/options.h"
 #include "image/resizer.h"
 
@@ -12,6 +13,7 @@ struct shl_renderer {
     const shl_image_options *options;
     const shl_kernels *kernels;
     shl_resizer resizer;
+    shl_channels channels; /* which takes all the work, if the options ask for channels */
     shl_norm norms[3]; /* per plane; with HWC the first serves, and cycles through the channels */
     shl_canvas canvas;
     uint8_t *scratch; /* as large as the canvas */
@@ -33,6 +35,10 @@ static shl_status allocate(shl_renderer *r, shl_picture_limits limits, shl_error
     shl_dimensions largest = shl_largest_output(r->options);
     SHL_TRY(shl_resizer_init(&r->resizer, r->kernels, limits, largest, error));
     r->resizer.decoder.ignores_exif = r->options->ignore_exif;
+    r->resizer.decoder.bitmap.keeps_depth = r->options->channels > 0;
+    if (r->options->channels)
+        return shl_channels_init(&r->channels, r->options, error);
+    set_norms(r);
     r->canvas.pixels = shl_canvas_allocate(largest.width, largest.height);
     r->scratch = shl_canvas_allocate(largest.width, largest.height);
     r->mixed = shl_canvas_allocate(largest.width, 1);
@@ -48,7 +54,6 @@ shl_status shl_renderer_open(const shl_image_options *options, const shl_kernels
         return SHL_FAIL_MEMORY(error);
     r->options = options;
     r->kernels = kernels;
-    set_norms(r);
     shl_status status = allocate(r, limits, error);
     if (status != SHL_OK) {
         shl_renderer_close(r);
@@ -61,6 +66,7 @@ void shl_renderer_close(shl_renderer *r) {
     if (!r)
         return;
     shl_resizer_free(&r->resizer);
+    shl_channels_free(&r->channels);
     free(r->canvas.pixels);
     free(r->scratch);
     free(r->mixed);
@@ -77,8 +83,11 @@ shl_decoder *shl_renderer_decoder(shl_renderer *r) {
 }
 
 shl_field shl_renderer_output(const shl_image_options *o, const char *name) {
-    shl_field chw = {sizeof chw, name, SHL_FIELD_TENSOR, o->dtype, 3, {3, o->height, o->width}};
-    shl_field hwc = {sizeof hwc, name, SHL_FIELD_TENSOR, o->dtype, 3, {o->height, o->width, 3}};
+    int channels = o->channels ? o->channels : 3;
+    shl_field chw = {sizeof chw, name, SHL_FIELD_TENSOR,
+                     o->dtype,   3,    {channels, o->height, o->width}};
+    shl_field hwc = {sizeof hwc, name, SHL_FIELD_TENSOR,
+                     o->dtype,   3,    {o->height, o->width, channels}};
     return o->layout == SHL_LAYOUT_CHW ? chw : hwc;
 }
 
@@ -163,6 +172,9 @@ void shl_render_mixture(shl_renderer *r, const shl_canvas *own, const shl_canvas
 
 shl_status shl_render(shl_renderer *r, const shl_picture *picture, uint64_t key, void *output,
                       shl_view *view, shl_error *error) {
+    if (r->options->channels)
+        return shl_channels_render(&r->channels, r->options, &r->resizer.decoder, r->resizer.watch,
+                                   picture, key, output, view, error);
     if (shl_draw_edits(r->options, key).count > 0) {
         SHL_TRY(shl_render_canvas(r, picture, key, &r->canvas, view, error));
         shl_render_mixture(r, &r->canvas, NULL, (shl_mixture){.weight = 1}, key, output);

@@ -26,8 +26,8 @@ shl_field shl_renderer_output(const shl_image_options *options, const char *name
 shl_status shl_render(shl_renderer *renderer, const shl_picture *picture, uint64_t key,
                       void *output, shl_view *view, shl_error *error);
 
-/* The same in two halves, between which a picture can meet its partner. `partner` is NULL if
- * the mixture's weight is 1. */
+/* The same in two halves, for options without `channels`, between which a picture can meet its
+ * partner. `partner` is NULL if the mixture's weight is 1. */
 shl_status shl_render_canvas(shl_renderer *renderer, const shl_picture *picture, uint64_t key,
                              shl_canvas *canvas, shl_view *view, shl_error *error);
 void shl_render_mixture(shl_renderer *renderer, const shl_canvas *own, const shl_canvas *partner,

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/size.h"
+#include "image/sideways.h"
 
 static size_t stride_for(int width) {
     return shl_round_up((size_t)width, 32);
@@ -22,7 +23,8 @@ shl_status shl_resizer_init(shl_resizer *r, const shl_kernels *kernels, shl_pict
     size_t padding = (size_t)side + SHL_KERNEL_SLACK;
     SHL_TRY(shl_decoder_init(&r->decoder, kernels, limits, padding, error));
     size_t row_size = 3 * stride_for(largest_output.width);
-    r->narrow = shl_scratch_allocate(((size_t)side + 1) * row_size + SHL_KERNEL_SLACK);
+    size_t rows = (size_t)SHL_MAX(side, largest_output.height) + 8;
+    r->narrow = shl_scratch_allocate(rows * row_size + SHL_KERNEL_SLACK);
     r->row = shl_scratch_allocate(row_size + SHL_KERNEL_SLACK);
     return r->narrow && r->row ? SHL_OK : SHL_FAIL_MEMORY(error);
 }
@@ -33,14 +35,21 @@ void shl_resizer_free(shl_resizer *r) {
     shl_filter_free(&r->down);
     shl_scratch_free(r->narrow);
     shl_scratch_free(r->row);
+    shl_bytes_free(&r->sideways);
 }
 
-/* The decoder can shrink cheaply, but filters poorly. Leaving a factor of three to the resampler
- * keeps the result within 40 dB of a full decode. */
-static int choose_reduction(const shl_resizer *r, const shl_view *view) {
+/* Decoders can shrink cheaply, but filter poorly. Leaving a factor of three to the resampler keeps
+ * the result within 40 dB of a full decode. Tiles also leave it 96 pixels a side, since the crop's
+ * edges blur by a reduced pixel. */
+static int choose_reduction(const shl_resizer *r, const shl_image_options *o,
+                            const shl_view *view) {
+    bool is_tiled = r->decoder.way == SHL_DECODING_TILES;
+    if (is_tiled ? !o->reduced_decode : o->exact_decode)
+        return 1;
+    double least_left = is_tiled ? SHL_MAX(3, 96.0 / SHL_MIN(o->width, o->height)) : 3;
     int reduction = 1;
     while (reduction < shl_decoder_max_reduction(&r->decoder) &&
-           SHL_MIN(view->x.step, view->y.step) >= 6 * reduction)
+           SHL_MIN(view->x.step, view->y.step) >= 2 * least_left * reduction)
         reduction *= 2;
     return reduction;
 }
@@ -50,43 +59,64 @@ static shl_axis reduced(shl_axis axis, int reduction) {
                       (axis.end + reduction - 1) / reduction};
 }
 
-static shl_status decode_and_narrow(shl_resizer *r, int reduction, shl_error *error) {
-    shl_crop region = {r->across.begin, r->down.begin, r->across.end - r->across.begin,
-                       r->down.end - r->down.begin};
-    shl_stopwatch_switch(r->watch, SHL_DECODING);
-    SHL_TRY(shl_decoder_select(&r->decoder, reduction, region, error));
+static shl_status decode_and_narrow(shl_resizer *r, shl_error *error) {
     shl_strip strip;
-    for (int y = 0; y < region.height; y += strip.rows) {
+    for (int y = 0; y < r->down.end - r->down.begin; y += strip.rows) {
         shl_stopwatch_switch(r->watch, SHL_DECODING);
         SHL_TRY(shl_decoder_read(&r->decoder, &strip, error));
         shl_stopwatch_switch(r->watch, SHL_TRANSFORMING);
         r->kernels->resample_across(r->narrow + (size_t)(y * strip.planes) * r->stride, r->stride,
                                     strip.pixels, strip.stride, strip.rows * strip.planes,
                                     &r->across);
-        r->planes = strip.planes;
     }
     return SHL_OK;
 }
 
+static shl_status check_form(shl_pixel_form form, shl_error *error) {
+    if (shl_makes_rgb(form))
+        return SHL_OK;
+    return SHL_FAIL(
+        error, SHL_ERR_UNSUPPORTED,
+        "it has %d x %s a pixel, which make no RGB; --channels %d (Python: channels=) keeps them",
+        form.channels, shl_dtype_name(form.dtype), form.channels);
+}
+
 shl_status shl_resizer_load(shl_resizer *r, const shl_image_options *o, const shl_picture *picture,
                             uint64_t key, shl_view *view, shl_error *error) {
+    shl_decoder *decoder = &r->decoder;
     shl_dimensions dims;
     shl_stopwatch_switch(r->watch, SHL_DECODING);
-    SHL_TRY(shl_decoder_begin(&r->decoder, picture, &dims, error));
+    SHL_TRY(shl_decoder_begin(decoder, picture, &dims, error));
+    SHL_TRY(check_form(decoder->picture.form, error));
     shl_stopwatch_switch(r->watch, SHL_TRANSFORMING);
     *view = shl_recipe_view(o, dims.width, dims.height, key);
-    int reduction = o->exact_decode ? 1 : choose_reduction(r, view);
+    int reduction = choose_reduction(r, o, view);
     shl_filter_set(&r->across, o->width, reduced(view->x, reduction), o->interpolation,
                    view->flips & SHL_FLIP_HORIZONTAL);
     shl_filter_set(&r->down, o->height, reduced(view->y, reduction), o->interpolation,
                    view->flips & SHL_FLIP_VERTICAL);
+    if (shl_orientation_reverses(decoder->orientation, false))
+        shl_filter_mirror(&r->across);
+    if (shl_orientation_reverses(decoder->orientation, true))
+        shl_filter_mirror(&r->down);
     r->stride = stride_for(o->width);
-    return decode_and_narrow(r, reduction, error);
+    r->planes = decoder->picture.form.colours;
+
+    shl_crop region = {r->across.begin, r->down.begin, r->across.end - r->across.begin,
+                       r->down.end - r->down.begin};
+    shl_stopwatch_switch(r->watch, SHL_DECODING);
+    SHL_TRY(shl_decoder_select(decoder, reduction, region, error));
+    return (decoder->orientation.transposes ? shl_resize_sideways : decode_and_narrow)(r, error);
 }
 
 void shl_resizer_row(shl_resizer *r, int y, const uint8_t *rgb[3]) {
     size_t length = (size_t)r->planes * r->stride;
-    r->kernels->resample_down(r->row, r->narrow, length, (int)length, &r->down, y);
+    const uint8_t *row = r->row;
+    if (r->decoder.orientation.transposes)
+        row = r->narrow + (size_t)y * length;
+    else
+        r->kernels->resample_down(r->row, r->narrow + (size_t)r->down.starts[y] * length, length,
+                                  (int)length, &r->down, y);
     for (size_t c = 0; c < 3; c++)
-        rgb[c] = r->row + c % (size_t)r->planes * r->stride;
+        rgb[c] = row + c % (size_t)r->planes * r->stride;
 }

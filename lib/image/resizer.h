@@ -10,9 +10,10 @@ typedef struct shl_resizer {
     shl_decoder decoder;
     shl_filter across, down;
     int planes;
-    size_t stride;   /* of a plane's row at the output's width */
-    uint8_t *narrow; /* source rows at the output's width: [row][plane] */
-    uint8_t *row;    /* one output row: [plane] */
+    size_t stride;      /* of a plane's row at the output's width */
+    uint8_t *narrow;    /* source rows at the output's width: [row][plane] */
+    uint8_t *row;       /* one output row: [plane] */
+    shl_bytes sideways; /* scratch, which grows to the largest picture that is stored on its side */
 } shl_resizer;
 
 /* Free it also if this fails. */

@@ -8,6 +8,11 @@ static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int cou
             planes[c * stride + i] = pixels[4 * i + c];
 }
 
+static void add_up(uint8_t *bytes, int count, uint8_t before) {
+    for (int i = 0; i < count; i++)
+        bytes[i] = before += bytes[i];
+}
+
 static void interleave(uint8_t *pixels, const uint8_t *const planes[3], int count) {
     for (size_t c = 0; c < 3; c++)
         for (size_t i = 0; i < (size_t)count; i++)
@@ -17,7 +22,6 @@ static void interleave(uint8_t *pixels, const uint8_t *const planes[3], int coun
 static uint8_t weighted_sum(const uint8_t *from, size_t stride, const shl_filter *filter,
                             int output) {
     const int16_t *weights = shl_filter_pair(filter, output, 0);
-    from += (size_t)filter->starts[output] * stride;
     int32_t sum = 0;
     for (size_t tap = 0; tap < (size_t)filter->counts[output]; tap++)
         sum += from[tap * stride] * weights[tap / 2 * 2 * SHL_FILTER_BLOCK + tap % 2];
@@ -28,7 +32,7 @@ void shl_resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, siz
                          int rows, const shl_filter *filter) {
     for (int row = 0; row < rows; row++, to += to_stride, from += from_stride)
         for (int x = 0; x < filter->outputs; x++)
-            to[x] = weighted_sum(from, 1, filter, x);
+            to[x] = weighted_sum(from + filter->starts[x], 1, filter, x);
 }
 
 static void resample_down(uint8_t *to, const uint8_t *from, size_t stride, int width,
@@ -55,6 +59,7 @@ static void nothing_to_finish(void) {
 void shl_kernels_add_scalar(shl_kernels *kernels) {
     shl_kernels_add_scalar_tiles(kernels);
     add_plain_kernels(kernels);
+    kernels->add_up = add_up;
     kernels->split = split;
     kernels->interleave = interleave;
     kernels->resample_across = shl_resample_across;

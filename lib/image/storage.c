@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "image/jpeg.h"
+#include "image/lossless/transcode.h"
 #include "image/renderer.h"
 #include "image/tiles/transcode.h"
 
@@ -64,16 +65,34 @@ static shl_status encode_anew(shl_stored_picture *picture, shl_picture_encoding 
     return status;
 }
 
-/* Reads all of the picture, to find damage that a crop might never reach. */
-static shl_status check(shl_stored_picture *picture, shl_error *error) {
+/* Takes what a transcoder has made, if it could. */
+static shl_status take_tiled(shl_stored_picture *picture, shl_status status, shl_error *error) {
+    if (status == SHL_OK)
+        picture->value = (shl_value){picture->tiled.data, picture->tiled.size};
+    return status == SHL_ERR_MEMORY ? SHL_FAIL_MEMORY(error) : SHL_OK;
+}
+
+/* It reads all of the picture, to find damage that a crop might never reach. */
+static shl_status check_and_tile(shl_stored_picture *picture, bool tiles,
+                                 shl_orientation orientation, shl_error *error) {
     shl_value file = picture->value;
-    if (shl_picture_format_of(file) == SHL_FORMAT_JPEG)
-        return shl_jpeg_check(file.data, file.size, &picture->dims, error);
+    if (shl_picture_format_of(file) == SHL_FORMAT_JPEG) {
+        shl_status status =
+            tiles ? shl_tile(file.data, file.size, orientation, &picture->tiled, &picture->dims)
+                  : SHL_ERR_UNSUPPORTED;
+        SHL_TRY(take_tiled(picture, status, error));
+        picture->is_untiled_jpeg = status != SHL_OK;
+        return status == SHL_OK ? SHL_OK
+                                : shl_jpeg_check(file.data, file.size, &picture->dims, error);
+    }
     shl_bitmap bitmap = {0};
-    shl_status status = shl_bitmap_decode(&bitmap, file, INT32_MAX, error);
+    shl_status status = shl_bitmap_decode(&bitmap, file, SHL_ALL_PIXELS, error);
     picture->dims = bitmap.dims;
     picture->is_dim = bitmap.is_dim;
-    shl_bytes_free(&bitmap.pixels);
+    if (status == SHL_OK && tiles)
+        status = take_tiled(picture, shl_tile_lossless(&bitmap, file, orientation, &picture->tiled),
+                            error);
+    shl_bitmap_free(&bitmap);
     return status;
 }
 
@@ -83,24 +102,11 @@ shl_status shl_store_picture(shl_stored_picture *picture, shl_picture_encoding e
     picture->is_untiled_jpeg = picture->is_dim = false;
     shl_container container;
     SHL_TRY(shl_container_read(&container, source, error));
-    bool lossy = encoding.max_side || encoding.quality;
-    if (lossy) {
-        SHL_TRY(check(picture, error));
+    if (encoding.max_side || encoding.quality) {
+        SHL_TRY(check_and_tile(picture, false, container.orientation, error));
         SHL_TRY(encode_anew(picture, encoding, container.orientation, error));
     }
-    shl_value plain = picture->value;
-    bool is_jpeg = shl_picture_format_of(plain) == SHL_FORMAT_JPEG;
-    shl_status status = encoding.tiles && is_jpeg
-                            ? shl_tile(plain.data, plain.size, &picture->tiled, &picture->dims)
-                            : SHL_ERR_UNSUPPORTED;
-    if (status == SHL_ERR_MEMORY)
-        return SHL_FAIL_MEMORY(error);
-    picture->is_untiled_jpeg = is_jpeg && status != SHL_OK;
-    /* Tiling reads all of a picture, and so is a check in itself. A lossy one was checked above. */
-    if (status != SHL_OK)
-        return lossy ? SHL_OK : check(picture, error);
-    picture->value = (shl_value){picture->tiled.data, picture->tiled.size};
-    return SHL_OK;
+    return check_and_tile(picture, encoding.tiles, container.orientation, error);
 }
 
 void shl_stored_picture_free(shl_stored_picture *picture) {

@@ -3,11 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <tiffio.h>
-
 #include "base/error.h"
 #include "base/size.h"
-#include "image/bitmap.h"
+#include "image/tiff_samples.h"
 
 typedef struct reading {
     shl_value file;
@@ -73,48 +71,67 @@ static void divide_by_alpha(uint8_t *pixel, size_t count) {
             pixel[c] = (uint8_t)(pixel[3] ? SHL_MIN(pixel[c] * 255 / pixel[3], 255) : 0);
 }
 
-static shl_status read_pixels(TIFFRGBAImage *image, shl_bitmap *bitmap, int rows,
-                              shl_error *error) {
-    uint16_t numbers = SAMPLEFORMAT_UINT;
-    TIFFGetField(image->tif, TIFFTAG_SAMPLEFORMAT, &numbers);
-    bool is_grey = image->photometric <= PHOTOMETRIC_MINISBLACK;
-    if (numbers == SAMPLEFORMAT_INT || image->samplesperpixel > (is_grey ? 2 : 5))
-        return SHL_FAIL(
-            error, SHL_ERR_UNSUPPORTED,
-            "this TIFF has signed numbers or many bands, and is no picture; save it as .npy");
-    SHL_TRY(shl_bitmap_prepare(bitmap, image->width, image->height, 4, rows, error));
-    bitmap->is_deep = is_grey && image->bitspersample == 16;
-    image->req_orientation = image->orientation; /* it is turned as other pictures are */
-    return rows == 0 || TIFFRGBAImageGet(image, (uint32_t *)bitmap->pixels.data, image->width,
-                                         image->height)
-               ? SHL_OK
-               : SHL_FAIL(error, SHL_ERR_DATA, "bad TIFF: it is corrupt");
-}
-
-static shl_status read_picture(reading *r, TIFF *tiff, shl_bitmap *bitmap, int rows,
-                               shl_error *error) {
-    uint32_t width = 0, height = 0;
-    if (TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &width) &&
-        TIFFGetField(tiff, TIFFTAG_TILELENGTH, &height))
-        SHL_TRY(shl_bitmap_prepare(bitmap, width, height, 4, 0,
-                                   error)); /* a tile has the same limits */
+/* For palettes, few bits, other colour spaces and multiplied alphas. */
+static shl_status read_as_rgb(TIFF *tiff, shl_bitmap *bitmap, shl_crop region, shl_error *error) {
     bool is_multiplied = leave_alpha_alone(tiff);
     TIFFRGBAImage image;
-    char why[1024];
-    if (!TIFFRGBAImageOK(tiff, why) || !TIFFRGBAImageBegin(&image, tiff, 1, why))
+    char why[1024] = "it has signed numbers or many bands, in a rare layout";
+    uint16_t numbers = SAMPLEFORMAT_UINT;
+    TIFFGetField(tiff, TIFFTAG_SAMPLEFORMAT, &numbers);
+    if (numbers == SAMPLEFORMAT_INT || !TIFFRGBAImageOK(tiff, why) ||
+        !TIFFRGBAImageBegin(&image, tiff, 1, why))
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                         "this TIFF is no picture; save it as .npy (%.200s)", why);
-    *r->complaint = '\0';
-    shl_status status = read_pixels(&image, bitmap, rows, error);
+    shl_status status =
+        shl_bitmap_describe(bitmap, image.width, image.height, shl_colour_form(SHL_U8, 3), error);
+    if (image.samplesperpixel > (image.photometric <= PHOTOMETRIC_MINISBLACK ? 2 : 5))
+        status = SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                          "this TIFF is no picture; save it as .npy (%.200s)", why);
+    else if (image.bitspersample > 8 && bitmap->keeps_depth)
+        status =
+            SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                     "this kind of TIFF can be read only at 8 bits; save it as plain grey or RGB");
+    bitmap->pixel_size = 4;
+    image.req_orientation = image.orientation; /* it is turned as other pictures are */
+    if (status == SHL_OK && region.height)
+        status = shl_bitmap_reserve(bitmap, error);
+    if (status == SHL_OK && region.height) {
+        if (!TIFFRGBAImageGet(&image, (uint32_t *)bitmap->pixels.data, image.width, image.height))
+            status = SHL_FAIL(error, SHL_ERR_DATA, "bad TIFF: it is corrupt");
+        else if (is_multiplied)
+            divide_by_alpha(bitmap->pixels.data, (size_t)image.width * image.height);
+    }
     TIFFRGBAImageEnd(&image);
-    if (*r->complaint)
-        return refuse(r, error);
-    if (status == SHL_OK && rows && is_multiplied)
-        divide_by_alpha(bitmap->pixels.data, (size_t)image.width * image.height);
     return status;
 }
 
-shl_status shl_tiff_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_error *error) {
+/* So that a cut shows whatever the crop. */
+static bool is_whole(TIFF *tiff, size_t size) {
+    uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    for (uint32_t i = 0; i < SHL_MIN(count, size); i++)
+        if (shl_add_saturated(TIFFGetStrileOffset(tiff, i), TIFFGetStrileByteCount(tiff, i)) > size)
+            return false;
+    return true;
+}
+
+static shl_status read_picture(reading *r, TIFF *tiff, shl_bitmap *bitmap, shl_crop region,
+                               shl_error *error) {
+    if (!is_whole(tiff, r->file.size))
+        return SHL_FAIL(error, SHL_ERR_DATA, "bad TIFF: it is cut short");
+    *r->complaint = '\0';
+    shl_pixel_form form;
+    bool is_plain = shl_tiff_has_plain_samples(tiff, &form);
+    uint32_t width = 0, height = 0;
+    if (TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &width) &&
+        TIFFGetField(tiff, TIFFTAG_TILELENGTH, &height)) /* a tile has the limits of a picture */
+        SHL_TRY(shl_bitmap_describe(bitmap, width, height,
+                                    is_plain ? form : shl_colour_form(SHL_U8, 3), error));
+    shl_status status = is_plain ? shl_tiff_read_samples(tiff, form, bitmap, region, error)
+                                 : read_as_rgb(tiff, bitmap, region, error);
+    return *r->complaint && status != SHL_ERR_UNSUPPORTED ? refuse(r, error) : status;
+}
+
+shl_status shl_tiff_decode(shl_bitmap *bitmap, shl_value file, shl_crop region, shl_error *error) {
     reading r = {file};
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
@@ -126,7 +143,7 @@ shl_status shl_tiff_decode(shl_bitmap *bitmap, shl_value file, int rows, shl_err
     TIFFOpenOptionsFree(options);
     if (!tiff)
         return refuse(&r, error);
-    shl_status status = read_picture(&r, tiff, bitmap, rows, error);
+    shl_status status = read_picture(&r, tiff, bitmap, region, error);
     TIFFClose(tiff);
     return status;
 }

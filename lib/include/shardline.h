@@ -232,10 +232,10 @@ typedef struct shl_writer_options {
     int32_t overwrite;   /* replace a dataset at the path, atomically; default 0: refuse */
     int32_t rank;        /* among the processes that write; see shl_writer_finish; default 0 */
     int32_t world;       /* default 1 */
-    int32_t tiles; /* default 1: rewrite JPEGs, with the same pixels, so that crops decode faster */
-    int32_t max_side; /* lossy: shrink pictures with a longer side to this; default 0: never */
-    int32_t quality;  /* lossy: encode pictures anew at this, 1 to 100; default 0: only shrunk ones,
-                         at 90 */
+    int32_t tiles;       /* default 1: rewrite pictures, with the same pixels, for faster crops */
+    int32_t max_side;    /* lossy: shrink pictures with a longer side to this; default 0: never */
+    int32_t quality; /* lossy: encode pictures anew at this, 1 to 100; default 0: only shrunk ones,
+                        at 90 */
     int32_t compression; /* zstd's level, 1 to 19, for all but pictures; default 0: none */
     int32_t reserved;    /* 0 */
 } shl_writer_options;
@@ -453,7 +453,7 @@ typedef enum shl_policy {
     SHL_POLICY_TRIVIAL = 2 /* its TrivialAugmentWide */
 } shl_policy;
 
-/* The steps come in the order of the members. A chance is from 0 to 1. */
+/* The steps come in the order of the members, but for the last few. A chance is from 0 to 1. */
 typedef struct shl_image_options {
     size_t struct_size;
 
@@ -493,6 +493,13 @@ typedef struct shl_image_options {
     double erase_ratio[2]; /* range of its height over width; default 0.3 to 3.3 */
     shl_dtype dtype;       /* SHL_F32 (default), SHL_F16, SHL_BF16, or SHL_U8: not normalised */
     shl_layout layout;     /* default SHL_LAYOUT_CHW */
+
+    int32_t reduced_decode; /* default 0; 1: large tiled JPEGs too may be decoded at reduced size */
+    /* Default 0: RGB of 8 bits. Otherwise this many of the picture's own, with all their bits, and
+     * no editing or mixing. 255 above becomes the top of its type, and `dtype` may be SHL_U16. */
+    int32_t channels;
+    /* One for each of those, read during the open. Default NULL: 0 and 1; for three, as above. */
+    const double *channel_mean, *channel_std;
 } shl_image_options;
 
 SHL_API void shl_image_options_init(shl_image_options *options, size_t size, shl_recipe recipe);

@@ -178,7 +178,7 @@ static shl_status pack_all(packing *p, shl_group *group, shl_error *error) {
                             "commit the dataset", error));
     if (p->totals.dim)
         cli_warn("%s in 16-bit grey will come out nearly black, since only the upper 8 bits count; "
-                 "scale them to the full range, or store them as arrays",
+                 "load them with --channels 1, which keeps all 16",
                  cli_count(p->totals.dim, "picture").text);
     shl_status status = group->info.rank == 0 ? report(p, shl_now() - start, error) : SHL_OK;
     return shl_group_agree(group, status, "report", error);

@@ -39,6 +39,11 @@ typedef struct view {
     int64_t shown; /* of those, evenly spread; a tile for each */
 } view;
 
+/* A picture with channels of its own is drawn as other arrays are. */
+static bool is_rgb(const preview *p, const shl_tensor *t) {
+    return t->crops && !p->options.images.options.channels;
+}
+
 /* Of three or more axes, the first or a short last one has the channels. Of further leading axes
  * the middle is shown. */
 static view view_of(const preview *p, const shl_tensor *t) {
@@ -61,7 +66,7 @@ static view view_of(const preview *p, const shl_tensor *t) {
                                   strides[is_last], rank > 1 ? strides[is_last + 1] : 0};
     for (int axis = is_last + 2; axis < rank - !is_last; axis++)
         v.offset += shape[axis] / 2 * strides[axis];
-    if (t->crops) {
+    if (is_rgb(p, t)) {
         v.planes.between = v.stride;
         v.channels = 1;
     }
@@ -140,7 +145,7 @@ static shl_status draw_field(preview *p, const shl_tensor *t, shl_error *error) 
         int64_t channel = (2 * i + 1) * v.channels / (2 * v.shown),
                 first = v.offset + channel * v.stride;
         printf("tile %d: %s", p->tiles + 1, t->name);
-        if (t->crops) {
+        if (is_rgb(p, t)) {
             undo_normalising(&v.planes, &p->options.images.options);
         } else {
             find_range(p, t, &v, first);

@@ -28,10 +28,15 @@ void run_images_table(run_images *r, arg_option *table) {
         {"size", "N|WxH", ARG_EXTENT, r->size, "of the output (default 224, or 32 for pad-crop)", 1,
          LARGEST_SIZE},
         {"sizes", "N,N,...", ARG_LIST, &r->sizes, "or: a size for each epoch; the last stays"},
-        {"dtype", "f32|f16|bf16|u8", ARG_CHOICE, &r->dtype, "default f32; u8 is not normalised"},
+        {"dtype", "f32|f16|bf16|u8|u16", ARG_CHOICE, &r->dtype,
+         "default f32; u8 and u16 are not normalised"},
         {"layout", "chw|hwc", ARG_CHOICE, &r->layout, "default chw"},
-        {"mean", "R,G,B", ARG_SIGNED, o->mean, "default 0.485,0.456,0.406"},
-        {"std", "R,G,B", ARG_REALS, o->std, "default 0.229,0.224,0.225"},
+        {"channels", "N", ARG_COUNT, &r->channels,
+         "keep so many of a picture's own, with all their bits (default: RGB of 8)", 1,
+         SHL_MAX_CHANNELS},
+        {"mean", "R,G,B", ARG_LIST, &r->mean,
+         "for each channel (default 0.485,0.456,0.406; 0 unless they are three)"},
+        {"std", "R,G,B", ARG_LIST, &r->std, "the same (default 0.229,0.224,0.225; or 1)"},
         {"scale", "LOW,HIGH", ARG_REALS, o->scale,
          "train: a crop's share of the area (default 0.08,1)"},
         {"ratio", "LOW,HIGH", ARG_REALS, o->ratio,
@@ -45,6 +50,8 @@ void run_images_table(run_images *r, arg_option *table) {
          "leave pictures as stored, whatever their EXIF orientation"},
         {"exact-decode", NULL, ARG_FLAG, &r->exact_decode,
          "never decode large untiled pictures at reduced size"},
+        {"reduced-decode", NULL, ARG_FLAG, &r->reduced_decode,
+         "decode large tiled photos at reduced size too, within 40 dB"},
         {"flip", "CHANCE", ARG_REALS, &o->flip,
          "left to right (default 0.5 for train and pad-crop, else 0)"},
         {"vertical-flip", "CHANCE", ARG_REALS, &o->vertical_flip, "default 0"},
@@ -121,9 +128,28 @@ static void set_size(run_images *r, const arg_command *command, const shl_image_
     }
 }
 
+/* Returns the values, if they are more or fewer than the options' own three. */
+static const double *read_per_channel(const run_images *r, const arg_command *command,
+                                      const char *name, arg_list list, double *own, double *other) {
+    size_t count = r->channels ? r->channels : 3;
+    double *to = count == 3 ? own : other;
+    if (!args_given(command, name))
+        return NULL;
+    if (list.count != count)
+        args_refuse(command, "--%s takes a number for each of %zu channels, not %zu", name, count,
+                    list.count);
+    for (size_t i = 0; i < count; i++) {
+        char *end;
+        to[i] = strtod(list.items[i], &end);
+        if (*end || end == list.items[i] || !isfinite(to[i]))
+            args_refuse(command, "--%s takes numbers, not '%s'", name, list.items[i]);
+    }
+    return count == 3 ? NULL : other;
+}
+
 void run_images_apply(run_images *r, const arg_command *command, const arg_option *table,
                       shl_loader_options *loader) {
-    static const shl_dtype dtypes[] = {SHL_F32, SHL_F16, SHL_BF16, SHL_U8};
+    static const shl_dtype dtypes[] = {SHL_F32, SHL_F16, SHL_BF16, SHL_U8, SHL_U16};
     check_combinations(r, command, table);
     if (!args_given(command, "image"))
         return;
@@ -136,6 +162,10 @@ void run_images_apply(run_images *r, const arg_command *command, const arg_optio
     o->padding = (int32_t)r->padding;
     o->interpolation = (shl_interpolation)r->interpolation;
     o->exact_decode = r->exact_decode;
+    o->reduced_decode = r->reduced_decode;
+    o->channels = (int32_t)r->channels;
+    o->channel_mean = read_per_channel(r, command, "mean", r->mean, o->mean, r->channel_mean);
+    o->channel_std = read_per_channel(r, command, "std", r->std, o->std, r->channel_std);
     o->ignore_exif = r->ignore_exif;
     o->policy = (shl_policy)r->policy;
     o->rand_operations = (int32_t)r->rand_operations;

@@ -2,24 +2,25 @@
 #pragma once
 
 #include "cli/args.h"
-#include "shardline.h"
+#include "image/strip.h"
 
 enum {
-    RUN_IMAGE_OPTIONS = 31
+    RUN_IMAGE_OPTIONS = 33
 };
 
 /* Zero, but for what run_images_table sets. It points into itself. */
 typedef struct run_images {
     shl_image_options options;
     arg_list sizes; /* of each epoch's pictures; the last stays */
-    arg_list pictures, masks;
+    arg_list pictures, masks, mean, std;
+    double channel_mean[SHL_MAX_CHANNELS], channel_std[SHL_MAX_CHANNELS];
 
     /* Values in the types that the parser writes. Choices are listed in the order of their enums.
      */
-    uint64_t size[2], resize, padding, rand_operations, rand_magnitude;
+    uint64_t size[2], channels, resize, padding, rand_operations, rand_magnitude;
     int recipe, dtype, layout, interpolation, policy;
     double mask_fill;
-    bool ignore_exif, exact_decode;
+    bool ignore_exif, exact_decode, reduced_decode;
 } run_images;
 
 /* Fills RUN_IMAGE_OPTIONS entries of a command's table. */

@@ -30,6 +30,7 @@ typedef struct shl_load {
     uint64_t key;    /* all the randomness of a random column. With 0, the id stands for it */
     bool wants_size; /* and nothing else. A seekable column then needs no buffer, and reads nothing
                       */
+    bool is_unchecked; /* the caller checks the `needed` bytes itself, so that no others are read */
 } shl_load;
 
 typedef struct shl_dataset_ops {

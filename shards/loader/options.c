@@ -117,9 +117,10 @@ static shl_output *first_picture(const shl_outputs *outputs) {
 }
 
 /* One pixel is how Keras keeps labels. */
-static bool looks_like_picture(const shl_field *field) {
-    return field->ndim == 3 && shl_picture_in(field).channels &&
-           field->shape[0] * field->shape[1] > 1;
+static bool looks_like_picture(const shl_field *field, int channels) {
+    shl_pixel_form form = shl_picture_in(field).form;
+    bool fits = (form.colours && form.dtype == SHL_U8) || (channels && form.channels == channels);
+    return field->ndim == 3 && fits && field->shape[0] * field->shape[1] > 1;
 }
 
 /* Unless told: the fields of picture files, or failing those, the tensors that look like pictures.
@@ -132,7 +133,8 @@ static shl_status choose_pictures(shl_outputs *outputs, const shl_dataset *datas
     for (int raw = 0; raw < 2 && !o->picture_fields && !first_picture(outputs); raw++)
         for (shl_output *output = outputs->list; output < end; output++)
             if (output->kind != &shl_mask_kind &&
-                (raw ? looks_like_picture(&output->row) : output->row.kind == SHL_FIELD_IMAGE))
+                (raw ? looks_like_picture(&output->row, outputs->defaults.image.channels)
+                     : output->row.kind == SHL_FIELD_IMAGE))
                 output->kind = &shl_image_kind;
     if (!first_picture(outputs))
         return SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -233,7 +235,7 @@ static shl_status report_decoder(const shl_outputs *outputs, shl_loader_info *in
                                  shl_error *error) {
     static const char no_jpeg[] = "no JPEG field goes through an image recipe";
     for (const shl_output *o = outputs->list; o < outputs->list + outputs->count; o++)
-        if (o->kind == &shl_image_kind && !shl_picture_in(&o->stored->field).channels) {
+        if (o->kind == &shl_image_kind && !shl_picture_in(&o->stored->field).form.channels) {
             const shl_image_decoding *decoding = shl_image_get_decoding(o);
             info->gpu_share = decoding->gpu_share;
             info->decoder = decoding->name;

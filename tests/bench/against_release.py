@@ -7,12 +7,13 @@ a round goes round too.
 
 import argparse
 import os
+import shutil
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from images import repeat_photos
+from inputs import repeat_photos
 from storage import generate
 from turns import warm_rate
 
@@ -20,24 +21,35 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 from commands import BUILD, pretending, report, shardline
 
 
-def workloads(folder, photos):
-    """The words of each job, and those before its program."""
-    repeat_photos(photos, folder / "photos", 3200)
-    shardline("pack", folder / "photos", folder / "shards")
-    rows = generate(folder, 3072, 200_000, keep=folder / "rows.h5")
-    os.sync()
-    train = [folder / "shards", "--image", "train", "--epochs", 6]
-    small = ["--batch", 256, "--epochs", 16]
-    return {
-        "photos": (train, []),
-        "3 kB rows, shards": ([rows, *small], []),
-        "3 kB rows, HDF5": ([folder / "rows.h5", "--field", "x=/x", "--field", "y=/y", *small], []),
-        "photos, 2 ms a read": (train, pretending("/shard-", read_ms=2)),
-        "3 kB rows, 2 ms, by blocks": (
-            [rows, *small, "--shuffle", "block"],
-            pretending("/shard-", read_ms=2),
-        ),
-    }
+def workloads(folder, photos, release):
+    """Each one's name, the release's job and this build's, and the words before the program."""
+
+    def pictures(kind):
+        """Each build runs on what it has packed itself."""
+        repeat_photos(photos, folder / kind, kind=kind)
+        for name, build in (("old", release), ("new", BUILD)):
+            shardline("pack", folder / kind, folder / name / kind, program=build / "bin/shardline")
+        shutil.rmtree(folder / kind)
+        return ([folder / name / kind, "--image", "train", "--epochs", 4] for name in ("old", "new"))
+
+    slow = pretending("/shard-", read_ms=2)
+    old, new = pictures("jpeg")
+    yield "photos", old, new, []
+    if report("run", *new, "--steps", 1)["kernels"] == "avx512":
+        yield "photos, AVX2", old, new, ["env", "SHARDLINE_KERNELS=avx2"]
+    yield "photos, the release's shards", old, old, []
+    yield "photos, 2 ms a read", old, new, slow
+    yield "photos as PNG", *pictures("png"), []
+    for kind, name in (("large", "12 megapixels"), ("turned", "12 megapixels, turned")):
+        old, new = pictures(kind)
+        yield name, old, new, []
+        yield f"{name}, `--reduced-decode`", old, [*new, "--reduced-decode"], []
+    small = ["--batch", 256, "--epochs", 10]
+    rows = [generate(folder, 3072, 200_000, keep=folder / "rows.h5"), *small]
+    own = [folder / "rows.h5", "--field", "x=/x", "--field", "y=/y", *small]
+    yield "3 kB rows, shards", rows, rows, []
+    yield "3 kB rows, HDF5", own, own, []
+    yield "3 kB rows, 2 ms, by blocks", *2 * [[*rows, "--shuffle", "block"]], slow
 
 
 def describe(rates, reference):
@@ -51,16 +63,21 @@ def main():
     parser.add_argument("photos", type=Path, help="JPEG files, a folder per class")
     parser.add_argument("release", type=Path, help="its build folder")
     parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--only", default="", help="the workloads with this in their name")
     options = parser.parse_args()
     builds = [options.release, BUILD, options.release]
     print("| workload | the release, a second | this build / it | it / itself |")
     print("| --- | --: | --: | --: |")
     with tempfile.TemporaryDirectory() as folder:
-        for name, (job, within) in workloads(Path(folder), options.photos).items():
+        for name, old, new, within in workloads(Path(folder), options.photos, options.release):
+            if options.only not in name:
+                continue
+            os.sync()
             rates = [[] for _ in builds]
             for number in range(options.rounds):
                 for turn in range(number, number + len(builds)):
                     program = builds[turn % len(builds)] / "bin/shardline"
+                    job = (old, new, old)[turn % len(builds)]
                     result = report("run", *job, program=program, within=within)
                     rates[turn % len(builds)].append(warm_rate(result))
             release, ours, again = rates

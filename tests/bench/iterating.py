@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from arrays import WORKLOADS
-from images import repeat_photos
+from inputs import repeat_photos
 from turns import BUILD, output_of, print_table, take_turns, warm_rate
 
 LOOP = """

@@ -1,16 +1,18 @@
 """Times one other loader on the `train` recipe, and prints the result as JSON.
 
 images.py starts this under whichever Python has the peer. Each peer gives normalised f32,
-channels-first batches of 224 x 224, with the fastest settings that were found for it.
+channels-first batches of 224 x 224, with the settings that it is given, or else its usual ones.
 """
 
 import json
 import random
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 SIZE = 224
 MEAN = (0.485, 0.456, 0.406)
@@ -23,6 +25,11 @@ class Job:
     scratch: Path
     threads: int
     batch: int
+    settings: dict
+
+    @property
+    def workers(self):
+        return round(self.threads * self.settings["workers a core"])
 
     def samples(self):
         classes = sorted(self.pictures.iterdir())
@@ -33,9 +40,9 @@ def torch_epochs(job, dataset, **options):
     import torch
 
     torch.set_num_threads(1)
-    options = {"batch_size": job.batch, "shuffle": True, **options}
+    options = {"shuffle": True, "prefetch_factor": job.settings["queue"], **options}
     loader = torch.utils.data.DataLoader(
-        dataset, num_workers=job.threads, persistent_workers=True, **options
+        dataset, job.batch, num_workers=job.workers, persistent_workers=True, **options
     )
     return lambda: (images for images, _ in loader)
 
@@ -68,7 +75,7 @@ def v2_dataset(job):
     from torchvision import datasets, io
 
     def decode(path):
-        return io.decode_jpeg(io.read_file(path), mode=io.ImageReadMode.RGB)
+        return io.decode_image(io.read_file(path), mode=io.ImageReadMode.RGB)
 
     about = f"torch {version('torch')}, torchvision {version('torchvision')}"
     return datasets.ImageFolder(job.pictures, v2_recipe(), loader=decode), about
@@ -111,7 +118,7 @@ def webdataset(job):
 
     def load(sample):
         data = torch.frombuffer(bytearray(sample["jpg"]), dtype=torch.uint8)
-        return recipe(io.decode_jpeg(data, mode=io.ImageReadMode.RGB)), int(sample["cls"])
+        return recipe(io.decode_image(data, mode=io.ImageReadMode.RGB)), int(sample["cls"])
 
     tars = [str(path) for path in job.scratch.glob("web-*.tar")]
     dataset = wds.WebDataset(tars, shardshuffle=100).shuffle(500).map(load)
@@ -122,7 +129,13 @@ def dali(job):
     from nvidia import dali
     from nvidia.dali import fn
 
-    @dali.pipeline_def(batch_size=job.batch, num_threads=job.threads, device_id=None)
+    @dali.pipeline_def(
+        batch_size=job.batch,
+        num_threads=job.workers,
+        device_id=None,
+        prefetch_queue_depth=job.settings["queue"],
+        exec_dynamic=job.settings["dynamic"],
+    )
     def recipe():
         files, labels = fn.readers.file(file_root=str(job.pictures), shuffle_after_epoch=True)
         images = fn.decoders.image_random_crop(
@@ -131,6 +144,7 @@ def dali(job):
             random_area=[0.08, 1],
             random_aspect_ratio=[3 / 4, 4 / 3],
             num_attempts=10,
+            use_fast_idct=job.settings["fast IDCT"],
         )
         images = fn.resize(images, size=[SIZE, SIZE], antialias=True)
         mean, std = [255 * m for m in MEAN], [255 * s for s in STD]
@@ -175,8 +189,9 @@ def ffcv_epochs(job, name, **storage):
     loader = Loader(
         str(path),
         job.batch,
-        job.threads,
+        job.workers,
         os_cache=True,
+        batches_ahead=job.settings["queue"],
         order=OrderOption.RANDOM,
         pipelines=pipelines,
     )
@@ -234,9 +249,9 @@ def spdl(job):
         paths = [path for path, _ in random.sample(samples, len(samples))]
         builder = PipelineBuilder().add_source(paths).aggregate(job.batch)
         pipeline = (
-            builder.pipe(load, concurrency=job.threads)
-            .add_sink(2)
-            .build(num_threads=job.threads, max_failures=0)
+            builder.pipe(load, concurrency=job.workers)
+            .add_sink(job.settings["queue"])
+            .build(num_threads=job.workers, max_failures=0)
         )
         with pipeline.auto_stop():
             yield from pipeline
@@ -244,22 +259,33 @@ def spdl(job):
     return epoch, f"SPDL {version('spdl')}"
 
 
-# Each with the module whose presence shows that it is installed.
+class Peer(NamedTuple):
+    start: Callable
+    module: str  # whose presence shows that it is installed
+    knobs: dict  # each with its usual value first
+
+
+KNOBS = {"workers a core": [1, 1.5, 2], "queue": [2, 4]}
+FFCV_KNOBS = {"workers a core": [1], "queue": [3, 6]}  # Numba takes no more threads than cores
 PEERS = {
-    "torch-pillow": (torch_pillow, "torchvision"),
-    "torch-v2": (torch_v2, "torchvision"),
-    "webdataset": (webdataset, "webdataset"),
-    "spdl": (spdl, "spdl"),
-    "dali": (dali, "nvidia.dali"),
-    "ffcv": (ffcv, "ffcv"),
-    "ffcv-shrunk": (ffcv_shrunk, "ffcv"),
-    "ffcv-raw": (ffcv_raw, "ffcv"),
+    "torch-pillow": Peer(torch_pillow, "torchvision", KNOBS),
+    "torch-v2": Peer(torch_v2, "torchvision", KNOBS),
+    "webdataset": Peer(webdataset, "webdataset", KNOBS),
+    "spdl": Peer(spdl, "spdl", KNOBS),
+    "dali": Peer(
+        dali, "nvidia.dali", KNOBS | {"fast IDCT": [False, True], "dynamic": [True, False]}
+    ),
+    "ffcv": Peer(ffcv, "ffcv", FFCV_KNOBS),
+    "ffcv-shrunk": Peer(ffcv_shrunk, "ffcv", FFCV_KNOBS),
+    "ffcv-raw": Peer(ffcv_raw, "ffcv", FFCV_KNOBS),
 }
 
 
-def main(name, pictures, scratch, threads, batch):
-    start_peer = torch_cuda if name == "torch-cuda" else PEERS[name][0]
-    epoch, about = start_peer(Job(Path(pictures), Path(scratch), int(threads), int(batch)))
+def main(name, pictures, scratch, threads, batch, settings="{}"):
+    peer = Peer(torch_cuda, "torchvision", KNOBS) if name == "torch-cuda" else PEERS[name]
+    settings = {knob: values[0] for knob, values in peer.knobs.items()} | json.loads(settings)
+    job = Job(Path(pictures), Path(scratch), int(threads), int(batch), settings)
+    epoch, about = peer.start(job)
     for _ in epoch():  # starts workers, compiles, and warms the page cache
         pass
     start = time.perf_counter()

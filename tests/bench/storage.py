@@ -15,7 +15,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from images import repeat_photos
+from inputs import repeat_photos
 from turns import take_turns, warm_rate
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))

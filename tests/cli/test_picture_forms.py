@@ -239,10 +239,13 @@ def turned(tmp_path_factory):
 
 
 @pytest.mark.parametrize("packing", [[], ["--no-tiles"]])
-@pytest.mark.parametrize("recipe", ["train", "eval", "pad-crop"])
-def test_orientation_comes_before_the_crop(turned, tmp_path, recipe, packing):
+@pytest.mark.parametrize(
+    ("recipe", "size"), [("train", "41x150"), ("train", "5x3"), ("eval", 40), ("pad-crop", 70)]
+)
+def test_orientation_comes_before_the_crop(turned, tmp_path, recipe, size, packing):
     shardline("pack", turned / "source", tmp_path / "d", *packing)
-    job = ["--image", recipe, "--size", 40, "--dtype", "u8", "--epochs", 5]
+    job = ["--image", recipe, "--size", size, "--dtype", "u8", "--epochs", 5]
+    job += ["--vertical-flip", 0.5, "--exact-decode"]
     for side, options in (("upright", []), ("stored", ["--ignore-exif"])):
         rows = dump(tmp_path / "d", tmp_path / "dump", *job, *options)
         plain = dump(turned / f"{side}.shards", tmp_path / "plain", *job)
@@ -261,8 +264,9 @@ def test_lossy_packing_keeps_the_orientation(turned, tmp_path):
         assert np.abs(ours.astype(int) - theirs).mean(axis=(1, 2, 3)).max() < 4
 
 
+@pytest.mark.parametrize("packing", [[], ["--no-tiles"]])
 @pytest.mark.parametrize("size", [(800, 640), (802, 641)])
-def test_turned_pictures_at_reduced_size(tmp_path, size):
+def test_turned_pictures_at_reduced_size(tmp_path, size, packing):
     for side in ("source", "upright"):
         (tmp_path / side).mkdir()
     for orientation in range(1, 9):
@@ -270,8 +274,9 @@ def test_turned_pictures_at_reduced_size(tmp_path, size):
             path := tmp_path / f"source/{orientation}.jpg", exif=exif_of(orientation)
         )
         ImageOps.exif_transpose(Image.open(path)).save(tmp_path / "upright" / path.name, "BMP")
-    shardline("pack", tmp_path / "source", tmp_path / "d", "--no-tiles")
-    rows = dump(tmp_path / "d", tmp_path / "dump", "--image", "eval", "--size", 20, "--dtype", "u8")
+    shardline("pack", tmp_path / "source", tmp_path / "d", *packing)
+    job = ["--image", "eval", "--size", 20, "--dtype", "u8", "--reduced-decode"]
+    rows = dump(tmp_path / "d", tmp_path / "dump", *job)
     assert min(map(decibels, differences(rows, tmp_path / "upright", "eval"))) > 40
 
 
@@ -308,7 +313,7 @@ def test_damaged_and_animated_pictures_are_named(tmp_path):
     files = {
         "bad PNG": flipped,
         "animated WebP": saved(scene("RGB"), "WEBP", save_all=True, append_images=[scene("L")]),
-        "TIFF is no picture": saved(scene("F"), "TIFF"),
+        "TIFF is no picture": saved(scene("I"), "TIFF"),
         "bad PNG: it is cut short": FORMS["png RGB"][:-13],
         "bad BMP": FORMS["bmp in runs of 8"][:-9],
         "is a web page": b"<html>404</html>",

@@ -69,20 +69,22 @@ def test_recipe_parameters_take_effect(assorted, tmp_path):
     assert list(rows["crop"][rows["name"] == "a/checkerboard.jpg"][0, 2:]) == [724, 362]
 
 
+@pytest.mark.parametrize(("packing", "asking"), [(["--no-tiles"], []), ([], ["--reduced-decode"])])
 @pytest.mark.parametrize("size", [24, 60, 130])
 @pytest.mark.parametrize("recipe", ["train", "eval", "resize"])
-def test_reduced_decoding_stays_within_40_db(pictures, tmp_path, recipe, size):
+def test_reduced_decoding_stays_within_40_db(pictures, tmp_path, recipe, size, packing, asking):
     (tmp_path / "source/a").mkdir(parents=True)
     for path in sorted(pictures.glob("*/0000[0-3].jpg")):
         Image.open(path).resize((1201, 903)).save(tmp_path / "source/a" / path.name)
     for square in (1, 3, 7):
         checkerboard(1024, square).save(tmp_path / f"source/a/board-{square}.jpg", quality=100)
-    source, data = packed(tmp_path / "source", "--no-tiles")
-    rows = dump(
-        data, tmp_path / "dump", "--image", recipe, "--size", size, "--dtype", "u8", "--epochs", 3
-    )
+    source, data = packed(tmp_path / "source", *packing)
+    job = ["--image", recipe, "--size", size, "--dtype", "u8", "--epochs", 3]
+    rows = dump(data, tmp_path / "dump", *job, *asking)
     quality = [decibels(d) for d in differences(rows, source, recipe)]
     assert min(quality) >= 40, rows["name"][np.argmin(quality)]
+    exact = dump(data, tmp_path / "dump", *job, "--exact-decode")
+    assert not np.array_equal(rows["fields/image"], exact["fields/image"])
 
 
 @pytest.mark.parametrize("layout", ["chw", "hwc"])

@@ -151,7 +151,7 @@ def test_a_terminal_gets_a_progress_bar(shards, launcher):
         (["--tail", "wrap"], 2, "pad|drop"),
         (["--size", 64], 2, "--size needs --image"),
         (["--image", "eval", "--scale", "0.5,1"], 2, "--scale needs --image train"),
-        (["--image", "train", "--mean", "1,2"], 2, "R,G,B"),
+        (["--image", "train", "--mean", "1,2"], 2, "for each of 3 channels"),
         (["--image", "train", "--scale", "1,0.5"], 2, "scale must be"),
         (["--decode", "gpu"], 2, "--decode gpu needs --image"),
         (["--gpu-share", 0.3], 2, "needs --decode auto"),

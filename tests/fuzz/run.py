@@ -28,7 +28,7 @@ def fuzz(name, seconds):
         (corpus := Path(scratch) / "corpus").mkdir()
         for number, seed in enumerate(SEEDS[name](Path(scratch))):
             (corpus / str(number)).write_bytes(seed)
-        flags = [f"-max_total_time={seconds}", "-timeout=30", "-seed=1", "-max_len=16384"]
+        flags = [f"-max_total_time={seconds}", "-timeout=30", "-seed=1", "-max_len=32768"]
         flags += [f"-artifact_prefix={BUILD}/findings/{name}-", "-malloc_limit_mb=8192"]
         result = subprocess.run(
             [BUILD / f"tests/fuzz/fuzz_{name}", *flags, corpus],

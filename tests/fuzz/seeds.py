@@ -13,6 +13,7 @@ from pathlib import Path
 import h5py
 import netCDF4
 import numpy as np
+import tifffile
 import zarr as zarr_2
 import zstandard
 from PIL import Image
@@ -32,18 +33,42 @@ def save(mode, kind, orientation=1, **options):
     return file.getvalue()
 
 
+def to_index():
+    """Pictures that the writer gives an index: a JPEG that is large enough, and PNGs."""
+    noise = np.random.default_rng(0).integers(0, 256, (90, 90, 4), "u1")
+    wide = np.where(
+        np.arange(190)[:, None] % 64 < 40, noise.reshape(-1)[: 6 * 190 * 4].reshape(6, 190, 4), 0
+    )
+    pictures = [
+        (noise[..., :3], "JPEG"),
+        (wide, "PNG"),
+        (wide[..., :3], "PNG"),
+        (noise[:20].view("u2")[..., 0], "PNG"),
+    ]
+    for pixels, kind in pictures:
+        Image.fromarray(pixels).save(file := io.BytesIO(), kind, quality=100, subsampling=1)
+        yield file.getvalue()
+
+
+def bands(**options):
+    values = np.arange(20 * 20 * 5, dtype="u2").reshape(20, 20, 5)
+    tifffile.imwrite(file := io.BytesIO(), values, photometric="minisblack", **options)
+    return file.getvalue()
+
+
 def picture(folder):
     jpegs = [save("RGB", "JPEG", 3 * i + 1, subsampling=i) for i in range(3)]
     jpegs += [save("L", "JPEG", 6), save("CMYK", "JPEG"), save("RGB", "JPEG", progressive=True)]
     with package.Writer(folder / "tiled") as writer:
-        for jpeg in jpegs:
-            writer.append({"image": jpeg})
+        for data in [*jpegs, *to_index()]:
+            writer.append({"image": data})
     with h5py.File(folder / "tiled/shard-00000.h5") as file:
         tiled = np.split(file["fields/image"][:], file["offsets/image"][1:-1].astype(int))
     others = [save(mode, "PNG", 5) for mode in ("P", "LA", "RGBA", "1")]
     others += [save("RGB", "WEBP", 8), save("RGBA", "WEBP", lossless=True)]
     others += [save(mode, kind, 4) for kind in ("BMP", "PPM", "GIF") for mode in ("1", "L", "RGB")]
     others += [save("RGB", "TIFF", 4), save("P", "TIFF", 2, compression="tiff_lzw")]
+    others += [bands(planarconfig="contig", tile=(16, 16)), bands(planarconfig="separate")]
     return [*jpegs, *map(bytes, tiled), *others]
 
 

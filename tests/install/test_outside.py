@@ -158,7 +158,12 @@ def test_the_manual_page_has_every_option(prefix):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("p", "pack preview"), ("run --shu", "--shuffle"), ("run d --tail ", "pad drop short"), ("run ", "")],
+    [
+        ("p", "pack preview"),
+        ("run --shu", "--shuffle"),
+        ("run d --tail ", "pad drop short"),
+        ("run ", ""),
+    ],
 )
 def test_completion(prefix, line, expected):
     script = """source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))

@@ -43,6 +43,24 @@ static void check_layouts(const shl_kernels *k, shl_random *random, result *r) {
     keep(r, 3, (size_t)count);
     k->interleave(r->scratch, (const uint8_t *const[]){input, input + 999, input + 5000}, count);
     keep(r, 1, 3 * (size_t)count);
+    k->pick(r->scratch, some_input(random), (size_t)draw(random, 1, 8), count);
+    keep(r, 1, (size_t)count);
+}
+
+/* With any entries that move a row on. */
+static void check_rows(const shl_kernels *k, shl_random *random, result *r) {
+    static shl_row_code code = {.stream = input, .last_load = 9000};
+    for (size_t i = 0; i < SHL_COUNT(code.entries); i++)
+        code.entries[i] =
+            shl_row_entry((unsigned)draw(random, 1, SHL_ROW_LOOKUP_BITS),
+                          (unsigned)draw(random, 1, i % 64 ? 2 : SHL_LONG_RUN), input[i] * 257U);
+    uint32_t starts[SHL_ROW_LANES];
+    for (int i = 0; i < SHL_ROW_LANES; i++)
+        starts[i] = (uint32_t)draw(random, 0, 80000);
+    int count = draw(random, 1, STRIDE - SHL_ROW_OVERSHOOT);
+    k->decode_rows(&code, starts, r->scratch, STRIDE, (size_t)count);
+    k->add_up(r->scratch, count, (uint8_t)random->key);
+    keep(r, SHL_ROW_LANES, (size_t)count);
 }
 
 static void check_colours(const shl_kernels *k, shl_random *random, result *r) {
@@ -133,6 +151,7 @@ static void check_tiles(const shl_kernels *k, shl_random *random, result *r) {
     static const uint8_t codes[2][16 + 8] = {{0, 2, 3, 1, 2, [16] = 1, 2, 3, 4, 5, 6, 0, 7},
                                              {1, 1, 0, 2, 4, [16] = 1, 0, 2, 3, 4, 5, 6, 7}};
     static shl_entropy entropy;
+    static shl_pairs pairs;
     static int16_t coefficients[64 * (JOBS * BLOCKS + 1)], quantiser[64];
     shl_tiled tiled = {.component_count = 2,
                        .components = {{2, 1}, {1, 1, .coder = 1}},
@@ -145,7 +164,13 @@ static void check_tiles(const shl_kernels *k, shl_random *random, result *r) {
     for (uint32_t i = 0; i < count; blocks += jobs[i++].blocks)
         jobs[i] = (shl_tile_job){(uint32_t)draw(random, 0, 99999), 64 * blocks,
                                  (uint32_t)draw(random, 1, BLOCKS)};
-    k->decode_tiles(&entropy, input, jobs, count, memset(coefficients, 0, sizeof coefficients));
+    memset(coefficients, 0, sizeof coefficients);
+    shl_pairs_prepare(&pairs, &tiled);
+    if (k->decode_pairs && strcmp(k->name, "scalar") != 0 &&
+        random->key % 2) /* so the two ways are compared too */
+        k->decode_pairs(&pairs, input, jobs, count, coefficients);
+    else
+        k->decode_tiles(&entropy, input, jobs, count, coefficients);
     for (uint32_t i = 0; i < 64 * blocks; i++)
         memcpy(r->scratch + 2 * i, &coefficients[i / 64 * 64 + k->block_order[i % 64]], 2);
     keep(r, 1, 128 * (size_t)blocks);
@@ -156,6 +181,8 @@ static void check_tiles(const shl_kernels *k, shl_random *random, result *r) {
         quantiser[k->block_order[i]] = (int16_t)draw(random, 1, 4);
     k->inverse_dct(r->scratch, STRIDE, coefficients, offsets, (int)blocks, quantiser);
     keep(r, 8, 8 * (size_t)blocks);
+    k->halved_dct(r->scratch, STRIDE, coefficients, offsets, (int)blocks, quantiser);
+    keep(r, 4, 4 * (size_t)blocks);
 }
 
 static const struct {
@@ -164,7 +191,7 @@ static const struct {
 } checks[] = {
     {"layouts", check_layouts},   {"colours", check_colours},   {"to_rgb", check_to_rgb},
     {"upsample", check_upsample}, {"resample", check_resample}, {"convert", check_convert},
-    {"markers", check_markers},   {"tiles", check_tiles},
+    {"markers", check_markers},   {"tiles", check_tiles},       {"rows", check_rows},
 };
 
 static bool agree(const shl_kernels sets[2], size_t check) {

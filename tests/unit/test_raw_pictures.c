@@ -160,9 +160,9 @@ START_TEST(pictures_are_found_and_mistakes_named) {
     FAILS(shl_loader_open(dataset, &j.s.loader, &loader, &error), SHL_ERR_ARGUMENT,
           "the mask rgb must be");
     j.s.loader.mask_fields = NULL;
-    j.s.loader.picture_fields = (const char *[]){"rgb", "mask", "", ""};
+    j.s.loader.picture_fields = (const char *[]){"rgb", "mask", "grey", "rgba"};
     FAILS(shl_loader_open(dataset, &j.s.loader, &loader, &error), SHL_ERR_ARGUMENT,
-          "the picture mask must be");
+          "the picture mask has 1 x i16 a pixel");
 
     j.s.sampler.global_batch = 1;
     j.s.loader.picture_fields = NULL;

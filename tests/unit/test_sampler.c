@@ -144,7 +144,7 @@ START_TEST(no_option_struct_ends_in_padding) {
     ck_assert(ENDS_WITH(shl_files_options, same_slab));
     ck_assert(ENDS_WITH(shl_field, shape));
     ck_assert(ENDS_WITH(shl_writer_options, reserved));
-    ck_assert(ENDS_WITH(shl_image_options, layout));
+    ck_assert(ENDS_WITH(shl_image_options, channel_std));
     ck_assert(ENDS_WITH(shl_loader_options, row_samples));
     ck_assert(ENDS_WITH(shl_collation, draws));
     ck_assert(ENDS_WITH(shl_storage_options, retries));

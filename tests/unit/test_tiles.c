@@ -1,7 +1,7 @@
 /* Tiled JPEG: the same pixels as its source, by libjpeg-turbo and by every set of kernels. */
+#include "image/code_lengths.h"
 #include "image/excerpt.h"
 #include "image/storage.h"
-#include "image/tiles/code_lengths.h"
 #include "pictures.h"
 
 static const shl_picture_encoding tiling = {.tiles = true};
@@ -35,6 +35,60 @@ START_TEST(a_tiled_region_equals_the_source_cropped) {
         free(again);
         shl_bytes_free(&file);
         shl_bytes_free(&tiled);
+    }
+    shl_stored_picture_free(&stored);
+}
+END_TEST
+
+static uint8_t *decode_planes(shl_decoder *decoder, shl_value file, int reduction,
+                              shl_crop region) {
+    size_t width = (size_t)region.width;
+    uint8_t *planes = malloc(3 * width * (size_t)region.height), *to = planes;
+    shl_strip strip;
+    CHECK(!shl_decoder_begin(decoder, &(shl_picture){file.data, file.size}, &(shl_dimensions){0},
+                             &error));
+    CHECK(!shl_decoder_select(decoder, reduction, region, &error));
+    for (int y = 0; y < region.height; y += strip.rows) {
+        CHECK(!shl_decoder_read(decoder, &strip, &error));
+        for (int line = 0; line < 3 * strip.rows; line++, to += width)
+            memcpy(to,
+                   strip.pixels +
+                       (size_t)(line / 3 * strip.planes + line % strip.planes) * strip.stride,
+                   width);
+    }
+    return planes;
+}
+
+/* Flat patches come out as they do from libjpeg, but for how their edges are smoothed. */
+START_TEST(a_reduced_region_is_a_part_of_the_reduced_picture) {
+    shl_kernels kernels = kernel_set(_i);
+    shl_random random = {9, 0};
+    shl_stored_picture stored = {0};
+    for (uint64_t trial = 0; trial < 300; trial++) {
+        picture_kind kind = draw_kind(&random, 200);
+        kind.flat = trial % 2 && kind.h != 3;
+        shl_bytes file = make_picture(kind, trial);
+        CHECK(!shl_store_picture(&stored, tiling, (shl_value){file.data, file.size}, &error));
+        shl_decoder decoder;
+        CHECK(!shl_decoder_init(&decoder, &kernels,
+                                (shl_picture_limits){stored.dims, stored.value.size}, 0, &error));
+        int reduction = 2 << trial % 3, width, height, patch = 32 / reduction;
+        uint8_t *theirs = decode_whole(&file, reduction, &width, &height);
+        shl_crop region = draw_region(&random, width, height);
+        uint8_t *whole =
+            decode_planes(&decoder, stored.value, reduction, (shl_crop){0, 0, width, height});
+        uint8_t *part = decode_planes(&decoder, stored.value, reduction, region);
+        for (int line = 0; line < 3 * region.height; line++)
+            CHECK(!memcmp(part + line * region.width,
+                          whole + (3 * region.y + line) * width + region.x, (size_t)region.width));
+        for (int y = patch / 2; kind.flat && y < height; y += patch)
+            for (int i = 3 * (patch / 2); i < 3 * width; i += i % 3 < 2 ? 1 : 3 * patch - 2)
+                CHECK(abs(whole[(3 * y + i % 3) * width + i / 3] - theirs[3 * y * width + i]) <= 2);
+        shl_decoder_free(&decoder);
+        shl_bytes_free(&file);
+        free(theirs);
+        free(whole);
+        free(part);
     }
     shl_stored_picture_free(&stored);
 }
@@ -126,7 +180,7 @@ START_TEST(codes_are_short_and_leave_all_ones_free) {
     uint8_t counts[17], symbols[256];
     for (int i = 0; i < 40; i++) /* which unlimited would take 40 bits */
         frequencies[i] = UINT64_C(1) << i;
-    shl_make_code(frequencies, counts, symbols);
+    shl_make_jpeg_code(frequencies, SHL_MAX_CODE_BITS, counts, symbols);
     int total = 0, space = 0;
     for (int bits = 1; bits <= SHL_MAX_CODE_BITS; bits++) {
         total += counts[bits];
@@ -139,6 +193,7 @@ END_TEST
 void add_tests(TCase *tests) {
     int sets = count_kernel_sets();
     tcase_add_loop_test(tests, a_tiled_region_equals_the_source_cropped, 0, sets);
+    tcase_add_loop_test(tests, a_reduced_region_is_a_part_of_the_reduced_picture, 0, sets);
     tcase_add_loop_test(tests, damaged_tiles_do_no_harm, 0, sets);
     tcase_add_loop_test(tests, what_cannot_be_tiled_is_stored_as_it_is, 0, 2);
     tcase_add_test(tests, codes_are_short_and_leave_all_ones_free);

@@ -121,7 +121,8 @@ module shardline_types
         integer(c_int32_t) :: policy, rand_operations, rand_magnitude
         real(c_double) :: mixup, cutmix, mix_chance, mean(3), std(3)
         real(c_double) :: erase, erase_scale(2), erase_ratio(2)
-        integer(c_int32_t) :: dtype, layout
+        integer(c_int32_t) :: dtype, layout, reduced_decode, channels
+        type(c_ptr) :: channel_mean, channel_std
     end type
 
     type, bind(c) :: shl_collation

@@ -74,11 +74,23 @@ static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, 
     }
 }
 
+static void add_up(uint8_t *bytes, int count, uint8_t before) {
+    uint8x16_t zeros = vdupq_n_u8(0), sums = vdupq_n_u8(before);
+    for (int i = 0; i < count; i += 16) {
+        uint8x16_t v = vld1q_u8(bytes + i);
+        v = vaddq_u8(v, vextq_u8(zeros, v, 15));
+        v = vaddq_u8(v, vextq_u8(zeros, v, 14));
+        v = vaddq_u8(v, vextq_u8(zeros, v, 12));
+        v = vaddq_u8(v, vextq_u8(zeros, v, 8));
+        sums = vaddq_u8(v, vdupq_laneq_u8(sums, 15));
+        vst1q_u8(bytes + i, sums);
+    }
+}
+
 static void resample_down(uint8_t *to, const uint8_t *from, size_t stride, int width,
                           const shl_filter *filter, int output) {
     const int16_t *weights = shl_filter_pair(filter, output, 0);
     size_t taps = (size_t)filter->counts[output];
-    from += (size_t)filter->starts[output] * stride;
     for (int x = 0; x < width; x += 16) {
         int32x4_t sums[4] = {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)};
         for (size_t tap = 0; tap < taps; tap++) {
@@ -123,6 +135,7 @@ void shl_kernels_add_neon(shl_kernels *kernels) {
     kernels->split = split;
     kernels->interleave = interleave;
     kernels->resample_across = resample_across;
+    kernels->add_up = add_up;
     kernels->resample_down = resample_down;
     kernels->convert = convert;
 }

@@ -41,12 +41,25 @@ void shl_bands_free(shl_bands *b) {
     free(b->row_starts);
 }
 
-void shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) {
+static shl_range find_needed(const shl_tiled *t, shl_crop mcus) {
+    size_t size = (size_t)(t->end - t->scan), row = (size_t)mcus.y + (size_t)mcus.height;
+    if (!t->row_starts)
+        return (shl_range){0, size};
+    size_t last_mcu = (row - 1) * shl_mcus_across(t) + (size_t)(mcus.x + mcus.width - 1);
+    while (row < shl_mcus_down(t) && shl_first_tile(t, row) <= last_mcu / (size_t)t->tile_mcus)
+        row++;
+    size_t end = row < shl_mcus_down(t) ? SHL_MIN(shl_word_at(t->row_starts, row), size) : size;
+    return (shl_range){SHL_MIN(shl_word_at(t->row_starts, (size_t)mcus.y), end), end};
+}
+
+shl_range shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) {
+    shl_range needed = find_needed(tiled, mcus);
     b->tiled = tiled;
     b->mcus = mcus;
     b->next_row = b->band_start = b->band_end = mcus.y;
-    b->cursor = tiled->scan;
-    b->cursor_tile = 0;
+    b->cursor = tiled->scan + needed.begin;
+    b->end = tiled->scan + needed.end;
+    b->cursor_tile = tiled->row_starts ? shl_first_tile(tiled, (size_t)mcus.y) : 0;
     double share = 64.0 * mcus.width * tiled->max_h * mcus.height * tiled->max_v /
                    ((double)tiled->dims.width * tiled->dims.height);
     b->takes_pairs = b->kernels->decode_pairs &&
@@ -55,6 +68,7 @@ void shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) {
         shl_pairs_prepare(b->pairs, tiled);
     else
         shl_entropy_prepare(b->entropy, tiled);
+    return needed;
 }
 
 typedef struct band {
@@ -63,7 +77,7 @@ typedef struct band {
 
 /* Copies a tile to the stream, unless the row above ended in it. False if the scan ends first. */
 static bool fetch_tile(shl_bands *b, band *so_far, size_t tile, uint32_t *position) {
-    const uint8_t *end = b->tiled->end;
+    const uint8_t *end = b->end;
     if (tile < b->cursor_tile && so_far->jobs > 0) {
         *position = b->jobs[so_far->jobs - 1].position;
         return true;
@@ -83,12 +97,23 @@ static bool fetch_tile(shl_bands *b, band *so_far, size_t tile, uint32_t *positi
     return b->cursor != NULL;
 }
 
+/* Only ever forwards, so that even a forged index has no byte copied to the stream twice. */
+static void jump_to_row(shl_bands *b, size_t row) {
+    const shl_tiled *t = b->tiled;
+    if (!t->row_starts || shl_first_tile(t, row) <= b->cursor_tile)
+        return;
+    size_t start = SHL_MIN(shl_word_at(t->row_starts, row), (size_t)(b->end - t->scan));
+    b->cursor = SHL_MAX(t->scan + start, b->cursor);
+    b->cursor_tile = shl_first_tile(t, row);
+}
+
 static bool add_row(shl_bands *b, band *so_far, int row) {
     const shl_tiled *t = b->tiled;
     size_t tile_mcus = (size_t)t->tile_mcus, mcu_blocks = (size_t)t->mcu_blocks;
-    size_t across = shl_divide_up((size_t)t->dims.width, 8 * (size_t)t->max_h);
-    size_t first = (size_t)row * across + (size_t)b->mcus.x, end = first + (size_t)b->mcus.width;
+    size_t first = (size_t)row * shl_mcus_across(t) + (size_t)b->mcus.x,
+           end = first + (size_t)b->mcus.width;
     size_t tile = first / tile_mcus;
+    jump_to_row(b, (size_t)row);
     b->row_starts[row - b->band_start] =
         64 * (so_far->blocks + (first - tile * tile_mcus) * mcu_blocks);
     for (; tile * tile_mcus < end; tile++) {

@@ -16,6 +16,7 @@ typedef struct shl_bands {
     const uint8_t *cursor;   /* the start of tile `cursor_tile` in the scan */
     const uint8_t *previous; /* and of the tile before it */
     size_t cursor_tile;
+    const uint8_t *end; /* of the bytes that are needed */
 
     /* The band at hand. */
     uint8_t *stream; /* its tiles' bits, without stuffing and markers */
@@ -30,7 +31,8 @@ shl_status shl_bands_init(shl_bands *bands, const shl_kernels *kernels, int max_
                           size_t max_size, shl_error *error);
 void shl_bands_free(shl_bands *bands);
 
-void shl_bands_select(shl_bands *bands, const shl_tiled *tiled, shl_crop mcus);
+/* Returns the bytes of the scan that it will look at. */
+shl_range shl_bands_select(shl_bands *bands, const shl_tiled *tiled, shl_crop mcus);
 
 /* The next row's MCUs, one after the other, until the following call. */
 shl_status shl_bands_next_row(shl_bands *bands, const int16_t **coefficients, shl_error *error);

@@ -32,3 +32,12 @@ enum {
     SHL_GREEN_FROM_CB = -22554, /* over 2^16 */
     SHL_GREEN_FROM_CR = 18734   /* over 2^16, less 1 */
 };
+
+/* The inverse DCT of four points, in 16 bits: coefficients are first multiplied by 8, and results
+ * have 4 bits of fraction. Weights are over 2^15. */
+enum {
+    SHL_HALF_WEIGHT = 1 << 14,
+    SHL_NEAR_WEIGHT = 21407, /* cos(pi / 8) over the root of 2 */
+    SHL_FAR_WEIGHT = 8867,   /* the same of 3 pi / 8 */
+    SHL_HALVED_BIAS = 128 * 16 + 8
+};

@@ -10,6 +10,7 @@
 #include "base/size.h"
 #include "image/planes.h"
 #include "image/tiles/bands.h"
+#include "image/tiles/transform.h"
 
 enum {
     STRIP_ROWS = 16,
@@ -19,6 +20,7 @@ enum {
 
 typedef struct plane {
     shl_dimensions dims; /* of the whole component */
+    int side;            /* samples of a block, both ways */
     int across, down;    /* pixels per sample */
     bool smooth_across, smooth_down;
     int first_column; /* the ring's first sample */
@@ -35,6 +37,7 @@ struct shl_tile_decoder {
     const shl_kernels *kernels;
     const shl_tiled *tiled;
     shl_bands bands;
+    int side; /* pixels of a block of full resolution: 8, unless the picture is reduced */
     shl_crop region;
     int next_row;  /* of pixels, to deliver */
     size_t stride; /* of every row of bytes */
@@ -90,21 +93,25 @@ void shl_tile_decoder_close(shl_tile_decoder *d) {
     free(d);
 }
 
-static void measure_plane(plane *p, const shl_tiled *t, const shl_component *component) {
-    p->across = t->max_h / component->h;
-    p->down = t->max_v / component->v;
-    p->dims.width = (t->dims.width + p->across - 1) / p->across;
-    p->dims.height = (t->dims.height + p->down - 1) / p->down;
+/* In a reduced picture, chroma of half the resolution need be reduced only half as much. */
+static void measure_plane(plane *p, const shl_tiled *t, const shl_component *component, int side) {
+    int across = t->max_h / component->h, down = t->max_v / component->v;
+    int gain = side < 8 && across % 2 == 0 && down % 2 == 0 ? 2 : 1;
+    p->side = side * gain;
+    p->across = across / gain;
+    p->down = down / gain;
+    p->dims.width = (t->dims.width * p->side + 8 * across - 1) / (8 * across);
+    p->dims.height = (t->dims.height * p->side + 8 * down - 1) / (8 * down);
     /* Factors of two are interpolated, and all others repeated. */
     p->smooth_across = p->across == 2 && p->down <= 2 && p->dims.width > 2;
     p->smooth_down = p->down == 2 && (p->across == 1 || p->smooth_across);
-    p->ring_rows = 2 * 8 * component->v;
+    p->ring_rows = 2 * p->side * component->v;
 }
 
 static void place_plane(shl_tile_decoder *d, int c, shl_crop mcus) {
     const shl_component *component = &d->tiled->components[c];
     plane *p = &d->planes[c];
-    p->first_column = 8 * component->h * mcus.x;
+    p->first_column = p->side * component->h * mcus.x;
     p->blocks = component->h * mcus.width;
     uint32_t *offset = p->offsets;
     for (int mcu = 0; mcu < mcus.width; mcu++)
@@ -115,22 +122,26 @@ static void place_plane(shl_tile_decoder *d, int c, shl_crop mcus) {
         p->quantiser[d->kernels->block_order[k]] = d->tiled->quantisers[component->quantiser][k];
 }
 
-void shl_tile_decoder_select(shl_tile_decoder *d, const shl_tiled *t, shl_crop region) {
+shl_range shl_tile_decoder_select(shl_tile_decoder *d, const shl_tiled *t, int reduction,
+                                  shl_crop region) {
     bool smooth_across = false, smooth_down = false;
+    d->side = 8 / reduction;
     for (int c = 0; c < t->component_count; c++) {
-        measure_plane(&d->planes[c], t, &t->components[c]);
+        measure_plane(&d->planes[c], t, &t->components[c], d->side);
         smooth_across |= d->planes[c].smooth_across;
         smooth_down |= d->planes[c].smooth_down;
     }
+    shl_crop unreduced = {region.x * reduction, region.y * reduction, region.width * reduction,
+                          region.height * reduction};
     shl_crop mcus =
-        shl_mcus_covering(region, t->dims, t->max_h, t->max_v, smooth_across, smooth_down);
+        shl_mcus_covering(unreduced, t->dims, t->max_h, t->max_v, smooth_across, smooth_down);
     d->tiled = t;
     d->region = region;
     d->next_row = region.y;
-    d->stride = stride_for(8 * t->max_h * mcus.width);
+    d->stride = stride_for(d->side * t->max_h * mcus.width);
     for (int c = 0; c < t->component_count; c++)
         place_plane(d, c, mcus);
-    shl_bands_select(&d->bands, t, mcus);
+    return shl_bands_select(&d->bands, t, mcus);
 }
 
 static uint8_t *ring_row(const shl_tile_decoder *d, const plane *p, int row) {
@@ -139,8 +150,8 @@ static uint8_t *ring_row(const shl_tile_decoder *d, const plane *p, int row) {
 
 /* Interpolation finds the picture's edge samples repeated beyond it. */
 static void repeat_edges(const shl_tile_decoder *d, const plane *p, uint8_t *rows) {
-    int width = SHL_MIN(p->dims.width - p->first_column, 8 * p->blocks);
-    for (int y = 0; y < 8; y++, rows += d->stride) {
+    int width = SHL_MIN(p->dims.width - p->first_column, p->side * p->blocks);
+    for (int y = 0; y < p->side; y++, rows += d->stride) {
         rows[-1] = rows[0];
         rows[width] = rows[width - 1];
     }
@@ -154,9 +165,10 @@ static shl_status transform_mcu_row(shl_tile_decoder *d, shl_error *error) {
         const shl_component *component = &d->tiled->components[c];
         const plane *p = &d->planes[c];
         for (int y = 0; y < component->v; y++) {
-            uint8_t *rows = ring_row(d, p, 8 * (mcu_row * component->v + y));
-            d->kernels->inverse_dct(rows, d->stride, coefficients + 64 * y * component->h,
-                                    p->offsets, p->blocks, p->quantiser);
+            uint8_t *rows = ring_row(d, p, p->side * (mcu_row * component->v + y));
+            shl_transform_blocks(d->kernels, p->side, rows, d->stride,
+                                 coefficients + 64 * y * component->h, p->offsets, p->blocks,
+                                 p->quantiser);
             if (p->smooth_across)
                 repeat_edges(d, p, rows);
         }
@@ -212,7 +224,7 @@ static void convert_row(const shl_tile_decoder *d, uint8_t *to, int y) {
 static shl_status transform_for_row(shl_tile_decoder *d, int y, shl_error *error) {
     /* A pixel row's far samples lie no further down than the next pixel row's own. */
     int last = d->bands.mcus.y + d->bands.mcus.height - 1;
-    while (d->bands.next_row <= last && d->bands.next_row * 8 * d->tiled->max_v <= y + 1)
+    while (d->bands.next_row <= last && d->bands.next_row * d->side * d->tiled->max_v <= y + 1)
         SHL_TRY(transform_mcu_row(d, error));
     return SHL_OK;
 }

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "base/size.h"
 #include "image/strip.h"
 
 /* The APP15 segment. Stored shards depend on it, and on the limits below. */
@@ -66,7 +67,22 @@ typedef struct shl_tiled {
     int16_t quantisers[4][64];  /* in zigzag order */
     const uint8_t *codes[2][2]; /* [coder][DC, AC]: 16 counts by length, then the symbols */
     const uint8_t *scan, *end;
+    /* Unless NULL, a word for each row of MCUs: where in the scan the tile with its first starts.
+     */
+    const void *row_starts;
 } shl_tiled;
+
+static inline size_t shl_mcus_across(const shl_tiled *t) {
+    return shl_divide_up((size_t)t->dims.width, 8 * (size_t)t->max_h);
+}
+
+static inline size_t shl_mcus_down(const shl_tiled *t) {
+    return shl_divide_up((size_t)t->dims.height, 8 * (size_t)t->max_v);
+}
+
+static inline size_t shl_first_tile(const shl_tiled *t, size_t row) {
+    return row * shl_mcus_across(t) / (size_t)t->tile_mcus;
+}
 
 /* False unless the bytes start as a tiled JPEG does; they are then libjpeg's to judge. */
 bool shl_tiled_parse(shl_tiled *tiled, const uint8_t *data, size_t size);

@@ -64,6 +64,39 @@ static void inverse_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
     }
 }
 
+static int16_t weigh(int16_t value, int weight) {
+    return (int16_t)((value * weight + (1 << 14)) >> 15);
+}
+
+/* Transforms the columns, and stores them as rows. Each pass gives half of its result. */
+static void transform_four(int16_t to[16], const int16_t from[16]) {
+    for (int x = 0; x < 4; x++, to += 4) {
+        int flat = weigh(from[x], SHL_HALF_WEIGHT), bent = weigh(from[8 + x], SHL_HALF_WEIGHT);
+        int outer = weigh(from[4 + x], SHL_NEAR_WEIGHT) + weigh(from[12 + x], SHL_FAR_WEIGHT);
+        int inner = weigh(from[4 + x], SHL_FAR_WEIGHT) - weigh(from[12 + x], SHL_NEAR_WEIGHT);
+        to[0] = (int16_t)(flat + bent + outer);
+        to[1] = (int16_t)(flat - bent + inner);
+        to[2] = (int16_t)(flat - bent - inner);
+        to[3] = (int16_t)(flat + bent - outer);
+    }
+}
+
+static void halved_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
+                       const uint32_t *offsets, int blocks, const int16_t quantiser[64]) {
+    for (int block = 0; block < blocks; block++, to += 4) {
+        int16_t values[16], columns[16];
+        for (size_t i = 0; i < 16; i++) {
+            size_t place = i / 4 * 8 + i % 4;
+            values[i] =
+                (int16_t)(8 * (int16_t)(coefficients[offsets[block] + place] * quantiser[place]));
+        }
+        transform_four(columns, values);
+        transform_four(values, columns);
+        for (size_t i = 0; i < 16; i++)
+            to[i / 4 * stride + i % 4] = shl_to_byte((int16_t)(values[i] + SHL_HALVED_BIAS) >> 4);
+    }
+}
+
 static void upsample(uint8_t *restrict to, const uint8_t *near, const uint8_t *far, int count,
                      bool both_ways) {
     for (int i = 0; i < count; i++) {
@@ -90,6 +123,7 @@ void shl_kernels_add_scalar_tiles(shl_kernels *kernels) {
     kernels->decode_tiles = shl_decode_in_lanes;
     kernels->decode_pairs = shl_decode_pairs;
     kernels->inverse_dct = inverse_dct;
+    kernels->halved_dct = halved_dct;
     kernels->upsample = upsample;
     kernels->to_rgb = to_rgb;
 }

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "image/code_lengths.h"
+#include "image/index.h"
+#include "image/kernels.h"
 #include "image/libjpeg.h"
-#include "image/tiles/code_lengths.h"
 #include "image/tiles/header.h"
 
 enum {
@@ -93,7 +95,8 @@ static bool make_codes(transcoder *t, int max_h, int max_v) {
         JHUFF_TBL *tables[] = {t->out.dc_huff_tbl_ptrs[coder], t->out.ac_huff_tbl_ptrs[coder]};
         for (int ac = 0; ac < 2; ac++) {
             t->frequencies[coder][ac][0]++; /* no difference, and the end of a block: a blank one */
-            shl_make_code(t->frequencies[coder][ac], tables[ac]->bits, tables[ac]->huffval);
+            shl_make_jpeg_code(t->frequencies[coder][ac], SHL_MAX_CODE_BITS, tables[ac]->bits,
+                               tables[ac]->huffval);
         }
     }
     return true;
@@ -163,15 +166,44 @@ static shl_status transcode(transcoder *t, const void *data, size_t size, shl_by
     jpeg_write_coefficients(&t->out, t->coefficients);
     write_markers(t);
     jpeg_finish_compress(&t->out);
-    shl_tiled header;
-    return shl_tiled_parse(&header, tiled->data, tiled->size) ? SHL_OK : SHL_ERR_UNSUPPORTED;
+    return SHL_OK;
 }
 
-shl_status shl_tile(const void *data, size_t size, shl_bytes *tiled, shl_dimensions *dims) {
+/* The index's segment comes second, behind JFIF's or Adobe's. */
+static shl_status add_index(shl_bytes *file, shl_orientation orientation) {
+    shl_tiled t;
+    if (!shl_tiled_parse(&t, file->data, file->size))
+        return SHL_ERR_UNSUPPORTED;
+    if (file->size < SHL_SMALLEST_READ_IN_PARTS)
+        return SHL_OK;
+    uint32_t starts[UINT16_MAX / 8 + 1] = {0};
+    size_t rows = shl_mcus_down(&t), body = (size_t)(t.end - t.scan);
+    for (size_t row = 1; row < rows; row++) {
+        size_t tiles = shl_first_tile(&t, row) - shl_first_tile(&t, row - 1);
+        starts[row] = (uint32_t)(shl_skip_markers(t.scan + starts[row - 1], t.end, tiles) - t.scan);
+    }
+    size_t at = 4 + (size_t)shl_jpeg_word(file->data + 4), behind = file->size - at;
+    size_t length = 2 + shl_picture_index_size(4 * rows, body) + SHL_INDEX_TAIL;
+    if (!shl_bytes_extend(file, 2 + length))
+        return SHL_ERR_MEMORY;
+    memmove(file->data + at + 2 + length, file->data + at, behind);
+    memset(file->data + at, 0, 2 + length);
+    memcpy(file->data + at,
+           (uint8_t[]){0xff, SHL_JPEG_APP15, (uint8_t)(length >> 8), (uint8_t)length}, 4);
+    shl_picture_index_write(file->data, at + 4,
+                            &(shl_picture_index){{file->data, file->size},
+                                                 file->size - body,
+                                                 .orientation = orientation,
+                                                 .entries = {starts, 4 * rows}});
+    return SHL_OK;
+}
+
+shl_status shl_tile(const void *data, size_t size, shl_orientation orientation, shl_bytes *tiled,
+                    shl_dimensions *dims) {
     transcoder t = {0};
     shl_status status = transcode(&t, data, size, tiled);
     *dims = (shl_dimensions){(int)t.in.image_width, (int)t.in.image_height};
     jpeg_destroy_compress(&t.out);
     jpeg_destroy_decompress(&t.in);
-    return status;
+    return status == SHL_OK ? add_index(tiled, orientation) : status;
 }

@@ -27,6 +27,23 @@ static void split(uint8_t *planes, size_t stride, const uint8_t *pixels, int cou
     }
 }
 
+static void add_up(uint8_t *bytes, int count, uint8_t before) {
+    const __m256i last = _mm256_set1_epi8(15);
+    __m256i total = _mm256_set1_epi8((char)before);
+    for (int i = 0; i < count; i += 32) {
+        __m256i v = load(bytes + i);
+        v = _mm256_add_epi8(v, _mm256_slli_si256(v, 1));
+        v = _mm256_add_epi8(v, _mm256_slli_si256(v, 2));
+        v = _mm256_add_epi8(v, _mm256_slli_si256(v, 4));
+        v = _mm256_add_epi8(v, _mm256_slli_si256(v, 8));
+        __m256i halves = _mm256_shuffle_epi8(v, last);
+        __m256i swapped = _mm256_permute2x128_si256(halves, halves, 1);
+        v = _mm256_add_epi8(v, _mm256_blend_epi32(swapped, _mm256_setzero_si256(), 0x0f));
+        store(bytes + i, _mm256_add_epi8(v, total));
+        total = _mm256_add_epi8(total, _mm256_add_epi8(halves, swapped));
+    }
+}
+
 static void interleave(uint8_t *pixels, const uint8_t *const planes[3], int count) {
     const __m128i drop_fourth = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
     for (int i = 0; i < count; i += 8, pixels += 24) {
@@ -186,6 +203,7 @@ static void finish_streaming(void) {
 void shl_kernels_add_avx2(shl_kernels *kernels) {
     shl_kernels_add_avx2_tiles(kernels);
     add_plain_kernels(kernels);
+    kernels->add_up = add_up;
     kernels->split = split;
     kernels->interleave = interleave;
     kernels->resample_across = shl_resample_across_avx2;

@@ -1,5 +1,6 @@
 /* The tile decoder's kernels in AVX2. */
 #include "image/tiles/entropy_lanes.h"
+#include "image/x86/halved_dct.h"
 #include "image/x86/pixels.h"
 
 INLINE uint32_t find_bytes(const uint8_t *from, int value) {
@@ -56,6 +57,22 @@ static void inverse_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
     }
 }
 
+INLINE vector load_lowest(const int16_t *block) {
+    return _mm256_permute4x64_epi64(_mm256_unpacklo_epi64(load(block), load(block + 16)),
+                                    _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+static void halved_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
+                       const uint32_t *offsets, int blocks, const int16_t quantiser[64]) {
+    const vector factors = _mm256_slli_epi16(load_lowest(quantiser), 3);
+    for (int block = 0; block < blocks; block += 4, to += 16) {
+        vector lowest[4];
+        for (int i = 0; i < 4; i++)
+            lowest[i] = _mm256_mullo_epi16(load_lowest(coefficients + offsets[block + i]), factors);
+        store_halved(to, stride, lowest);
+    }
+}
+
 INLINE vector blend_rows(const uint8_t *near, const uint8_t *far) {
     vector close = _mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)near));
     vector distant = _mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)far));
@@ -82,6 +99,7 @@ void shl_kernels_add_avx2_tiles(shl_kernels *kernels) {
     kernels->decode_tiles = shl_decode_in_lanes;
     kernels->decode_pairs = shl_decode_pairs;
     kernels->inverse_dct = inverse_dct;
+    kernels->halved_dct = halved_dct;
     kernels->upsample = upsample;
     kernels->to_rgb = to_rgb;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "image/x86/halved_dct.h"
 #include "image/x86/pixels.h"
 
 enum {
@@ -206,10 +207,27 @@ static void inverse_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
     }
 }
 
+INLINE __m256i load_lowest(const int16_t *block) {
+    static const uint16_t places[32] = {0, 1, 5, 6, 2, 4, 7, 13, 3, 8, 12, 17, 9, 11, 18, 24};
+    return _mm512_castsi512_si256(_mm512_permutexvar_epi16(load(places), load(block)));
+}
+
+static void halved_dct(uint8_t *to, size_t stride, const int16_t *coefficients,
+                       const uint32_t *offsets, int blocks, const int16_t quantiser[64]) {
+    const __m256i factors = _mm256_slli_epi16(load_lowest(quantiser), 3);
+    for (int block = 0; block < blocks; block += 4, to += 16) {
+        __m256i lowest[4];
+        for (int i = 0; i < 4; i++)
+            lowest[i] = _mm256_mullo_epi16(load_lowest(coefficients + offsets[block + i]), factors);
+        store_halved(to, stride, lowest);
+    }
+}
+
 void shl_kernels_add_avx512_tiles(shl_kernels *kernels) {
     kernels->block_order = zigzag_order;
     kernels->decode_tiles = decode_tiles;
     kernels->decode_pairs = NULL;
     kernels->inverse_dct = inverse_dct;
+    kernels->halved_dct = halved_dct;
     kernels->to_rgb = to_rgb;
 }

@@ -40,7 +40,6 @@ static void resample_down(uint8_t *to, const uint8_t *from, size_t stride, int w
                           const shl_filter *filter, int output) {
     const int16_t *weights = shl_filter_pair(filter, output, 0);
     size_t pairs = ((size_t)filter->counts[output] + 1) / 2;
-    from += (size_t)filter->starts[output] * stride;
     if (pairs == 1)
         resample_pairs_down(to, from, stride, width, weights, 1);
     else if (pairs == 2)

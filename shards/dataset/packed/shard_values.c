@@ -57,11 +57,12 @@ static shl_status read_stored(shl_shards *d, shl_reader *r, const shl_load *load
     if (load->wants_size)
         return SHL_OK;
     bool is_partial = load->needed.begin < load->needed.end;
-    shl_range range = is_partial ? shl_value_blocks(*size, load->needed)
-                                 : shl_value_part(*size, load->part, load->parts);
+    shl_range range = !is_partial          ? shl_value_part(*size, load->part, load->parts)
+                      : load->is_unchecked ? load->needed
+                                           : shl_value_blocks(*size, load->needed);
     r->bytes_read += range.end - range.begin;
     shl_input input = shl_shards_input(d, shard, r->io);
-    return shl_index_read(index, &input, row, range, load->buffer, error);
+    return shl_index_read(index, &input, row, range, !load->is_unchecked, load->buffer, error);
 }
 
 static shl_status read_value(reader *r, const shl_load *load, size_t *size, shl_error *error) {

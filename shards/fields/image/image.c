@@ -1,6 +1,7 @@
 /* A picture file or raw pixels, which a recipe turns into a row of one size. */
 #include <string.h>
 
+#include "array/field.h"
 #include "fields/image/state.h"
 #include "image/storage.h"
 
@@ -10,12 +11,12 @@ static bool stores(const shl_field *field) {
 
 static shl_status accept(const shl_field *field, shl_error *error) {
     bool is_bytes = field->kind == SHL_FIELD_BYTES || (field->dtype == SHL_U8 && field->ndim == 1);
-    if (stores(field) || is_bytes || shl_picture_in(field).channels)
+    if (stores(field) || is_bytes || shl_picture_in(field).form.channels)
         return SHL_OK;
-    return SHL_FAIL(
-        error, SHL_ERR_ARGUMENT,
-        "the picture %s must be a picture file's bytes, or u8 of shape (height, width, 1, 3 or 4)",
-        field->name);
+    return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                    "the picture %s must be a picture file's bytes, or u8, u16, i16 or f32 of "
+                    "shape (height, width, channels)",
+                    field->name);
 }
 
 static shl_status prepare(const shl_field *field, const shl_writer_options *o, shl_stored_value *v,
@@ -36,8 +37,14 @@ static shl_status open_image(shl_output *output, shl_error *error) {
     const shl_column *column = output->stored;
     shl_picture raw = shl_picture_in(&column->field);
     s->options = output->options.image;
+    if (raw.form.channels && !s->options.channels && !shl_makes_rgb(raw.form))
+        return SHL_FAIL(error, SHL_ERR_ARGUMENT,
+                        "the picture %s has %d x %s a pixel, which make no RGB; --channels %d "
+                        "(Python: channels=) keeps them",
+                        column->field.name, raw.form.channels, shl_dtype_name(raw.form.dtype),
+                        raw.form.channels);
     shl_dimensions unknown = {UINT16_MAX, UINT16_MAX}; /* room that is never used costs nothing */
-    s->limits = (shl_picture_limits){raw.channels             ? raw.dims
+    s->limits = (shl_picture_limits){raw.form.channels        ? raw.dims
                                      : stores(&column->field) ? column->largest
                                                               : unknown,
                                      column->max_size};
@@ -80,7 +87,9 @@ static void lay_out(shl_output *output, shl_layout_cursor *cursor) {
     shl_dimensions size = shl_image_size(output, cursor->is_largest);
     shl_image_options sized = shl_image_options_at(&s->options, size.width, size.height);
     output->row = shl_renderer_output(&sized, output->row.name);
-    output->cached_size = sizeof(shl_view) + 3 * (uint64_t)size.width * (uint64_t)size.height;
+    output->cached_size =
+        sizeof(shl_view) + (sized.channels ? shl_field_size(&output->row)
+                                           : 3 * (uint64_t)size.width * (uint64_t)size.height);
     s->crops = shl_layout_reserve(cursor, cursor->rows, sizeof(shl_crop));
     s->flips = shl_layout_reserve(cursor, cursor->rows, 1);
     if (output->is_made_on_device)
@@ -107,19 +116,19 @@ static void tell_view(const shl_output *output, const shl_row *row, const shl_vi
     row->buffer->host[s->flips + row->index] = view->flips;
 }
 
-static void warn(const shl_output *output, const shl_row *row, shl_bitmap *decoded) {
-    if (decoded->is_dim)
+static void warn(const shl_output *output, const shl_row *row, shl_decoder *decoder) {
+    if (decoder->saw_dim && !output->options.image.channels)
         shl_error_set(
             row->warning, SHL_ERR_DATA,
             "field %s has 16-bit grey pictures that come out nearly black, since only their "
-            "upper 8 bits count; scale them to the full range, or store them as arrays",
+            "upper 8 bits count; --channels 1 (Python: channels=) keeps all 16",
             output->row.name);
-    else if (decoded->is_flat && output->options.may_be_mask)
+    else if (decoder->saw_flat && output->options.may_be_mask)
         shl_error_set(row->warning, SHL_ERR_DATA,
                       "field %s has PNGs like masks, but arrives as a picture; name it in --masks "
                       "(Python: masks=), or all pictures in --pictures (pictures=)",
                       output->row.name);
-    decoded->is_dim = decoded->is_flat = false;
+    decoder->saw_dim = decoder->saw_flat = false;
 }
 
 static shl_status fill(const shl_output *output, const shl_row *row, shl_error *error) {
@@ -130,7 +139,7 @@ static shl_status fill(const shl_output *output, const shl_row *row, shl_error *
     SHL_TRY((output->is_made_on_device ? shl_offload_row : shl_image_render)(output, row, choice,
                                                                              error));
     tell_view(output, row, &choice->view);
-    warn(output, row, &shl_renderer_decoder(s->workers[row->worker].renderer)->bitmap);
+    warn(output, row, shl_renderer_decoder(s->workers[row->worker].renderer));
     return SHL_OK;
 }
 

@@ -41,19 +41,20 @@ static shl_status give_origin(const shl_output *output, const shl_row *row, size
     shl_finish_job *job = shl_offload_jobs(&s->offload, row->buffer) + number;
     if (job->origin != SHL_CANVAS_NONE)
         return SHL_OK;
-    shl_picture picture;
+    shl_picture_read read = {output, row, sample};
     bool is_offered = !slot->is_closed && is_gpus_turn(&s->offload, sample->id);
     if (is_offered)
-        SHL_TRY(shl_image_read_picture(output, row, sample, &picture, error));
-    if (is_offered && offer(s, row, number, &picture, sample->key)) {
+        SHL_TRY(shl_image_open_picture(&read, false, error));
+    if (is_offered && offer(s, row, number, &read.picture, sample->key)) {
         job->origin = SHL_CANVAS_DECODED;
         return SHL_OK;
     }
     if (!job->canvas)
         job->canvas = shl_buffer_extend(row->buffer, s->offload.canvas_size);
     shl_canvas canvas = {row->buffer->host + job->canvas};
-    shl_status status = shl_image_make_canvas(output, row, sample, is_offered ? &picture : NULL,
-                                              &canvas, &slot->views[number], error);
+    shl_status status =
+        shl_image_make_canvas(output, row, sample, is_offered ? &read.picture : NULL, &canvas,
+                              &slot->views[number], error);
     job->origin = status == SHL_OK ? SHL_CANVAS_UPLOADED : SHL_CANVAS_NONE;
     return status;
 }

@@ -75,7 +75,7 @@ static shl_status start(shl_output *output, const shl_output_setup *setup, shl_e
 static void close_mask(shl_output *output) {
     mask_state *s = output->state;
     for (int i = 0; i < s->workers; i++)
-        shl_bytes_free(&s->bitmaps[i].pixels);
+        shl_bitmap_free(&s->bitmaps[i]);
     free(s->bitmaps);
     free(s->stored);
     free(s->columns);

@@ -16,6 +16,8 @@ static shl_status open_decoder(shl_output *output, const shl_output_setup *setup
     shl_offload *offload = &s->offload;
     if (setup->is_planned)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "batches are planned by length");
+    if (s->options.channels)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "pictures keep their own channels");
     if (setup->has_transform)
         return SHL_FAIL(error, SHL_ERR_UNSUPPORTED, "the transform needs pictures in host memory");
     if (setup->has_cache)
@@ -47,7 +49,7 @@ static shl_status choose_decoder(shl_output *output, const shl_output_setup *set
     shl_image_decoding *decoding = &offload->decoding;
     double share = o->decode == SHL_DECODE_AUTO ? o->gpu_share : o->decode == SHL_DECODE_GPU;
     decoding->name = "cpu";
-    if (share == 0 || shl_picture_in(&output->stored->field).channels)
+    if (share == 0 || shl_picture_in(&output->stored->field).form.channels)
         return SHL_OK;
     shl_status status = open_decoder(output, setup, &decoding->reason);
     if (status == SHL_OK && !is_enough(offload, share)) {
@@ -76,7 +78,7 @@ static shl_status open_pass(shl_output *output, const shl_output_setup *setup, s
     output->is_made_on_device =
         s->offload.decoding.gpu_share > 0 ||
         (setup->device->kind == SHL_DEVICE_CUDA && s->options.dtype != SHL_U8 &&
-         !setup->has_transform && !setup->is_planned);
+         !s->options.channels && !setup->has_transform && !setup->is_planned);
     return output->is_made_on_device ? shl_finisher_load(setup->device, error) : SHL_OK;
 }
 

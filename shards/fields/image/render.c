@@ -1,12 +1,8 @@
-/* A worker's part in a picture on the CPU: it reads it, and has it rendered. */
+/* A worker's part in a picture on the CPU: it has it rendered, alone or with its partner. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "fields/image/state.h"
-
-static shl_image_worker *worker_of(const shl_output *output, const shl_row *row) {
-    return &((const shl_image_state *)output->state)->workers[row->worker];
-}
 
 static shl_status start_worker(shl_image_worker *w, const shl_image_state *s, bool keeps_canvases,
                                shl_error *error) {
@@ -42,24 +38,15 @@ void shl_image_free_workers(shl_image_state *s) {
     free(s->workers);
 }
 
-shl_status shl_image_read(const shl_output *output, const shl_row *row,
-                          const shl_drawn_sample *sample, uint8_t *scratch, size_t *size,
-                          shl_error *error) {
-    shl_load load = {sample->id, output->column, scratch, output->stored->max_size,
-                     .key = sample->key};
-    shl_stopwatch_switch(&row->reader->io->watch, SHL_READING);
-    shl_status status = shl_reader_load(row->reader, load, size, error);
-    shl_stopwatch_switch(&row->reader->io->watch, SHL_TRANSFORMING);
-    return status;
-}
-
-shl_status shl_image_read_picture(const shl_output *output, const shl_row *row,
-                                  const shl_drawn_sample *sample, shl_picture *picture,
-                                  shl_error *error) {
-    uint8_t *stored = worker_of(output, row)->stored;
-    *picture = shl_picture_in(&output->stored->field);
-    picture->data = stored;
-    return shl_image_read(output, row, sample, stored, &picture->size, error);
+static bool recall(const shl_output *output, const shl_row *row, uint64_t id, shl_view *view,
+                   void *pixels, size_t size) {
+    const uint8_t *kept = shl_sample_cache_find(row->cache, id, output->number).data;
+    if (!kept)
+        return false;
+    memcpy(view, kept, sizeof *view);
+    memcpy(pixels, kept + sizeof *view, size);
+    row->reader->io->statistics.traffic.memory_hits++;
+    return true;
 }
 
 shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,
@@ -68,23 +55,35 @@ shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,
     const shl_image_options *o = &((const shl_image_state *)output->state)->options;
     *canvas = (shl_canvas){canvas->pixels, o->width, o->height};
     shl_value pixels = {canvas->pixels, 3 * shl_canvas_area(canvas)};
-    const uint8_t *kept = shl_sample_cache_find(row->cache, sample->id, output->number).data;
-    if (kept) {
-        memcpy(view, kept, sizeof *view);
-        memcpy(canvas->pixels, kept + sizeof *view, pixels.size);
-        row->reader->io->statistics.traffic.memory_hits++;
+    if (recall(output, row, sample->id, view, canvas->pixels, pixels.size))
         return SHL_OK;
-    }
-    shl_picture own;
+    shl_picture_read read = {output, row, sample};
     if (!picture)
-        SHL_TRY(shl_image_read_picture(output, row, sample, &own, error));
+        SHL_TRY(shl_image_open_picture(&read, true, error));
     shl_status status =
-        shl_render_canvas(worker_of(output, row)->renderer, picture ? picture : &own, sample->key,
-                          canvas, view, error);
+        shl_render_canvas(shl_image_worker_of(output, row)->renderer,
+                          picture ? picture : &read.picture, sample->key, canvas, view, error);
     if (status == SHL_OK)
         shl_sample_cache_keep(row->cache, sample->id, output->number,
                               (shl_value){view, sizeof *view}, pixels);
-    return shl_row_blame(output, row, sample->id, status, error);
+    return shl_image_close_picture(&read, status, error);
+}
+
+/* Without a canvas, so that the sample cache keeps the row itself. */
+static shl_status render_directly(const shl_output *output, const shl_row *row, shl_view *view,
+                                  shl_error *error) {
+    const shl_drawn_sample *own = &row->draw->own;
+    uint8_t *to = shl_row_memory(output, row);
+    if (recall(output, row, own->id, view, to, output->row_size))
+        return SHL_OK;
+    shl_picture_read read = {output, row, own};
+    SHL_TRY(shl_image_open_picture(&read, true, error));
+    shl_status status = shl_render(shl_image_worker_of(output, row)->renderer, &read.picture,
+                                   own->key, to, view, error);
+    if (status == SHL_OK)
+        shl_sample_cache_keep(row->cache, own->id, output->number, (shl_value){view, sizeof *view},
+                              (shl_value){to, output->row_size});
+    return shl_image_close_picture(&read, status, error);
 }
 
 /* Partners are an odd and an even position, and a worker takes their rows one after the other. */
@@ -92,7 +91,7 @@ static shl_status get_canvas(const shl_output *output, const shl_row *row,
                              const shl_drawn_sample *sample, const shl_kept_canvas **result,
                              shl_error *error) {
     const shl_image_options *o = &((const shl_image_state *)output->state)->options;
-    shl_kept_canvas *kept = &worker_of(output, row)->kept[sample->position % 2];
+    shl_kept_canvas *kept = &shl_image_worker_of(output, row)->kept[sample->position % 2];
     *result = kept;
     if (kept->is_set && kept->epoch == row->draw->epoch && kept->position == sample->position &&
         kept->id == sample->id && kept->canvas.width == o->width &&
@@ -110,14 +109,10 @@ static shl_status get_canvas(const shl_output *output, const shl_row *row,
 shl_status shl_image_render(const shl_output *output, const shl_row *row, shl_image_choice *choice,
                             shl_error *error) {
     const shl_drawn_sample *own = &row->draw->own;
-    shl_renderer *renderer = worker_of(output, row)->renderer;
+    shl_renderer *renderer = shl_image_worker_of(output, row)->renderer;
     uint8_t *to = shl_row_memory(output, row);
-    if (!output->needs_partner && !row->cache) {
-        shl_picture picture;
-        SHL_TRY(shl_image_read_picture(output, row, own, &picture, error));
-        shl_status status = shl_render(renderer, &picture, own->key, to, &choice->view, error);
-        return shl_row_blame(output, row, own->id, status, error);
-    }
+    if (output->options.image.channels || (!output->needs_partner && !row->cache))
+        return render_directly(output, row, &choice->view, error);
     const shl_kept_canvas *first, *second = NULL;
     SHL_TRY(get_canvas(output, row, own, &first, error));
     if (choice->mixture.weight < 1)

@@ -1,5 +1,5 @@
-/* What the image field's files share. image.c is its table, render.c makes rows on the CPU,
- * offload.c is its pass on the GPU, and jobs.c writes the jobs for that. */
+/* What the image field's files share. image.c is its table, read.c reads pictures, render.c makes
+ * rows on the CPU, offload.c is its pass on the GPU, and jobs.c writes the jobs for that. */
 #pragma once
 
 #include "fields/image/image.h"
@@ -18,6 +18,7 @@ typedef struct shl_image_worker {
     shl_renderer *renderer;
     uint8_t *stored;         /* a picture's bytes */
     shl_kept_canvas kept[2]; /* of an even and an odd position */
+    bool lacks_indexes;      /* its last large picture had none */
 } shl_image_worker;
 
 /* One slot's jobs, as far as they are not in its buffer. A job and its partner are one worker's. */
@@ -52,17 +53,32 @@ typedef struct shl_image_state {
     shl_offload offload;
 } shl_image_state;
 
+static inline shl_image_worker *shl_image_worker_of(const shl_output *output, const shl_row *row) {
+    return &((const shl_image_state *)output->state)->workers[row->worker];
+}
+
+/* read.c */
+typedef struct shl_picture_read {
+    const shl_output *output;
+    const shl_row *row;
+    const shl_drawn_sample *sample;
+    uint8_t *to;
+    shl_picture picture; /* whose bytes stay until the worker's next read */
+    bool has_failed;     /* with a message that names the sample */
+} shl_picture_read;
+
+/* Sets all but the first three members. With `in_parts`, the decoder may be left to fetch bytes. */
+shl_status shl_image_open_picture(shl_picture_read *read, bool in_parts, shl_error *error);
+/* Takes the decoder's status, and returns it with the sample's name. */
+shl_status shl_image_close_picture(const shl_picture_read *read, shl_status status,
+                                   shl_error *error);
+
 /* render.c */
 shl_status shl_image_start_workers(shl_output *output, const shl_output_setup *setup,
                                    shl_error *error);
 void shl_image_free_workers(shl_image_state *state);
 shl_status shl_image_render(const shl_output *output, const shl_row *row, shl_image_choice *choice,
                             shl_error *error);
-
-/* The bytes stay until the worker's next read. */
-shl_status shl_image_read_picture(const shl_output *output, const shl_row *row,
-                                  const shl_drawn_sample *sample, shl_picture *picture,
-                                  shl_error *error);
 
 /* Through the sample cache. `picture` is NULL unless it has been read already. */
 shl_status shl_image_make_canvas(const shl_output *output, const shl_row *row,

@@ -1,7 +1,8 @@
 """How pictures become tensors."""
 
+import ctypes as c
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, Literal, get_args
 
@@ -28,6 +29,8 @@ class ImageOptions:
     interpolation: Literal["bilinear", "bicubic"] = "bilinear"
     ignore_exif: bool = False
     exact_decode: bool = False
+    reduced_decode: bool = False
+    channels: int | None = None
     flip: float | None = None
     vertical_flip: float | None = None
     jitter: tuple[float, float, float, float] | None = None
@@ -39,12 +42,12 @@ class ImageOptions:
     mixup: float | None = None
     cutmix: float | None = None
     mix_chance: float | None = None
-    mean: tuple[float, float, float] | None = None
-    std: tuple[float, float, float] | None = None
+    mean: Sequence[float] | None = None
+    std: Sequence[float] | None = None
     erase: float | None = None
     erase_scale: tuple[float, float] | None = None
     erase_ratio: tuple[float, float] | None = None
-    dtype: Literal["float32", "float16", "bfloat16", "uint8"] = "float32"
+    dtype: Literal["float32", "float16", "bfloat16", "uint8", "uint16"] = "float32"
     layout: Literal["chw", "hwc"] = "chw"
 
     @classmethod
@@ -57,9 +60,9 @@ class ImageOptions:
         found = {"interpolation": config.get("interpolation", "bilinear"), "size": (height, width)}
         found |= {name: tuple(config[name]) for name in ("mean", "std") if name in config}
         if channels != 3:
-            raise ArgumentError(f"recipes make 3 channels, and this model takes {channels}")
+            found["channels"] = channels
         if training:
-            found |= {"recipe": "train", "jitter": (0.4, 0.4, 0.4, 0)}
+            found |= {"recipe": "train", "jitter": (0.4, 0.4, 0.4, 0) if channels == 3 else None}
         elif mode == "center" and height == width:
             found |= {"recipe": "eval", "resize": math.floor(height / share)}
         elif mode == "squash" and share == 1:
@@ -76,6 +79,15 @@ def sides_of(size: int | tuple[int, int]) -> tuple[int, int]:
     return (size[0], size[1]) if isinstance(size, tuple | list) else (size, size)
 
 
+def per_channel(name: str, numbers: Sequence[float], channels: int) -> Any:
+    try:
+        if len(numbers) == channels:
+            return c.cast((c.c_double * channels)(*numbers), c.c_void_p)
+    except TypeError:
+        pass
+    raise ArgumentError(f"{name} takes a number for each of {channels} channels, not {numbers!r}")
+
+
 def image_options(image: ImageOptions) -> Any:
     values = asdict(image)
     # The last is the command line's spelling of the one before.
@@ -90,5 +102,8 @@ def image_options(image: ImageOptions) -> Any:
     ):
         values[name] = choose(name, values[name], choices)
     options = defaults(shl_image_options, recipe)
+    for name in ("mean", "std") if image.channels not in (None, 0, 3) else ():
+        if (numbers := values.pop(name)) is not None:
+            values[f"channel_{name}"] = per_channel(name, numbers, image.channels or 0)
     assign(options, **values)
     return options

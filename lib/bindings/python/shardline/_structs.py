@@ -72,7 +72,7 @@ shl_image_options = _struct(
     i32 interpolation; f64 flip vertical_flip jitter[4] jitter_chance grey;
     i32 policy rand_operations rand_magnitude;
     f64 mixup cutmix mix_chance mean[3] std[3] erase erase_scale[2] erase_ratio[2];
-    i32 dtype layout""",
+    i32 dtype layout reduced_decode channels; pointer channel_mean channel_std""",
 )
 shl_collation = _struct(
     "shl_collation",

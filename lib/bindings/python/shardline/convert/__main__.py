@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--scratch", metavar="FOLDER", help="for a copy of the samples (default: beside OUT)")
     add("--compression", type=int, metavar="LEVEL", help="with zstd, 1 to 19")
     add("--shard-size", type=int, metavar="BYTES")
-    add("--no-tiles", action="store_false", dest="tiles", help="keep JPEGs byte for byte")
+    add("--no-tiles", action="store_false", dest="tiles", help="keep pictures byte for byte")
     add("--max-side", type=int, metavar="N", help="shrink larger pictures")
     add("--quality", type=int, metavar="N", help="of those")
     add("--overwrite", action="store_true")
