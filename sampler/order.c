@@ -114,13 +114,19 @@ static uint64_t slot_of(const shl_order *order, uint64_t draw) {
                : shl_permutation_at(&order->permutation, draw);
 }
 
+/* Then a draw's slot is its member. */
+static bool is_plain_shuffle(const shl_ordering *o) {
+    return o->shuffle == SHL_SHUFFLE_GLOBAL && o->draws == o->pool.members && !o->quota_sums &&
+           !o->weight_sums;
+}
+
 static uint64_t member_of(const shl_order *order, uint64_t draw) {
     const shl_ordering *o = order->ordering;
     if (o->quota_sums)
         return take_by_share(order, slot_of(order, draw));
     if (o->weight_sums)
         return take_by_weight(order, slot_of(order, draw));
-    if (o->shuffle == SHL_SHUFFLE_GLOBAL && o->draws == o->pool.members) /* as below, but at hand */
+    if (is_plain_shuffle(o)) /* as below, but at hand */
         return slot_of(order, draw);
     return take_in_turn(order, draw, o->draws, o->pool.members, o->seed);
 }
@@ -135,6 +141,18 @@ uint64_t shl_order_at(const shl_order *order, uint64_t position) {
     if (order->ids)
         return order->ids[position - order->first];
     return shl_sample_pool_id(&order->ordering->pool, member_of(order, draw_at(order, position)));
+}
+
+void shl_order_fill(const shl_order *order, uint64_t first, size_t count, uint64_t *ids) {
+    const shl_ordering *o = order->ordering;
+    bool together = !order->ids && is_plain_shuffle(o) && has(order, first + count - 1);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = together ? draw_at(order, first + i) : shl_order_at(order, first + i);
+    if (!together)
+        return;
+    shl_permutation_apply(&order->permutation, ids, count);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = shl_sample_pool_id(&o->pool, ids[i]);
 }
 
 /* Positions pair off as 0 and 1, 2 and 3, and so on, whatever the batch and the ranks. An odd one

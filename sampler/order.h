@@ -38,5 +38,8 @@ shl_order shl_order_make(const shl_ordering *ordering, uint64_t epoch);
 /* SHL_NO_SAMPLE past the end. */
 uint64_t shl_order_at(const shl_order *order, uint64_t position);
 
+/* The same for `count` positions from the `first`. */
+void shl_order_fill(const shl_order *order, uint64_t first, size_t count, uint64_t *ids);
+
 /* The position whose sample that of `position` mixes with. */
 uint64_t shl_order_partner(const shl_order *order, uint64_t position);

@@ -11,7 +11,7 @@
 enum {
     FAULT = 1 << 16,   /* in a row's progress, above the count of its parts that are done */
     WHOLE = FAULT - 1, /* as a part: all of them */
-    GROUP = 16 /* rows that are announced together: about as many misses as a core overlaps */
+    GROUP = 32         /* rows that are looked up and announced together */
 };
 
 shl_status shl_filler_init(shl_filler *f, const shl_plan *plan, shl_dataset *dataset, int worker,
@@ -184,10 +184,18 @@ static void fill_part(shl_filler *f, shl_batch_data *d, uint64_t index, uint64_t
         blank_outputs(&plan->outputs, &row);
 }
 
+static void find_ids(const shl_batch_data *d, uint64_t first, size_t count, uint64_t *ids) {
+    size_t samples = SHL_MIN(count, d->batch.count - SHL_MIN(first, d->batch.count));
+    if (!d->pieces)
+        shl_order_fill(&d->order, d->batch.position + first, samples, ids);
+    for (size_t i = d->pieces ? 0 : samples; i < count; i++)
+        ids[i] = i < samples ? d->pieces[first + i].id : SHL_NO_SAMPLE;
+}
+
 static uint64_t id_at(const shl_batch_data *d, uint64_t index) {
-    if (index >= d->batch.count)
-        return SHL_NO_SAMPLE;
-    return d->pieces ? d->pieces[index].id : shl_order_at(&d->order, d->batch.position + index);
+    uint64_t id;
+    find_ids(d, index, 1, &id);
+    return id;
 }
 
 static bool goes_on(const shl_filler *f, const shl_outcome *outcome) {
@@ -206,23 +214,23 @@ static void announce(const shl_filler *f, const uint64_t *ids, size_t count) {
 
 void shl_filler_fill(shl_filler *f, shl_batch_data *d, shl_range range, shl_outcome *outcome) {
     const uint64_t parts = f->plan->split.parts;
-    for (uint64_t first = range.begin; first < range.end; first += GROUP) {
+    const uint64_t end = shl_divide_up(range.end, parts);
+    for (uint64_t index = range.begin / parts, at = range.begin; index < end;) {
         uint64_t ids[GROUP];
-        size_t count = SHL_MIN(range.end - first, GROUP);
-        for (size_t i = 0; i < count; i++)
-            ids[i] = id_at(d, (first + i) / parts);
+        size_t count = SHL_MIN(end - index, GROUP);
+        find_ids(d, index, count, ids);
         announce(f, ids, count);
-        for (size_t i = 0; i < count; i++) {
-            uint64_t index = (first + i) / parts, position = position_at(d, index);
-            unsigned part = (unsigned)((first + i) % parts);
-            if (!goes_on(f, outcome))
-                return;
-            fill_part(f, d, index, ids[i], part, outcome);
-            if (ids[i] != SHL_NO_SAMPLE && part == 0) {
-                outcome->count++;
-                outcome->checksum += shl_positions_checksum(position, position + 1);
+        for (size_t i = 0; i < count; i++, index++)
+            for (; at < SHL_MIN((index + 1) * parts, range.end); at++) {
+                if (!goes_on(f, outcome))
+                    return;
+                fill_part(f, d, index, ids[i], (unsigned)(at - index * parts), outcome);
+                if (ids[i] != SHL_NO_SAMPLE && at == index * parts) {
+                    uint64_t position = position_at(d, index);
+                    outcome->count++;
+                    outcome->checksum += shl_positions_checksum(position, position + 1);
+                }
             }
-        }
     }
 }
 

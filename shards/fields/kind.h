@@ -136,7 +136,7 @@ struct shl_kind {
     uint64_t tag;     /* goes into output_hash, which users keep: it never changes */
     bool reads;       /* a column */
     bool is_verbatim; /* its row is that column's value, so that any thread can load any share */
-    bool is_costly;   /* a row is enough work to be claimed alone */
+    bool is_costly;   /* a row is much work, so that few are claimed at once */
     bool is_staged;   /* its rows lie outside the buffer, and `collate` puts them there */
     size_t state_size, choice_size;
 

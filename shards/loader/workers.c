@@ -10,7 +10,8 @@
 
 enum {
     CLAIM_BYTES = 1 << 18, /* small rows are claimed together, up to this much, to spare the lock */
-    MAX_ROWS_PER_CLAIM = 64
+    MAX_ROWS_PER_CLAIM = 64,
+    MAX_COSTLY_ROWS_PER_CLAIM = 8
 };
 
 static shl_event event_of(const shl_worker *worker, const char *name, double start) {
@@ -249,12 +250,14 @@ static void *run(void *argument) {
 
 static uint64_t choose_parts_per_claim(const shl_plan *plan, int workers) {
     const shl_batch_layout *layout = &plan->layout;
-    if (plan->outputs.is_costly || plan->policy.transform || plan->split.parts > 1)
+    uint64_t by_share = layout->size.usual_rows / (uint64_t)workers;
+    if (plan->policy.transform || plan->split.parts > 1)
         return 1;
+    if (plan->outputs.is_costly) /* their times differ, so that it takes several to even out */
+        return SHL_MAX(SHL_MIN(by_share / 4, MAX_COSTLY_ROWS_PER_CLAIM), 1);
     uint64_t by_size = plan->outputs.is_staged
                            ? CLAIM_BYTES / SHL_MAX(shl_plan_row_bytes(plan), 1)
                            : shl_mul_saturated(layout->rows, CLAIM_BYTES) / layout->host_capacity;
-    uint64_t by_share = layout->size.usual_rows / (uint64_t)workers;
     return SHL_MAX(SHL_MIN(SHL_MIN(by_size, by_share), MAX_ROWS_PER_CLAIM), 1);
 }
 

@@ -30,7 +30,15 @@ static void close_unless_none(int fd) {
         close(fd);
 }
 
-/* With the lock, as are the next two. It returns the number, which is to be closed. */
+/* With the lock, as are the next three. Its state must turn new readers away. */
+static bool is_in_use(const shl_descriptors *d, const shl_descriptor *entry) {
+    for (size_t i = 0; i < SHL_HAZARDS; i++)
+        if (d->hazards[i].descriptor == entry)
+            return true;
+    return entry->users > 0;
+}
+
+/* It returns the number, which is to be closed. */
 static int evict(shl_descriptors *d, shl_descriptor *entry) {
     entry->earlier->later = entry->later;
     entry->later->earlier = entry->earlier;
@@ -44,28 +52,70 @@ static int evict(shl_descriptors *d, shl_descriptor *entry) {
 /* -1 if all are in use. */
 static int evict_oldest(shl_descriptors *d) {
     d->has_evicted = true;
-    for (size_t tries = 0; tries < d->count; tries++, d->oldest = d->oldest->later)
-        if (d->oldest->users == 0)
+    for (size_t tries = 0; tries < d->count; tries++, d->oldest = d->oldest->later) {
+        enum shl_descriptor_state state = atomic_exchange(&d->oldest->state, SHL_DESCRIPTOR_CLOSED);
+        if (!is_in_use(d, d->oldest))
             return evict(d, d->oldest);
+        d->oldest->state = state;
+    }
     return -1;
 }
 
 static void keep(shl_descriptors *d, shl_lease *lease) {
-    shl_descriptor *entry = lease->descriptor, *oldest = d->oldest ? d->oldest : entry;
-    *entry = (shl_descriptor){SHL_DESCRIPTOR_OPEN, lease->fd, 1, lease->is_direct, entry, oldest};
-    entry->earlier = oldest->earlier;
-    entry->earlier->later = oldest->earlier = entry;
-    d->oldest = oldest;
+    shl_descriptor *entry = lease->descriptor;
+    entry->fd = lease->fd;
+    entry->is_direct = lease->is_direct;
+    entry->users = 1;
+    entry->earlier = d->oldest ? d->oldest->earlier : entry;
+    entry->later = d->oldest = d->oldest ? d->oldest : entry;
+    entry->earlier->later = entry->later->earlier = entry;
+    entry->state = SHL_DESCRIPTOR_OPEN;
     d->count++;
     lease->is_kept = true;
 }
 
-bool shl_descriptors_lease(shl_descriptors *d, shl_descriptor *entry, shl_lease *lease) {
+/* Ends a use, of which `users` were counted. The last one closes a failed descriptor. */
+static void leave(shl_descriptors *d, shl_descriptor *entry, int users, bool has_failed) {
+    pthread_mutex_lock(&d->lock);
+    entry->users -= users;
+    entry->state = has_failed ? SHL_DESCRIPTOR_FAILED : entry->state;
+    bool goes = entry->state == SHL_DESCRIPTOR_FAILED && !is_in_use(d, entry);
+    int evicted = goes ? evict(d, entry) : -1;
+    pthread_mutex_unlock(&d->lock);
+    close_unless_none(evicted);
+}
+
+static void clear_hazard(shl_descriptors *d, shl_hazard *hazard, shl_descriptor *entry) {
+    hazard->descriptor = NULL;
+    if (entry->state != SHL_DESCRIPTOR_OPEN)
+        leave(d, entry, 0, false);
+}
+
+static bool lease_unlocked(shl_descriptors *d, shl_descriptor *entry, shl_hazard *hazard,
+                           shl_lease *lease) {
+    if (entry->state != SHL_DESCRIPTOR_OPEN ||
+        !atomic_compare_exchange_strong(&hazard->descriptor, &(shl_descriptor *){NULL}, entry))
+        return false;
+    if (entry->state != SHL_DESCRIPTOR_OPEN) {
+        clear_hazard(d, hazard, entry);
+        return false;
+    }
+    *lease = (shl_lease){entry, hazard, entry->fd, entry->is_direct, true, !d->has_evicted};
+    return true;
+}
+
+bool shl_descriptors_lease(shl_descriptors *d, shl_descriptor *entry, unsigned *reader,
+                           shl_lease *lease) {
+    if (!*reader)
+        *reader = ++d->readers;
+    if (lease_unlocked(d, entry, &d->hazards[*reader % SHL_HAZARDS], lease))
+        return true;
     pthread_mutex_lock(&d->lock);
     while (entry->state == SHL_DESCRIPTOR_OPENING)
         pthread_cond_wait(&d->opened, &d->lock);
     bool is_open = entry->state == SHL_DESCRIPTOR_OPEN;
     *lease = (shl_lease){entry,
+                         NULL,
                          entry->fd,
                          entry->is_direct,
                          is_open,
@@ -101,13 +151,10 @@ void shl_descriptors_give_back(shl_descriptors *d, const shl_lease *lease, bool 
         close(lease->fd);
         return;
     }
-    shl_descriptor *entry = lease->descriptor;
-    pthread_mutex_lock(&d->lock);
-    entry->state = has_failed ? SHL_DESCRIPTOR_FAILED : entry->state;
-    bool goes = --entry->users == 0 && entry->state == SHL_DESCRIPTOR_FAILED;
-    int evicted = goes ? evict(d, entry) : -1;
-    pthread_mutex_unlock(&d->lock);
-    close_unless_none(evicted);
+    if (has_failed || !lease->hazard)
+        leave(d, lease->descriptor, !lease->hazard, has_failed);
+    if (lease->hazard)
+        clear_hazard(d, lease->hazard, lease->descriptor);
 }
 
 void shl_descriptors_shed(shl_descriptors *d) {

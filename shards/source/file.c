@@ -77,7 +77,8 @@ static shl_status open_anew(file *f, shl_lease *lease, shl_error *error) {
 }
 
 static shl_status take_lease(shl_source *source, shl_io *io, shl_lease *lease, shl_error *error) {
-    if (shl_descriptors_lease(source->descriptors, &((file *)source)->descriptor, lease))
+    if (shl_descriptors_lease(source->descriptors, &((file *)source)->descriptor, &io->reader,
+                              lease))
         return SHL_OK;
     io->statistics.traffic.opens++;
     shl_status status = open_anew((file *)source, lease, error);

@@ -30,6 +30,7 @@ typedef struct shl_io {
     const atomic_bool *halted; /* unless NULL, nothing is retried while it is set */
     shl_io_statistics statistics;
     unsigned unwatched; /* bytes, roughly, that may pass before the next read is watched */
+    unsigned reader;    /* its number among those who lease descriptors */
     shl_stopwatch watch;
     uint8_t *aligned; /* scratch, for sources with an alignment */
 } shl_io;
