@@ -120,6 +120,7 @@ contains
         type(shl_image_options) :: image
         type(shl_loader_options) :: options
         real(c_float), pointer, contiguous :: pixels(:, :, :, :)
+        real(c_double), target :: mean(1) = 2
         image = shl_default_image(SHL_RECIPE_EVAL)
         image%width = 20
         image%height = 10
@@ -130,6 +131,14 @@ contains
         call check(shl_next(loader, batch), 'a batch')
         call shl_get(batch, 'image', pixels)
         call check(all(shape(pixels) == [20, 10, 3, 3]) .and. maxval(pixels) > 0, 'pixels')
+        call shl_release(batch)
+        call shl_close(loader)
+        image%channels = 1
+        image%channel_mean = c_loc(mean)
+        call shl_open_loader(loader, group, dataset, shl_sampler_options(batch=3), options, image)
+        call check(shl_next(loader, batch), 'a grey batch')
+        call shl_get(batch, 'image', pixels)
+        call check(all(shape(pixels) == [20, 10, 1, 3]) .and. maxval(pixels) <= -1, 'greys')
         call shl_release(batch)
         call shl_close(loader)
         call shl_close(dataset)

@@ -29,6 +29,12 @@ START_TEST(every_size_is_permuted) {
             CHECK(id < size && !seen[id]);
             seen[id] = true;
         }
+        uint64_t some[37], count = SHL_MIN(size, SHL_COUNT(some));
+        for (uint64_t i = 0; i < count; i++)
+            some[i] = size - 1 - i;
+        shl_permutation_apply(&p, some, count);
+        for (uint64_t i = 0; i < count; i++)
+            CHECK(some[i] == shl_permutation_at(&p, size - 1 - i));
         free(seen);
     }
 }

@@ -1,24 +1,27 @@
-/* Eviction goes round like a clock, and passes once over a chunk that was used again. */
+/* Eviction goes round like a clock, and passes once over a chunk that was used again. With room
+ * for all, each chunk has the place of its number for good, and is used without the lock. */
 #include "dataset/chunked/cache.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 typedef struct place {
     uint64_t chunk;
     int users;
-    bool is_taken, is_filled, was_reused;
+    bool is_taken, was_reused;
+    atomic_bool is_filled;
 } place;
 
 struct shl_chunk_cache {
     size_t chunk_size, count;
+    bool has_room_for_all;
     uint8_t *memory;
     pthread_mutex_t lock; /* guards all below, and publishes a chunk's bytes */
     pthread_cond_t settled;
     uint32_t *numbers; /* per chunk: its place plus 1, or 0 */
     place *places;
     size_t hand;
-    bool has_room_for_all;
 };
 
 shl_chunk_cache *shl_chunk_cache_make(uint64_t chunks, size_t places, size_t chunk_size) {
@@ -27,12 +30,12 @@ shl_chunk_cache *shl_chunk_cache_make(uint64_t chunks, size_t places, size_t chu
         return NULL;
     *c = (shl_chunk_cache){chunk_size,
                            places,
+                           places >= chunks,
                            calloc(places, chunk_size),
                            PTHREAD_MUTEX_INITIALIZER,
                            PTHREAD_COND_INITIALIZER,
                            calloc(chunks, sizeof *c->numbers),
-                           calloc(places, sizeof *c->places),
-                           .has_room_for_all = places >= chunks};
+                           calloc(places, sizeof *c->places)};
     if (c->memory && c->numbers && c->places)
         return c;
     shl_chunk_cache_free(c);
@@ -50,13 +53,15 @@ void shl_chunk_cache_free(shl_chunk_cache *c) {
 
 static void take_place(shl_chunk_cache *c, uint64_t chunk) {
     for (size_t tries = 0; tries < 2 * c->count; tries++) {
-        size_t number = c->hand;
+        size_t number = c->has_room_for_all ? chunk : c->hand;
         place *p = &c->places[number];
         c->hand = (number + 1) % c->count;
         if (p->users == 0 && !p->was_reused) {
             if (p->is_taken)
                 c->numbers[p->chunk] = 0;
-            *p = (place){chunk, .is_taken = true};
+            p->chunk = chunk;
+            p->is_taken = true;
+            p->is_filled = false;
             c->numbers[chunk] = (uint32_t)number + 1;
             return;
         }
@@ -65,6 +70,8 @@ static void take_place(shl_chunk_cache *c, uint64_t chunk) {
 }
 
 shl_cached shl_chunk_cache_hold(shl_chunk_cache *c, uint64_t chunk) {
+    if (c->has_room_for_all && c->places[chunk].is_filled)
+        return (shl_cached){c->memory + chunk * c->chunk_size, chunk, true};
     shl_cached held = {0};
     pthread_mutex_lock(&c->lock);
     while (c->numbers[chunk] && !c->places[c->numbers[chunk] - 1].is_filled)
@@ -74,7 +81,7 @@ shl_cached shl_chunk_cache_hold(shl_chunk_cache *c, uint64_t chunk) {
     if (c->numbers[chunk]) {
         size_t number = c->numbers[chunk] - 1;
         place *p = &c->places[number];
-        p->users++;
+        p->users += !c->has_room_for_all;
         p->was_reused = p->is_filled;
         held = (shl_cached){c->memory + number * c->chunk_size, number, p->is_filled};
     }
@@ -100,6 +107,8 @@ void shl_chunk_cache_settle(shl_chunk_cache *c, shl_cached held) {
 }
 
 void shl_chunk_cache_release(shl_chunk_cache *c, shl_cached held) {
+    if (c->has_room_for_all)
+        return;
     pthread_mutex_lock(&c->lock);
     c->places[held.place].users--;
     pthread_mutex_unlock(&c->lock);

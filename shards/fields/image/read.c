@@ -60,7 +60,9 @@ shl_status shl_image_open_picture(shl_picture_read *r, bool in_parts, shl_error 
 
 shl_status shl_image_close_picture(const shl_picture_read *r, shl_status status, shl_error *error) {
     shl_image_worker *worker = shl_image_worker_of(r->output, r->row);
-    if (status == SHL_OK && r->picture.size >= SHL_SMALLEST_READ_IN_PARTS)
-        worker->lacks_indexes = !shl_renderer_decoder(worker->renderer)->has_index;
+    /* Written only when it changes, since it shares a cache line with other workers'. */
+    if (status == SHL_OK && r->picture.size >= SHL_SMALLEST_READ_IN_PARTS &&
+        worker->lacks_indexes == shl_renderer_decoder(worker->renderer)->has_index)
+        worker->lacks_indexes = !worker->lacks_indexes;
     return r->has_failed ? status : shl_row_blame(r->output, r->row, r->sample->id, status, error);
 }
