@@ -49,6 +49,7 @@ shl_status shl_bitmap_decode(shl_bitmap *b, shl_value file, shl_crop region, shl
     b->is_flat = b->is_dim = b->suits_png = false;
     b->profile.size = 0;
     SHL_TRY(decoders[format](b, file, region, error));
+    b->is_flat |= b->form.channels == 1;
     b->is_dim = region.height == INT32_MAX && shl_is_deep_grey(b->form) && is_dim(b);
     return SHL_OK;
 }

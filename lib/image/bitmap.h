@@ -15,7 +15,7 @@ typedef struct shl_bitmap {
     shl_pixel_form form;
     size_t pixel_size; /* which may end in an unused byte */
     shl_bytes pixels;  /* with SHL_KERNEL_SLACK bytes behind them */
-    bool is_flat;      /* a PNG of greys or of a palette, as masks are */
+    bool is_flat;      /* of greys or of a palette, as masks are */
     bool is_dim;    /* grey of 16 bits, which uses so few that its upper 8 are nearly black; found
  only in decoding SHL_ALL_PIXELS */
     bool suits_png; /* a PNG of these pixels would give any reader what this file gives */

@@ -22,9 +22,9 @@ shl_picture shl_picture_in(const shl_field *field) {
         (dtype != SHL_U8 && dtype != SHL_U16 && dtype != SHL_I16 && dtype != SHL_F32) ||
         SHL_MAX(field->shape[0], field->shape[1]) > UINT16_MAX)
         return (shl_picture){0};
-    return (shl_picture){
-        .form = {dtype, (int)channels, channels == 3 || channels == 4 ? 3 : channels == 1},
-        .dims = {(int)field->shape[1], (int)field->shape[0]}};
+    bool is_rgb = (channels == 3 || channels == 4) && (dtype == SHL_U8 || dtype == SHL_U16);
+    return (shl_picture){.form = {dtype, (int)channels, is_rgb ? 3 : channels == 1},
+                         .dims = {(int)field->shape[1], (int)field->shape[0]}};
 }
 
 static size_t stride_for(int width) {

@@ -47,9 +47,9 @@ shl_status shl_mask_decode(shl_mask *mask, shl_bitmap *bitmap, shl_value file, s
     if (is_usable)
         SHL_TRY(shl_bitmap_decode(bitmap, file, SHL_ALL_PIXELS, error));
     if (!is_usable || (container.format != SHL_FORMAT_PNG && !bitmap->suits_png))
-        return SHL_FAIL(
-            error, SHL_ERR_UNSUPPORTED,
-            "a mask's file must be an upright PNG, or plain greys in another lossless format");
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "a mask's file must be an upright PNG, or one picture of 8 or 16 bits "
+                        "without a palette in lossless TIFF, WebP or PGM");
     uint8_t *values = bitmap->pixels.data;
     size_t size = bitmap->pixel_size, sample = shl_dtype_size(bitmap->form.dtype),
            count = (size_t)bitmap->dims.width * (size_t)bitmap->dims.height;

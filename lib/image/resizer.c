@@ -47,6 +47,9 @@ static int choose_reduction(const shl_resizer *r, const shl_image_options *o,
     if (is_tiled ? !o->reduced_decode : o->exact_decode)
         return 1;
     double least_left = is_tiled ? SHL_MAX(3, 96.0 / SHL_MIN(o->width, o->height)) : 3;
+    int across = r->decoder.tiled.max_h, down = r->decoder.tiled.max_v;
+    if (is_tiled) /* for its chroma, which gains by a larger inverse DCT only if both are even */
+        least_left *= SHL_MAX(across, down) / (across % 2 || down % 2 ? 1.0 : 2.0);
     int reduction = 1;
     while (reduction < shl_decoder_max_reduction(&r->decoder) &&
            SHL_MIN(view->x.step, view->y.step) >= 2 * least_left * reduction)

@@ -49,6 +49,9 @@ static shl_status encode_anew(shl_stored_picture *picture, shl_picture_encoding 
     bool shrinks = dims.width < picture->dims.width || dims.height < picture->dims.height;
     if (!shrinks && !encoding.quality)
         return SHL_OK;
+    if (picture->needs_depth)
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "8 bits of RGB cannot hold it; pack it without --max-side and --quality");
     uint8_t *pixels = malloc(3 * (size_t)dims.width * (size_t)dims.height);
     shl_status status =
         pixels ? render_whole(picture, dims, pixels, error) : SHL_FAIL_MEMORY(error);
@@ -89,6 +92,7 @@ static shl_status check_and_tile(shl_stored_picture *picture, bool tiles,
     shl_status status = shl_bitmap_decode(&bitmap, file, SHL_ALL_PIXELS, error);
     picture->dims = bitmap.dims;
     picture->is_dim = bitmap.is_dim;
+    picture->needs_depth = bitmap.is_dim || !shl_makes_rgb(bitmap.form);
     if (status == SHL_OK && tiles)
         status = take_tiled(picture, shl_tile_lossless(&bitmap, file, orientation, &picture->tiled),
                             error);
@@ -99,7 +103,7 @@ static shl_status check_and_tile(shl_stored_picture *picture, bool tiles,
 shl_status shl_store_picture(shl_stored_picture *picture, shl_picture_encoding encoding,
                              shl_value source, shl_error *error) {
     picture->value = source;
-    picture->is_untiled_jpeg = picture->is_dim = false;
+    picture->is_untiled_jpeg = picture->is_dim = picture->needs_depth = false;
     shl_container container;
     SHL_TRY(shl_container_read(&container, source, error));
     if (encoding.max_side || encoding.quality) {

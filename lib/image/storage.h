@@ -20,7 +20,8 @@ typedef struct shl_stored_picture {
     shl_value value; /* the bytes to store: the source's own, or one of those below */
     shl_dimensions dims;
     bool is_untiled_jpeg;
-    bool is_dim; /* as an shl_bitmap */
+    bool is_dim;      /* as an shl_bitmap */
+    bool needs_depth; /* it would be lost in RGB of 8 bits */
     shl_bytes encoded, tiled;
 } shl_stored_picture;
 

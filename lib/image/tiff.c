@@ -92,6 +92,7 @@ static shl_status read_as_rgb(TIFF *tiff, shl_bitmap *bitmap, shl_crop region, s
             SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
                      "this kind of TIFF can be read only at 8 bits; save it as plain grey or RGB");
     bitmap->pixel_size = 4;
+    bitmap->is_flat = image.samplesperpixel == 1;
     image.req_orientation = image.orientation; /* it is turned as other pictures are */
     if (status == SHL_OK && region.height)
         status = shl_bitmap_reserve(bitmap, error);

@@ -31,6 +31,7 @@ bool shl_tiff_has_plain_samples(TIFF *tiff, shl_pixel_form *form) {
     int channels = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL),
         colours = short_tag(tiff, TIFFTAG_PHOTOMETRIC);
     bool is_rgb = colours == PHOTOMETRIC_RGB && channels >= 3;
+    bool is_grey = channels == 1 + (first_extra_sample(tiff) == EXTRASAMPLE_UNASSALPHA);
     bool is_inverted = colours == PHOTOMETRIC_MINISWHITE && channels == 1 &&
                        short_tag(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT;
     if ((!is_rgb && !is_inverted && colours != PHOTOMETRIC_MINISBLACK) || channels < 1 ||
@@ -39,8 +40,8 @@ bool shl_tiff_has_plain_samples(TIFF *tiff, shl_pixel_form *form) {
     for (size_t i = 0; i < SHL_COUNT(types); i++)
         if (types[i].numbers == short_tag(tiff, TIFFTAG_SAMPLEFORMAT) &&
             types[i].bits == short_tag(tiff, TIFFTAG_BITSPERSAMPLE)) {
-            *form = (shl_pixel_form){types[i].dtype, channels,
-                                     is_rgb && channels <= 5 ? 3 : channels <= 2};
+            *form =
+                (shl_pixel_form){types[i].dtype, channels, is_rgb && channels <= 5 ? 3 : is_grey};
             return true;
         }
     return false;
@@ -92,10 +93,30 @@ static bool read_tiles(TIFF *tiff, const tiling *t, shl_bitmap *b, shl_crop regi
     return true;
 }
 
+/* ImageJ tells of further planes, which may have no page, only in its description. */
+static bool imagej_says(TIFF *tiff, const char *key) {
+    const char *text = NULL;
+    return TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text) &&
+           strncmp(text, "ImageJ=", 7) == 0 && (text = strstr(text, key)) &&
+           strtol(text + strlen(key), NULL, 10) > 1;
+}
+
+static bool is_alone(TIFF *tiff) {
+    return TIFFLastDirectory(tiff) && !imagej_says(tiff, "\nimages=") &&
+           !TIFFGetField(tiff, TIFFTAG_SUBIFD, &(uint16_t){0}, &(uint64_t *){NULL});
+}
+
+static bool is_lossless(TIFF *tiff) {
+    int way = short_tag(tiff, TIFFTAG_COMPRESSION);
+    return way == COMPRESSION_NONE || way == COMPRESSION_LZW || way == COMPRESSION_PACKBITS ||
+           way == COMPRESSION_ADOBE_DEFLATE || way == COMPRESSION_DEFLATE ||
+           way == COMPRESSION_ZSTD || way == COMPRESSION_LZMA;
+}
+
 static bool suits_png(TIFF *tiff, shl_pixel_form form) {
     bool has_alpha =
         form.channels == form.colours + 1 && first_extra_sample(tiff) == EXTRASAMPLE_UNASSALPHA;
-    return TIFFLastDirectory(tiff) && (form.dtype == SHL_U8 || form.dtype == SHL_U16) &&
+    return is_alone(tiff) && is_lossless(tiff) && (form.dtype == SHL_U8 || form.dtype == SHL_U16) &&
            (form.channels == form.colours || has_alpha) &&
            short_tag(tiff, TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_MINISWHITE;
 }
@@ -106,6 +127,9 @@ shl_status shl_tiff_read_samples(TIFF *tiff, shl_pixel_form form, shl_bitmap *bi
     TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
     TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
     SHL_TRY(shl_bitmap_describe(bitmap, width, height, form, error));
+    if (bitmap->keeps_depth && form.channels == 1 && imagej_says(tiff, "\nchannels="))
+        return SHL_FAIL(error, SHL_ERR_UNSUPPORTED,
+                        "this TIFF has a page for each channel; save them as the bands of one");
     if (region.height == 0)
         return SHL_OK;
     SHL_TRY(shl_bitmap_reserve(bitmap, error));

@@ -78,9 +78,31 @@ def test_what_would_grow_or_lose_anything_stays_as_it_is(tmp_path):
         "turned.tif": saved(photo(), "TIFF", tiffinfo={0x112: 3}),
         "inks.tif": saved(photo("CMYK"), "TIFF"),
         "infrared.tif": tiff(np.asarray(photo("RGBA")), photometric="rgb", extrasamples=[0]),
+        "lossy.tif": saved(photo(), "TIFF", compression="jpeg", quality=100),
+        "profile.tif": saved(photo(), "TIFF", icc_profile=bytes(1 << 20)),
+        "stack.tif": tiff(np.stack([np.asarray(photo("L"))] * 5), imagej=True, truncate=True),
         "lossy.webp": saved(photo(), "WEBP"),
     }
     assert pack(tmp_path, files) == files
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "channels", "words"),
+    [
+        (np.ones((9, 8, 2), "u2"), {"planarconfig": "contig"}, 1, "its channels is 2, not 1"),
+        (np.ones((3, 9, 8), "u2"), {"imagej": True}, 3, "a page for each channel"),
+    ],
+)
+def test_no_band_is_dropped(tmp_path, values, options, channels, words):
+    pack(tmp_path, {"a.tif": tiff(values, photometric="minisblack", **options)})
+    assert words in shardline("run", "d", "--image", "eval", "--channels", channels, status=1).stderr
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+def test_lossy_packing_ruins_no_deep_picture(tmp_path, dtype):
+    pack(tmp_path, {"a.tif": tiff(np.asarray(photo("L")).astype(dtype) * 16)})
+    result = shardline("pack", "source", "e", "--max-side", 20, status=1)
+    assert "without --max-side" in result.stderr
 
 
 def test_packing_again_changes_nothing(tmp_path):

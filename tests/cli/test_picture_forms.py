@@ -207,7 +207,7 @@ def test_png_masks_follow_the_crop_once_they_are_named(tmp_path):
     (tmp_path / "list.csv").write_text("path,mask,array\n" + lines)
     shardline("pack", "list.csv", "d", "--no-shuffle")
     job = ["--image", "train", "--size", 32]
-    assert shardline("run", "d", *job).stderr.count("field mask has PNGs like masks") == 1
+    assert shardline("run", "d", *job).stderr.count("field mask has files like masks") == 1
     assert "like masks" not in shardline("run", "d", *job, "--pictures", "image,mask").stderr
     job += ["--masks", "mask,array"]
     refusal = shardline("run", "d", *job, status=1).stderr

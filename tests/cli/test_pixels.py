@@ -78,6 +78,9 @@ def test_reduced_decoding_stays_within_40_db(pictures, tmp_path, recipe, size, p
         Image.open(path).resize((1201, 903)).save(tmp_path / "source/a" / path.name)
     for square in (1, 3, 7):
         checkerboard(1024, square).save(tmp_path / f"source/a/board-{square}.jpg", quality=100)
+    y, x = np.mgrid[:1200, :1608]
+    waves = np.dstack([128 + 100 * np.sin(x / (20 + 7 * c) + y / 31) for c in range(3)])
+    Image.fromarray(waves.astype("u1")).save(tmp_path / "source/a/waves.jpg", subsampling="4:2:2")
     source, data = packed(tmp_path / "source", *packing)
     job = ["--image", recipe, "--size", size, "--dtype", "u8", "--epochs", 3]
     rows = dump(data, tmp_path / "dump", *job, *asking)

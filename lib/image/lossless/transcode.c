@@ -11,6 +11,7 @@
 enum {
     FRAME = 12, /* a chunk's bytes around its data */
     SIGNATURE = 8,
+    LARGEST_PROFILE = 1 << 20, /* that Pillow takes from a PNG */
     INDEX_CHUNK = SHL_PNG_HEADER + SHL_PNG_HEADER_SIZE + 4
 };
 
@@ -124,6 +125,7 @@ shl_status shl_tile_lossless(const shl_bitmap *bitmap, shl_value file, shl_orien
     bool can = bitmap->suits_png && (shl_picture_format_of(file) == SHL_FORMAT_PNG
                                          ? keep_chunks(&p, file)
                                          : !shl_orientation_turns(orientation));
+    can &= bitmap->profile.size < LARGEST_PROFILE;
     size_t limit = limit_for(bitmap, file.size);
     shl_status status =
         can ? shl_deflate_rows(bitmap, limit, &p.stream, &p.entries) : SHL_ERR_UNSUPPORTED;

@@ -125,7 +125,7 @@ static void warn(const shl_output *output, const shl_row *row, shl_decoder *deco
             output->row.name);
     else if (decoder->saw_flat && output->options.may_be_mask)
         shl_error_set(row->warning, SHL_ERR_DATA,
-                      "field %s has PNGs like masks, but arrives as a picture; name it in --masks "
+                      "field %s has files like masks, but arrives as a picture; name it in --masks "
                       "(Python: masks=), or all pictures in --pictures (pictures=)",
                       output->row.name);
     decoder->saw_dim = decoder->saw_flat = false;
