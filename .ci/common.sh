@@ -13,7 +13,7 @@ release_only+='|bindings_(ranks|manual)'
 
 # The unit tests that are about threads. ThreadSanitizer sees the others in .ci/full.
 # shellcheck disable=SC2034
-about_threads='^(cache|collectives|copies_on_s|cuda|feeds|files|gpu_decoder|loader|prefetch|raw|rew|stati)'
+about_threads='^(cache|collectives|copies_on_s|cuda|feeds|files|gpu_decoder|loader|mess|prefetch|raw|rew|stati)'
 
 step() {
     printf '\n==== %s (at %d s)\n' "$1" "$SECONDS"

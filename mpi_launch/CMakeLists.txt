@@ -1,5 +1,5 @@
 shardline_module(shl_comm
-  SOURCES comm/abort.c comm/collectives.c comm/fortran.c comm/launch.c
+  SOURCES comm/abort.c comm/collectives.c comm/fortran.c comm/launch.c comm/messages.c
   USES shl_base MPI::MPI_C)
 shardline_add_table_parts(shl_comm)
 
@@ -23,7 +23,7 @@ shardline_module(shl_cli
           cli/main.c cli/pack_plan.c cli/pack_skipped.c cli/pack_source.c cli/progress.c
           cli/run_images.c cli/run_lengths.c
           cli/run_options.c cli/run_page.c cli/run_report.c cli/run_state.c cli/run_trace.c
-          cli/sampling.c cli/sheet.c cli/stages.c cli/verdict.c cli/versions.c
+          cli/sampling.c cli/sharing_advice.c cli/sheet.c cli/stages.c cli/verdict.c cli/versions.c
   USES shl_comm shl_core PkgConfig::JANSSON)
 # It uses a group's internals, which libshardline does not export to libshardline_mpi.
 target_sources(shl_cli PRIVATE comm/pass.c)

@@ -1,8 +1,8 @@
-# It uses datasets, loaders and writers by their public header alone.
+# It uses datasets, loaders and writers by their public header, but for the shared cache.
 shardline_module(shl_ranks
   SOURCES agreement.c collectives.c epochs.c files.c gather.c group.c loaders.c placement.c
-          scalars.c settings.c shards.c signals.c states.c statistics.c stopper.c
-  USES shl_base)
+          scalars.c settings.c shards.c sharing.c signals.c states.c statistics.c stopper.c
+  USES shl_shared)
 target_include_directories(shl_ranks PUBLIC "${PROJECT_SOURCE_DIR}")
 
 target_link_libraries(shardline PRIVATE shl_ranks)

@@ -45,6 +45,7 @@ shl_status shl_group_await(shl_group *group, uint64_t request, const char *purpo
                            shl_error *error) {
     for (double start = shl_now();; shl_pause_since(start)) {
         SHL_TRY(shl_group_check_intact(group, error));
+        shl_messenger_poll(group->messenger);
         shl_error cause;
         shl_status status = group->table.test(group->table.context, request, &cause);
         if (status != SHL_NOT_YET)

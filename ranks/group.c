@@ -163,8 +163,11 @@ void shl_group_close(shl_group *group) {
     shl_signals_release(group);
     while (group->broken.status == SHL_OK && shl_stopper_finish(&group->stopper, NULL) != SHL_OK)
         continue; /* the votes must end, whatever they say */
+    shl_group_stop_sharing(group);
     if (group->broken.status != SHL_OK)
         return;
+    shl_messenger_drop(group->messenger);
+    group->messenger = NULL;
     if (group->table.close)
         group->table.close(group->table.context, group->options.timeout);
     shl_bytes_free(&group->exchanged);

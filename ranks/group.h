@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "ranks/placement.h"
 #include "ranks/stopper.h"
+#include "shared/messenger.h"
 
 enum {
     SHL_MAX_WORDS = 32
@@ -38,6 +39,10 @@ struct shl_group {
     double barrier_seconds; /* since statistics were last taken */
     shl_summary summary;
 
+    shl_messages messages;    /* none, */
+    shl_messenger *messenger; /* and NULL, before the first shared cache */
+    uint32_t shared_caches;
+
     shl_stopper stopper; /* of shl_group_end_step */
     shl_step_verdict verdict;
     atomic_bool wants_stop;
@@ -58,6 +63,11 @@ shl_statistics shl_group_take_own_statistics(shl_group *group, shl_loader *loade
  * use one; otherwise notes why not. `error` is not NULL. */
 shl_status shl_group_open_barrier(shl_group *group, const shl_loader_info *loader,
                                   shl_error *error);
+
+/* Collective. Gives the dataset the shared cache that the options ask for, unless it has one.
+ * `error` is not NULL. */
+shl_status shl_group_share(shl_group *group, shl_dataset *dataset,
+                           const shl_loader_options *options, bool *is_new, shl_error *error);
 
 /* These two do not check that all ranks make the same call. Sums are in place, modulo 2^64, of up
  * to SHL_MAX_WORDS values; uniting replaces bytes, equally many on all ranks, with their or. */

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/size.h"
 #include "ranks/group.h"
+#include "shared/cache.h"
 
 static const char opening[] = "open the loader";
 
@@ -47,14 +48,15 @@ static uint64_t hash_names(const char *const *names, size_t count) {
 
 static shl_status open_loader(shl_group *group, shl_dataset *dataset,
                               const shl_loader_options *options, shl_loader **loader,
-                              shl_error *error) {
+                              bool *has_shared, shl_error *error) {
+    shl_loader_options o;
+    shl_loader_options_init(&o, sizeof o);
+    shl_options_import(&o, sizeof o, options, "shl_loader_options", NULL); /* open_here tells */
+    SHL_TRY(shl_group_share(group, dataset, &o, has_shared, error));
     SHL_TRY(
         shl_group_agree(group, open_here(group, dataset, options, loader, error), opening, error));
     const shl_loader_info *info = shl_loader_get_info(*loader);
     const shl_dataset_info *data = shl_dataset_get_info(dataset);
-    shl_loader_options o;
-    shl_loader_options_init(&o, sizeof o);
-    SHL_TRY(shl_options_import(&o, sizeof o, options, "shl_loader_options", error));
     /* As asked: a rank's own rows and back end decide whether it is worth it. */
     double share = o.decode == SHL_DECODE_AUTO ? o.gpu_share : o.decode == SHL_DECODE_GPU;
     const shl_setting settings[] = {
@@ -89,12 +91,14 @@ shl_status shl_group_open_loader(shl_group *group, shl_dataset *dataset,
     if (!group || !loader)
         return SHL_FAIL_NULL(error);
     shl_error local;
-    if (open_loader(group, dataset, options, loader, &local) == SHL_OK)
+    bool has_shared = false;
+    if (open_loader(group, dataset, options, loader, &has_shared, &local) == SHL_OK)
         return SHL_OK;
-    if (group->broken.status == SHL_OK || !group->table.barrier_open)
-        shl_loader_close(*loader);
-    else /* freeing device memory could wait for a barrier's kernel that never ends */
-        shl_loader_cancel(*loader);
+    /* Freeing device memory could wait for a barrier's kernel that never ends. */
+    bool may_close = group->broken.status == SHL_OK || !group->table.barrier_open;
+    (may_close ? shl_loader_close : shl_loader_cancel)(*loader);
+    if (may_close && has_shared)
+        shl_dataset_unshare(dataset);
     *loader = NULL;
     return shl_error_copy(error, &local);
 }

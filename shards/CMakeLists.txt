@@ -75,14 +75,18 @@ shardline_module(shl_prefetch FOLDER prefetch
   SOURCES budget.c cursor.c fetcher.c prefetcher.c ring.c span.c
   USES shl_dataset shl_device shl_sampler)
 
+shardline_module(shl_shared FOLDER shared
+  SOURCES asking.c datasets.c extents.c keeper.c layer.c messages.c messenger.c parts.c
+  USES shl_dataset)
+
 shardline_module(shl_loader FOLDER loader
   SOURCES deliver.c info.c memory.c open.c options.c planner.c progress.c queue.c release.c streams.c
           timing.c windows.c workers.c
-  USES shl_batch shl_prefetch shl_feeds)
+  USES shl_batch shl_prefetch shl_shared shl_feeds)
 
 set(modules shl_base shl_version shl_array shl_image shl_device shl_image_gpu shl_sampler shl_source
             shl_dataset shl_packed shl_chunked shl_formats shl_hdf5 shl_zarr shl_described shl_feeds
-            shl_fields shl_write shl_batch shl_prefetch shl_loader)
+            shl_fields shl_write shl_batch shl_prefetch shl_shared shl_loader)
 if(SHARDLINE_HAS_CUDA)
   list(APPEND modules shl_cuda_scope)
 endif()

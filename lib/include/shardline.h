@@ -698,6 +698,11 @@ typedef struct shl_loader_options {
     uint64_t plan_window;     /* positions that are planned together; default 0: 16,384 or more */
     shl_pack_method pack_method;
     int32_t row_samples; /* the most in a packed row; default 0: a quarter of its length, or 64 */
+    /* Bytes of the dataset's files that each rank keeps, and serves to the others. The cache stays
+     * with the dataset, for all its loaders. Ask for it with the first; docs/shared-cache.md has
+     * the rules. Default 0: none. */
+    uint64_t shared_cache;
+    double shared_cache_wait; /* seconds that a batch waits for a silent rank; default 0.5 */
 } shl_loader_options;
 
 /* One field of a batch: dense, in C order, and with a row for each of the batch's unless it is
@@ -733,6 +738,10 @@ typedef struct shl_traffic {
     uint64_t retries;
     uint64_t cache_bytes; /* that the cache folder served */
     uint64_t memory_hits; /* values that the memory cache served */
+    uint64_t node_bytes,
+        remote_bytes;    /* that the shared cache served: from this node, and others */
+    uint64_t late_bytes; /* that it did not serve in time, so that the source did */
+    uint64_t answers;    /* messages that those came in */
 } shl_traffic;
 
 typedef struct shl_batch {
@@ -791,6 +800,8 @@ typedef struct shl_loader_info {
     uint64_t read_ahead;                  /* bytes, */
     int32_t reads;                        /* and reads in flight, at most */
     const char *warning;                  /* a line that the user should see, or "" */
+    uint64_t shared_cache;                /* bytes that this rank has room for */
+    int32_t shared_cache_thread;          /* 1 if a thread moves its messages, and not your calls */
 } shl_loader_info;
 
 /* What one rank received in an epoch. Summed over ranks, modulo 2^64, `count` and `checksum` equal
@@ -832,7 +843,7 @@ SHL_API shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_option
 /* Valid until the loader is closed. */
 SHL_API const shl_loader_info *shl_loader_get_info(const shl_loader *loader);
 
-/* Lends the next batch. Work put on `stream` afterwards sees its data. Involves no other rank,
+/* Lends the next batch. Work put on `stream` afterwards sees its data. Depends on no other rank,
  * except on a stream. Returns SHL_END, and no batch, once after each epoch's last. A sample that
  * cannot be loaded, and is not skipped, fails the call that would deliver it, and all later ones.
  */
@@ -885,6 +896,9 @@ SHL_API shl_status shl_loader_skip(shl_loader *loader, uint64_t steps, shl_error
 
 /* Of the time since the last such call, or since the open. Valid until the next; NULL for NULL. */
 SHL_API const shl_statistics *shl_loader_take_statistics(shl_loader *loader);
+
+/* The sum of the delivered batches', since the open. Valid until the next batch; NULL for NULL. */
+SHL_API const shl_traffic *shl_loader_get_traffic(const shl_loader *loader);
 
 /* Notes that progress. Involves no other rank. */
 SHL_API shl_status shl_loader_save(shl_loader *loader, shl_state *state, shl_error *error);

@@ -134,6 +134,10 @@ SHL_API shl_status shl_group_open_writer(shl_group *group, const char *path,
 /* Collective. Makes a dataset of what all ranks appended. Each then closes its writer. */
 SHL_API shl_status shl_group_commit(shl_group *group, shl_writer *writer, shl_error *error);
 
+/* Collective, and implied by the next. Ends the group's shared caches: this rank asks no other from
+ * now on, and answers until all have come here, or for the timeout. Its loaders go on. */
+SHL_API void shl_group_stop_sharing(shl_group *group);
+
 /* Collective; under MPI, before MPI_Finalize. Datasets and loaders may be closed before or after
  * it. */
 SHL_API void shl_group_close(shl_group *group);
@@ -239,6 +243,28 @@ typedef shl_status (*shl_barrier_open)(void *context, shl_group *group,
 typedef shl_status (*shl_barrier_call)(void *context, void *stream, double timeout,
                                        shl_error *error);
 
+/* Messages between two ranks, for shared caches, as MPI's calls of these names make them: Isend,
+ * Irecv (from any rank for -1), Ibarrier, Cancel and Testsome. Each returns 0, or else a failure.
+ * Only one thread at a time calls them. It never gains members. */
+typedef struct shl_messages {
+    void *context;
+    size_t request_size; /* up to 8 bytes */
+    int64_t any_thread;  /* 1 if they may be called on a thread of the library's, at any time */
+    int (*send)(void *context, int32_t rank, int32_t tag, const void *data, int32_t size,
+                void *request);
+    int (*receive)(void *context, int32_t rank, int32_t tag, void *data, int32_t size,
+                   void *request);
+    int (*meet)(void *context, void *request);
+    int (*cancel)(void *context, void *request);
+    int (*test_some)(void *context, int32_t count, void *requests, int32_t *done, int32_t *which);
+    void (*close)(void *context); /* once no request is left; may be NULL */
+} shl_messages;
+
+/* Fills `messages`, which may be used once the request is complete. It is called at most once.
+ * SHL_ERR_UNSUPPORTED, on all ranks, tells why there are none. */
+typedef shl_status (*shl_start_messages)(void *context, shl_group *group, shl_messages *messages,
+                                         uint64_t *request, shl_error *error);
+
 typedef void (*shl_close_context)(void *context, double timeout);
 
 /* Zero is the default of every member, so an initialiser serves. All ranks set the same ones. */
@@ -260,6 +286,7 @@ typedef struct shl_collectives {
     shl_barrier_call barrier_wait;  /* after they have met, waits for all ranks' streams */
     shl_close_context close; /* by shl_group_close, or an open that fails with a valid table; but
                                 not once a wait has been given up */
+    shl_start_messages messages;
 } shl_collectives;
 
 /* Collective. `options` may be NULL. So may `collectives`, for a group of this process alone. */

@@ -1,6 +1,7 @@
 /* A group of MPI ranks. Link libshardline_mpi; shardline_group.h has what a group does.
  *
- * MPI and NCCL are called on the calling thread only, so a plain MPI_Init is enough.
+ * MPI and NCCL are called on the calling thread only, so a plain MPI_Init is enough. Only a shared
+ * cache uses a thread of its own, and only under MPI_THREAD_MULTIPLE.
  */
 #ifndef SHARDLINE_MPI_H
 #define SHARDLINE_MPI_H

@@ -153,5 +153,5 @@ int cmd_doctor(char **arguments) {
                            "launch with their cures. Start it just as you start your training.",
                            "srun --mpi=pmix --cpus-per-task=8 shardline doctor", options};
     args_parse(&command, arguments);
-    return job_run(timeout, SHL_BARRIER_MPI, work, &json);
+    return job_run((job_options){timeout, SHL_BARRIER_MPI}, work, &json);
 }

@@ -250,5 +250,5 @@ int cmd_pack(char **arguments) {
     pack_source_apply(&p.source, (shl_words){(const char *const *)arguments, sources});
     p.out = p.pack.folder = arguments[sources];
     p.pack.skip_bad = skip_bad;
-    return job_run(timeout, SHL_BARRIER_MPI, pack, &p);
+    return job_run((job_options){timeout, SHL_BARRIER_MPI}, pack, &p);
 }

@@ -240,7 +240,7 @@ int cmd_preview(char **arguments) {
     if (!ending || (strcasecmp(ending, ".jpg") != 0 && strcasecmp(ending, ".jpeg") != 0))
         args_refuse(&command, "the last argument, %s, must name a .jpg file to write",
                     p.options.out);
-    int status = job_run(p.options.timeout, SHL_BARRIER_MPI, work, &p);
+    int status = job_run((job_options){p.options.timeout, SHL_BARRIER_MPI}, work, &p);
     run_options_free(&p.options);
     shl_bytes_free(&p.sheet.pixels);
     shl_bytes_free(&p.stored);

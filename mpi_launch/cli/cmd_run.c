@@ -237,7 +237,8 @@ int cmd_run(char **arguments) {
     if (r.state.save_every && !r.state.path)
         args_refuse(&command, "--save-every needs --state");
     run_state_hold_signals(&r.state);
-    int status = job_run(r.options.timeout, r.options.barrier, work, &r);
+    int status = job_run(
+        (job_options){r.options.timeout, r.options.barrier, r.options.wants_threads}, work, &r);
     run_options_free(&r.options);
     run_report_free(&r.report);
     run_trace_free(&r.trace);

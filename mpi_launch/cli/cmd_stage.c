@@ -253,7 +253,7 @@ int cmd_stage(char **arguments) {
     s.request.paths = (const char *const *)arguments;
     s.request.path_count = count - 1;
     s.folder = arguments[count - 1];
-    int status = job_run(timeout, SHL_BARRIER_MPI, work, &s);
+    int status = job_run((job_options){timeout, SHL_BARRIER_MPI}, work, &s);
     for (size_t i = 0; i < READS; i++)
         shl_io_free(&s.reads[i].io);
     shl_stage_plan_free(&s.plan);

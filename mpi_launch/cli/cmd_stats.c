@@ -234,7 +234,7 @@ int cmd_stats(char **arguments) {
         "shardline stats era5/*.h5 --field x=/fields --set x.channel_axis=0 > stats.json", options};
     data_describe(&s.data, &command, arguments, args_parse(&command, arguments));
     stop_before_normalising(s.data.description);
-    int status = job_run(timeout, SHL_BARRIER_MPI, work, &s);
+    int status = job_run((job_options){timeout, SHL_BARRIER_MPI}, work, &s);
     for (size_t i = 0; s.threads && i < s.workers; i++) {
         shl_reader_close(s.threads[i].reader);
         shl_bytes_free(&s.threads[i].value);

@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "cli/job.h"
 #include "cli/run_options.h"
+#include "cli/sharing_advice.h"
 
 enum {
     MOST_VALUES = 6,
@@ -36,7 +37,8 @@ typedef struct tune {
     shl_dataset *dataset;
     uint64_t trials;
     json_t *rows;
-    shl_error flags;
+    shl_error flags, advice;
+    uint64_t storage_share; /* of the last trial: this rank's workers' time, in thousandths */
 } tune;
 
 static void turn(const knob *k, double value) {
@@ -66,9 +68,12 @@ static shl_status measure(tune *t, shl_loader *loader, uint64_t *rate, shl_error
         SHL_TRY(take_batch(loader, &samples, error));
     start = shl_now();
     samples = 0;
+    shl_loader_take_statistics(loader);
     for (int steps = 0; steps <= 2 * info->prefetch || shl_now() - start < t->seconds; steps++)
         SHL_TRY(take_batch(loader, &samples, error));
     *rate = (uint64_t)(1000 * (double)samples / info->replicas / (shl_now() - start));
+    const shl_statistics *s = shl_loader_take_statistics(loader);
+    t->storage_share = (uint64_t)(1000 * s->storage / s->seconds / SHL_MAX(info->workers, 1));
     return SHL_OK;
 }
 
@@ -137,6 +142,21 @@ static knob make_knob(knob k, const double values[MOST_VALUES], size_t count) {
     return k;
 }
 
+/* A shared cache pays only from the second epoch on, which no trial reaches. */
+static shl_status consider_sharing(tune *t, shl_error *error) {
+    const uint64_t much = 250;
+    shl_loader_info info;
+    SHL_TRY(run_trial(t, &(uint64_t){0}, &info, error));
+    SHL_TRY(shl_group_sum(t->group, &t->storage_share, 1, "end a trial", error));
+    uint64_t share = t->storage_share / (uint64_t)t->group->info.world;
+    sharing_facts facts = sharing_facts_find(t->group, shl_dataset_get_info(t->dataset));
+    shl_error_append(&t->advice, "The workers still wait for storage %.0f%% of the time.",
+                     (double)share / 10);
+    if (share < much || !sharing_advise(&facts, &info, &t->advice))
+        *t->advice.message = '\0';
+    return SHL_OK;
+}
+
 static shl_status try_all(tune *t, shl_error *error) {
     shl_loader_options *o = &t->options.loader;
     shl_loader_info info;
@@ -163,7 +183,7 @@ static shl_status try_all(tune *t, shl_error *error) {
     for (const knob *k = knobs; k < knobs + SHL_COUNT(knobs); k++)
         if (!k->is_fixed)
             SHL_TRY(try_knob(t, k, error));
-    return SHL_OK;
+    return t->group->info.world > 1 ? consider_sharing(t, error) : SHL_OK;
 }
 
 static shl_status work(shl_group *group, void *context, shl_error *error) {
@@ -174,7 +194,8 @@ static shl_status work(shl_group *group, void *context, shl_error *error) {
     if (status != SHL_OK || group->info.rank != 0)
         return status;
     if (t->is_json)
-        return cli_print_json(json_pack("{s:O, s:s}", "trials", t->rows, "flags", t->flags.message),
+        return cli_print_json(json_pack("{s:O, s:s, s:s}", "trials", t->rows, "flags",
+                                        t->flags.message, "advice", t->advice.message),
                               error);
     if (*t->flags.message)
         printf("\nAdd: %s\n", t->flags.message);
@@ -182,6 +203,8 @@ static shl_status work(shl_group *group, void *context, shl_error *error) {
         printf("\nEvery option was given, so nothing was left to try.\n");
     else
         printf("\nAdd nothing: no other value was %.0f%% faster.\n", 100 * (worthwhile - 1));
+    if (*t->advice.message)
+        cli_print_wrapped(t->advice.message);
     return SHL_OK;
 }
 
@@ -202,7 +225,8 @@ int cmd_tune(char **arguments) {
             "mpirun -np 2 --bind-to none shardline tune photos.shards --image train", own},
         arguments);
     t.rows = json_array();
-    int status = job_run(t.options.timeout, SHL_BARRIER_MPI, work, &t);
+    int status = job_run((job_options){t.options.timeout, SHL_BARRIER_MPI, t.options.wants_threads},
+                         work, &t);
     json_decref(t.rows);
     run_options_free(&t.options);
     return status;

@@ -93,7 +93,7 @@ int cmd_verify(char **arguments) {
                            "every sample. Under mpirun or srun, the ranks share the work.",
                            "shardline verify photos.shards", options};
     data_describe(&v.data, &command, arguments, args_parse(&command, arguments));
-    int status = job_run(timeout, SHL_BARRIER_MPI, verify, &v);
+    int status = job_run((job_options){timeout, SHL_BARRIER_MPI}, verify, &v);
     shl_dataset_close(v.dataset);
     shl_bytes_free(&v.faults);
     data_free(&v.data);

@@ -33,16 +33,17 @@ static void prepare_to_be_alone(void) {
         setenv("OMPI_MCA_orte_top_session_dir", folder.text, 0);
 }
 
-int job_run(double timeout, shl_barrier barrier, job_work work, void *context) {
+int job_run(job_options o, job_work work, void *context) {
     prepare_to_be_alone();
     warn_of_plain_srun();
     int provided;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(NULL, NULL, o.wants_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED,
+                    &provided);
 
     shl_group_options options;
     shl_group_options_init(&options, sizeof options);
-    options.timeout = timeout;
-    options.barrier = barrier;
+    options.timeout = o.timeout;
+    options.barrier = o.barrier;
     shl_group *group;
     shl_error error;
     shl_status status = shl_group_open(MPI_COMM_WORLD, &options, &group, &error);

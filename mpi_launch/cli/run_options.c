@@ -16,7 +16,7 @@ enum {
 typedef struct parsed {
     uint64_t workers, prefetch, device_index, gpu_max_side, reads, read_ahead, retries;
     bool direct;
-    int numa, device, pin, barrier, decode, on_bad;
+    int numa, device, pin, barrier, decode, on_bad, mpi_threads;
 } parsed;
 
 static void check_combinations(const arg_command *command, const parsed *p) {
@@ -28,6 +28,8 @@ static void check_combinations(const arg_command *command, const parsed *p) {
         args_refuse(command, "--gpu-max-side needs --decode gpu or auto");
     if (args_given(command, "cache-size") && !args_given(command, "cache"))
         args_refuse(command, "--cache-size needs --cache");
+    if (args_given(command, "shared-cache-wait") && !args_given(command, "shared-cache"))
+        args_refuse(command, "--shared-cache-wait needs --shared-cache");
     if (args_given(command, "bad-share") && p->on_bad != SHL_ON_BAD_SKIP)
         args_refuse(command, "--bad-share needs --on-bad skip");
 }
@@ -40,6 +42,8 @@ static void apply(run_options *o, const arg_command *command, const parsed *p) {
     if (sampler->shares && o->data.description && !o->data.joins)
         args_refuse(command, "--mix on HDF5 files needs --join");
     o->barrier = (shl_barrier)p->barrier;
+    o->wants_threads =
+        args_given(command, "mpi-threads") ? p->mpi_threads : o->loader.shared_cache > 0;
     o->loader.sampler = sampler;
     o->loader.numa = (shl_numa)p->numa;
     o->loader.device = (shl_device_kind)p->device;
@@ -82,6 +86,12 @@ static size_t write_table(run_options *o, parsed *p, arg_option *table) {
          "keep what was read in this folder of each node"},
         {"cache-size", "BYTES", ARG_BYTES, &o->storage.cache_size,
          "its limit (default: half of the free space)", 1},
+        {"shared-cache", "BYTES", ARG_BYTES, &o->loader.shared_cache,
+         "that each rank keeps, in memory or --cache, and serves to the others"},
+        {"shared-cache-wait", "SECONDS", ARG_REALS, &o->loader.shared_cache_wait,
+         "for a silent rank, before the source is read (default 0.5)"},
+        {"mpi-threads", "funneled|multiple", ARG_CHOICE, &p->mpi_threads,
+         "MPI's thread level (default: multiple only with --shared-cache)"},
         {"memory-cache", "BYTES", ARG_BYTES, &o->loader.memory_cache,
          "per rank, for finished samples if nothing is random"},
         {"device", "auto|cpu|cuda", ARG_CHOICE, &p->device, "default auto: a GPU if there is one"},

@@ -15,6 +15,7 @@ typedef struct run_options {
     double timeout;
     bool gives_gpu_share;
     shl_barrier barrier;
+    bool wants_threads; /* of MPI */
     sampling sampling;
     run_images images;
     run_lengths lengths;

@@ -50,6 +50,9 @@ static void print_setup(const shl_group_info *group, const shl_dataset_info *dat
         printf(", %s", loader->placement);
     if (loader->block)
         printf(", blocks of %s", cli_count(loader->block, "sample").text);
+    if (loader->shared_cache)
+        printf(", shared cache %s %s", cli_bytes(loader->shared_cache).text,
+               loader->shared_cache_thread ? "with a thread" : "within calls");
     if (from.steps)
         printf("\nresuming after %s, in epoch %" PRIu64 " at position %" PRIu64,
                cli_count(from.steps, "step").text, from.epoch, from.position);
@@ -63,6 +66,7 @@ shl_status run_report_start(run_report *report, const run_options *options, shl_
     shl_progress from = shl_loader_get_progress(open_loader);
     report->group = group;
     report->speaks = group->info.rank == 0;
+    report->sharing = sharing_facts_find(group, &dataset->info);
     report->has_cache = options->storage.cache != NULL;
     for (size_t i = 0; i < dataset->info.field_count; i++)
         report->needs_hdf5 |=
@@ -85,6 +89,9 @@ shl_status run_report_start(run_report *report, const run_options *options, shl_
                                 "read_ahead", (json_int_t)loader->read_ahead, "nodes",
                                 group->info.nodes, "lanes", (json_int_t)loader->lanes, "block",
                                 (json_int_t)loader->block, "window", (json_int_t)loader->window));
+    json_object_update_new(report->json,
+                           json_pack("{s:I, s:b}", "shared_cache", (json_int_t)loader->shared_cache,
+                                     "shared_cache_thread", loader->shared_cache_thread));
     report->page.fingerprint = loader->fingerprint;
     if (!report->is_json)
         print_setup(&group->info, shl_dataset_get_info(dataset), loader, from);
@@ -119,10 +126,13 @@ static double fill_of(const length_measures *m) {
 }
 
 static json_t *traffic_json(const shl_traffic *t) {
-    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:f, s:I}", "source_opens", (json_int_t)t->opens,
-                     "source_reads", (json_int_t)t->reads, "source_bytes", (json_int_t)t->bytes,
-                     "retries", (json_int_t)t->retries, "cache_bytes", (json_int_t)t->cache_bytes,
-                     "cache_hit_rate", hit_rate(t), "memory_hits", (json_int_t)t->memory_hits);
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:f, s:I, s:I, s:I, s:I, s:I}", "source_opens",
+                     (json_int_t)t->opens, "source_reads", (json_int_t)t->reads, "source_bytes",
+                     (json_int_t)t->bytes, "retries", (json_int_t)t->retries, "cache_bytes",
+                     (json_int_t)t->cache_bytes, "cache_hit_rate", hit_rate(t), "memory_hits",
+                     (json_int_t)t->memory_hits, "node_bytes", (json_int_t)t->node_bytes,
+                     "remote_bytes", (json_int_t)t->remote_bytes, "late_bytes",
+                     (json_int_t)t->late_bytes, "answers", (json_int_t)t->answers);
 }
 
 static void print_epoch(const run_report *report, const json_t *row, const run_measures *all) {
@@ -134,6 +144,12 @@ static void print_epoch(const run_report *report, const json_t *row, const run_m
         printf("  (%" PRIu64 " decoded on the GPU)", all->gpu_decoded);
     if (report->step_ms > 0)
         printf("  (%.1f%% utilisation)", 100 * cli_number(row, "utilisation"));
+    if (report->loader->shared_cache)
+        printf("  (%s from the source, %s from this node, %s from others)",
+               cli_bytes(all->traffic.bytes).text, cli_bytes(all->traffic.node_bytes).text,
+               cli_bytes(all->traffic.remote_bytes).text);
+    if (all->traffic.late_bytes)
+        printf("  (%s not served in time)", cli_bytes(all->traffic.late_bytes).text);
     if (report->has_cache && all->traffic.cache_bytes + all->traffic.bytes > 0)
         printf("  (%.0f%% from the cache)", 100 * hit_rate(&all->traffic));
     if (all->lengths.bytes)
@@ -182,6 +198,7 @@ static void add_epoch(run_report *report, uint64_t epoch, bool complete,
         return;
     report->judged_epoch = epoch;
     report->fill = fill_of(&all.lengths);
+    report->traffic = all.traffic;
     report->ranks.size = 0;
     combine(ranks, report->group->info.world, &report->summary);
     for (int r = 0; r < report->group->info.world; r++)
@@ -205,7 +222,8 @@ static shl_status speak(run_report *report, int signal, shl_error *error) {
     if (report->steps)
         v = verdict_reach(&(verdict_facts){spread, report->loader, report->group->info.cpus,
                                            report->step_ms > 0, report->has_cache,
-                                           report->needs_hdf5, 1 - report->fill});
+                                           report->needs_hdf5, 1 - report->fill, report->sharing,
+                                           report->traffic});
     json_object_update_new(
         report->json,
         json_pack("{s:{s:I, s:I, s:f, s:f}, s:i, s:{s:s, s:s}}", "total", "steps",

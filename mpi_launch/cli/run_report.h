@@ -3,6 +3,7 @@
 
 #include "cli/run_options.h"
 #include "cli/run_page.h"
+#include "cli/sharing_advice.h"
 #include "source/io.h"
 
 /* What one rank measured in one epoch. */
@@ -24,6 +25,7 @@ typedef struct run_report {
     shl_group *group;
     const shl_loader_info *loader;
     bool speaks, has_cache, needs_hdf5;
+    sharing_facts sharing;
     json_t *json;
     run_page page;
     uint64_t samples, steps;
@@ -32,6 +34,7 @@ typedef struct run_report {
     /* Of the last of the longest epochs, which the verdict is about. */
     uint64_t judged_epoch;
     double fill;
+    shl_traffic traffic;
     shl_summary summary;
     shl_bytes ranks; /* shl_statistics */
 } run_report;

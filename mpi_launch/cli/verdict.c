@@ -25,8 +25,35 @@ static void blame_step(verdict *v, const verdict_facts *f, double busy) {
                      100 * f->spread->slowest->waiting / f->spread->slowest->seconds, 100 * busy);
 }
 
+static void blame_sharing(verdict *v, const verdict_facts *f, double share) {
+    const shl_traffic *t = &f->traffic;
+    double all = (double)(t->node_bytes + t->remote_bytes + t->late_bytes);
+    bool is_late = (double)t->late_bytes > all / 10, is_filling = (double)t->bytes > all / 10;
+    v->limit = is_filling && !is_late ? "storage" : "network";
+    shl_error_append(&v->text, "%s limits this job: the workers waited for it %.0f%% of the time. ",
+                     is_filling && !is_late ? "Storage" : "The exchange between ranks",
+                     100 * share);
+    if (is_late)
+        shl_error_append(&v->text,
+                         "%.0f%% of the bytes came too late, and were read from the source. ",
+                         100 * (double)t->late_bytes / all);
+    else if (is_filling)
+        shl_error_append(&v->text, "The shared cache was being filled; judge a later epoch.");
+    if (is_late || !is_filling)
+        shl_error_append(
+            &v->text, "%s.",
+            !f->loader->shared_cache_thread ? "Use MPI_THREAD_MULTIPLE, or a larger --read-ahead"
+            : is_late
+                ? "Look for a slow rank, or raise --shared-cache-wait"
+                : "Check that MPI uses the fast network, or use --shuffle local with --cache");
+}
+
 static void blame_storage(verdict *v, const verdict_facts *f, double share) {
     const shl_loader_info *loader = f->loader;
+    if (loader->shared_cache >= f->sharing.needed && f->sharing.world > 1) {
+        blame_sharing(v, f, share);
+        return;
+    }
     v->limit = "storage";
     shl_error_append(&v->text,
                      "Storage limits this job: the workers waited for it %.0f%% of the time. ",
@@ -40,6 +67,7 @@ static void blame_storage(verdict *v, const verdict_facts *f, double share) {
     shl_error_append(&v->text, "; if its bandwidth is used up, %s.",
                      f->has_cache ? "`shardline stage`, or --shuffle local for more hits"
                                   : "--cache DIR on each node's own disk");
+    sharing_advise(&f->sharing, loader, &v->text);
 }
 
 static void blame_cpus(verdict *v, const verdict_facts *f) {

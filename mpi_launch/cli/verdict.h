@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "cli/sharing_advice.h"
 #include "shardline_mpi.h"
 
 typedef struct verdict_facts {
@@ -13,6 +13,8 @@ typedef struct verdict_facts {
     bool has_step, has_cache;
     bool needs_hdf5; /* to read some field */
     double padding;  /* the share of it in fields whose lengths vary */
+    sharing_facts sharing;
+    shl_traffic traffic; /* of all ranks */
 } verdict_facts;
 
 typedef struct verdict {

@@ -125,6 +125,7 @@ static void close_context(void *context, double timeout) {
     shl_mpi *mpi = context;
     shl_nccl_close(mpi->barrier.nccl, timeout);
     if (shl_mpi_is_running() && mpi->comms[SHL_CHANNEL_CALLS] != MPI_COMM_NULL) {
+        shl_mpi_forget_messages(mpi);
         MPI_Comm_free(&mpi->comms[SHL_CHANNEL_VOTES]);
         MPI_Comm_free(&mpi->comms[SHL_CHANNEL_CALLS]);
     }
@@ -151,7 +152,10 @@ shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options, shl_g
     shl_mpi *mpi = malloc(sizeof *mpi);
     if (!mpi)
         return SHL_FAIL(error, SHL_ERR_COMM, "out of memory before the ranks could meet");
-    *mpi = (shl_mpi){.callers = comm, {MPI_COMM_NULL, MPI_COMM_NULL}, .roll = {mpi, post, take}};
+    *mpi = (shl_mpi){.callers = comm,
+                     {MPI_COMM_NULL, MPI_COMM_NULL},
+                     .roll = {mpi, post, take},
+                     .finalising = MPI_KEYVAL_INVALID};
     MPI_Comm_rank(comm, &mpi->rank);
     MPI_Comm_size(comm, &mpi->world);
     char host[MPI_MAX_PROCESSOR_NAME + 1] = "";
@@ -170,6 +174,7 @@ shl_status shl_group_open(MPI_Comm comm, const shl_group_options *options, shl_g
                                    .barrier_open = shl_group_barrier_open,
                                    .barrier_check = shl_group_barrier_check,
                                    .barrier_wait = shl_group_barrier_wait,
-                                   .close = close_context};
+                                   .close = close_context,
+                                   .messages = shl_mpi_start_messages};
     return shl_group_open_with(&table, options, group, error);
 }

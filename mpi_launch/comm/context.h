@@ -16,6 +16,8 @@ typedef struct shl_mpi {
     MPI_Comm *connecting;      /* the one that is being made, or NULL */
     int rank, world;
     shl_roll roll;
+    MPI_Comm for_messages;
+    int finalising; /* the key of an attribute that MPI_Finalize deletes */
 } shl_mpi;
 
 bool shl_mpi_is_running(void);
@@ -23,3 +25,8 @@ bool shl_mpi_is_running(void);
 /* Turns the result of a call that started `started` into that of a table's function. */
 shl_status shl_mpi_started(int code, const MPI_Request *started, uint64_t *request,
                            shl_error *error);
+
+/* The table's `messages`; and what closing the group must undo of that. */
+shl_status shl_mpi_start_messages(void *context, shl_group *group, shl_messages *messages,
+                                  uint64_t *request, shl_error *error);
+void shl_mpi_forget_messages(shl_mpi *mpi);

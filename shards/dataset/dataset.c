@@ -166,6 +166,15 @@ shl_status shl_dataset_verify(shl_dataset *d, uint64_t shard, shl_error *error) 
     return d->ops->verify(d, shard, error);
 }
 
+void shl_dataset_list(shl_dataset *d, shl_bytes *all) {
+    for (size_t i = 0; i < all->size / sizeof(shl_dataset *); i++)
+        if (((shl_dataset **)all->data)[i] == d)
+            return;
+    shl_bytes_put(all, (void *)&d, sizeof(shl_dataset *));
+    if (d->ops->list_parts)
+        d->ops->list_parts(d, all);
+}
+
 shl_dataset *shl_dataset_retain(shl_dataset *dataset) {
     atomic_fetch_add(&dataset->references, 1);
     return dataset;

@@ -52,6 +52,8 @@ typedef struct shl_dataset_ops {
                               shl_error *error);
     /* A hint that this value, of an id in range, is about to be loaded. May be NULL. */
     void (*expect)(const shl_dataset *dataset, uint64_t id, size_t column);
+    /* Calls shl_dataset_list for each dataset that it reads through. May be NULL. */
+    void (*list_parts)(shl_dataset *dataset, shl_bytes *all);
 } shl_dataset_ops;
 
 typedef struct shl_column_traits {
@@ -108,6 +110,9 @@ shl_status shl_dataset_finish(shl_dataset *dataset, shl_error *error);
 
 /* Writes to `warning`, if so, why reading its samples in any order would be slow. */
 void shl_dataset_warn_of_random_reads(const shl_dataset *dataset, shl_error *warning);
+
+/* Appends it, and all that it reads through, to an array of datasets that lacks them. */
+void shl_dataset_list(shl_dataset *dataset, shl_bytes *all);
 
 /* Adds a reference, which shl_dataset_close drops. */
 shl_dataset *shl_dataset_retain(shl_dataset *dataset);

@@ -92,6 +92,12 @@ static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *o
     return SHL_OK;
 }
 
+static void list_parts(shl_dataset *dataset, shl_bytes *all) {
+    const joined *j = (joined *)dataset;
+    for (size_t i = 0; i < j->count; i++)
+        shl_dataset_list(j->parts[i].dataset, all);
+}
+
 static void free_joined(shl_dataset *dataset) {
     joined *j = (joined *)dataset;
     for (size_t i = 0; i < j->count; i++) {
@@ -247,8 +253,8 @@ static shl_status join(joined *j, shl_dataset *const *datasets, size_t count, sh
 
 shl_status shl_dataset_join(shl_dataset *const *datasets, size_t count, shl_dataset **dataset,
                             shl_error *error) {
-    static const shl_dataset_ops ops = {open_reader, close_reader, load,        blame,
-                                        verify,      free_joined,  set_storage, expect};
+    static const shl_dataset_ops ops = {open_reader, close_reader, load,   blame,     verify,
+                                        free_joined, set_storage,  expect, list_parts};
     bool has_all = datasets && count > 0;
     for (size_t i = 0; has_all && i < count; i++)
         has_all = datasets[i] != NULL;

@@ -40,7 +40,8 @@ static shl_status try_twice(shl_reader *reader, const shl_load *load, size_t *si
     const shl_dataset *d = reader->dataset;
     uint64_t before = reader->bytes_read;
     shl_status status = d->ops->load(reader, load, size, error);
-    if (status != SHL_ERR_DATA || !d->has_cache || d->storage.count == 0)
+    if (status != SHL_ERR_DATA || d->storage.count == 0 ||
+        !(d->has_cache || d->storage.sources[0]->next))
         return status;
     reader->bytes_read = before;
     reader->io->mode.bypasses_caches = true;

@@ -7,6 +7,29 @@
 #include "device/nvtx.h"
 #include "loader/loader.h"
 
+/* Without the lock, since the shared cache may have messages to move. */
+static void serve_others(shl_loader *loader) {
+    if (!loader->shared)
+        return;
+    pthread_mutex_unlock(&loader->queue.lock);
+    shl_messenger_poll(loader->shared->messenger);
+    pthread_mutex_lock(&loader->queue.lock);
+}
+
+static void help_or_wait(shl_loader *loader, double deadline) {
+    const double poll_seconds = 5e-4;
+    shl_messenger *messenger = loader->shared ? loader->shared->messenger : NULL;
+    if (!messenger) {
+        shl_workers_help(loader, deadline);
+        return;
+    }
+    bool polls = shl_messenger_needs_polling(messenger);
+    shl_messenger_count_waiter(messenger, 1);
+    shl_workers_help(loader, polls ? fmin(deadline, shl_now() + poll_seconds) : deadline);
+    serve_others(loader);
+    shl_messenger_count_waiter(messenger, -1);
+}
+
 static shl_status await_first(shl_loader *loader, double deadline, shl_error *error) {
     const shl_queue *queue = &loader->queue;
     for (bool has_tried = false;; has_tried = true) {
@@ -18,7 +41,7 @@ static shl_status await_first(shl_loader *loader, double deadline, shl_error *er
                             "all %d batches are lent; release one, or raise prefetch", queue->lent);
         if (has_tried && !isinf(deadline) && shl_now() >= deadline)
             return SHL_FAIL(error, SHL_NOT_YET, "the next batch is not ready yet");
-        shl_workers_help(loader, deadline);
+        help_or_wait(loader, deadline);
     }
 }
 
@@ -113,6 +136,7 @@ static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
                             const shl_batch **batch, shl_error *error) {
     shl_loader_progress *progress = &loader->progress;
     shl_queue *queue = &loader->queue;
+    serve_others(loader);
     SHL_TRY(shl_loader_check_running(loader, error));
     progress->is_restored = false;
     if (progress->end_reported)
@@ -136,6 +160,9 @@ static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
     slot->data.batch.lent = ++queue->lent;
     queue->references++;
     count_as_received(progress, slot);
+    if (loader->shared)
+        shl_keeper_take_traffic(loader->shared->keeper, &slot->data.traffic);
+    shl_traffic_add(&loader->timing.traffic, &slot->data.traffic);
     *batch = &slot->data.batch;
     return SHL_OK;
 }
@@ -178,4 +205,8 @@ const shl_statistics *shl_loader_take_statistics(shl_loader *loader) {
     const shl_statistics *statistics = shl_timing_take(&loader->timing);
     pthread_mutex_unlock(&loader->queue.lock);
     return statistics;
+}
+
+const shl_traffic *shl_loader_get_traffic(const shl_loader *loader) {
+    return loader ? &loader->timing.traffic : NULL;
 }

@@ -65,6 +65,9 @@ void shl_loader_describe(shl_loader *loader) {
     info->pinned = loader->device.pinned;
     info->numa_node = loader->report.numa.node;
     info->placement = loader->report.numa.words;
+    const shl_shared_cache *shared = loader->shared;
+    info->shared_cache = shared ? shared->extents.room * shared->extents.size : 0;
+    info->shared_cache_thread = shared && shl_messenger_get_info(shared->messenger)->has_thread;
     info->warning = loader->report.warning.message;
     shl_loader_describe_order(loader);
 }

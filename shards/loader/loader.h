@@ -9,7 +9,7 @@
  *     streams.c, planner.c with windows.c, info.c, memory.c, timing.c
  *     queue.c     the slots, and the lock
  *
- * and from there into batch/ and prefetch/, which call neither each other nor back. */
+ * and from there into batch/, prefetch/ and shared/, which call neither each other nor back. */
 #pragma once
 
 #include "loader/info.h"
@@ -20,6 +20,7 @@
 #include "loader/timing.h"
 #include "loader/workers.h"
 #include "prefetch/prefetcher.h"
+#include "shared/cache.h"
 
 struct shl_loader {
     /* These change only while the queue is halted and no worker is busy. */
@@ -31,7 +32,8 @@ struct shl_loader {
 
     /* These have their own locks, which are taken after the queue's. */
     shl_prefetcher *prefetcher;
-    shl_planner *planner; /* or NULL */
+    shl_planner *planner;     /* or NULL */
+    shl_shared_cache *shared; /* the dataset's, or NULL */
     shl_trace trace;
 
     /* The queue's lock guards the rest. */

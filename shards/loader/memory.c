@@ -24,6 +24,10 @@ static uint64_t index_bytes(const shl_loader *loader, int workers) {
            SHL_MIN(shl_mul_saturated(all, 8), (size_t)(workers + 1) * SHL_INDEX_SCRATCH);
 }
 
+static uint64_t shared_bytes(const shl_shared_cache *c) {
+    return c ? shl_keeper_memory(c->keeper) + (c->extents.world > 1 ? SHL_MESSENGER_BYTES : 0) : 0;
+}
+
 /* One that is left to the library shrinks to half of the room. */
 static uint64_t fit_read_ahead(const shl_prefetch_demand *demand, shl_loader_options *o,
                                uint64_t room) {
@@ -57,6 +61,7 @@ shl_status shl_loader_fit_memory(const shl_loader *loader, const shl_prefetch_de
         {dataset->cache_bytes, "chunks (--chunk-cache)"},
         {shl_plan_cache_bytes(plan, loader->schedule.ordering.pool.members),
          "finished samples (--memory-cache)"},
+        {shared_bytes(loader->shared), "the shared cache (--shared-cache)"},
         {stream_bytes(loader), "the stream (shuffle_buffer)"},
     };
     uint64_t allowed = shl_allowance_find("").memory, share = allowed / (uint64_t)o->memory_sharers;

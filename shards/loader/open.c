@@ -66,6 +66,23 @@ static shl_status make_schedule(shl_loader *loader, const shl_loader_options *op
     return SHL_OK;
 }
 
+/* That of several ranks is there already. */
+static shl_status find_shared_cache(shl_loader *loader, const shl_loader_options *o, bool *is_new,
+                                    shl_error *error) {
+    SHL_TRY(shl_dataset_find_cache(loader->dataset, &loader->shared, error));
+    if (loader->shared || !o->shared_cache)
+        return SHL_OK;
+    if (loader->schedule.options.world > 1)
+        return SHL_FAIL(
+            error, SHL_ERR_ARGUMENT,
+            "ranks share a cache only over MPI; use shl_group_open_loader, or in Python "
+            "ranks=shardline.Ranks.of_mpi(comm)");
+    shl_shared_cache_options alone = {.bytes = o->shared_cache, o->shared_cache_wait};
+    SHL_TRY(shl_dataset_share(loader->dataset, &alone, error));
+    *is_new = true;
+    return shl_dataset_find_cache(loader->dataset, &loader->shared, error);
+}
+
 static shl_prefetch_demand demand_of(const shl_loader *loader) {
     const shl_plan *plan = &loader->plan;
     uint64_t row_bytes = shl_dataset_has_sources(loader->dataset) ? shl_plan_row_bytes(plan) : 0;
@@ -113,7 +130,7 @@ static shl_status start_work(shl_loader *loader, const shl_loader_options *o, sh
         .reads = o->reads,
         .bytes = o->read_ahead,
         .workers = o->workers,
-        .is_forced = o->reads > 0 || is_by_blocks,
+        .is_forced = o->reads > 0 || is_by_blocks || loader->shared,
         .epochs = loader->planner ? (shl_epoch_set){.has_single = true} : loader->queue.epochs,
         .trace = &loader->trace,
     };
@@ -125,7 +142,8 @@ static shl_status start_work(shl_loader *loader, const shl_loader_options *o, sh
     return shl_workers_start(loader, &loader->report.numa, error);
 }
 
-static shl_status start(shl_loader *loader, const shl_loader_options *options, shl_error *error) {
+static shl_status start(shl_loader *loader, const shl_loader_options *options, bool *has_shared,
+                        shl_error *error) {
     shl_loader_options o;
     SHL_TRY(shl_loader_options_import(&o, options, error));
     SHL_TRY(check_options(&o, error));
@@ -134,6 +152,7 @@ static shl_status start(shl_loader *loader, const shl_loader_options *options, s
     SHL_TRY(shl_loader_options_map(&o, loader->dataset, outputs, error));
     SHL_TRY(make_schedule(loader, &o, &size, error));
     SHL_TRY(settle_counts(&o, size.usual_rows, error));
+    SHL_TRY(find_shared_cache(loader, &o, has_shared, error));
     if (outputs->grouping.method) {
         if (loader->dataset->traits[outputs->length_column].needs_caller)
             o.workers = o.reads = 0;
@@ -168,11 +187,15 @@ shl_status shl_loader_open(shl_dataset *dataset, const shl_loader_options *optio
     *loader = (shl_loader){.dataset = shl_dataset_retain(dataset),
                            .trace.lock = PTHREAD_MUTEX_INITIALIZER};
     shl_queue_init(&loader->queue);
-    shl_status status = start(loader, options, error);
-    if (status == SHL_OK)
+    bool has_shared = false;
+    shl_status status = start(loader, options, &has_shared, error);
+    if (status == SHL_OK) {
         *out = loader;
-    else
-        shl_loader_close(loader);
+        return SHL_OK;
+    }
+    shl_loader_close(loader);
+    if (has_shared)
+        shl_dataset_unshare(dataset);
     return status;
 }
 

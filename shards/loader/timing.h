@@ -16,6 +16,7 @@ typedef struct shl_timing {
     shl_statistics sums, taken;
     double waited; /* for the batch that is asked for */
     uint64_t waits[SHL_WAIT_BINS];
+    shl_traffic traffic; /* of all batches so far */
 } shl_timing;
 
 /* A stretch of one worker's work. Reading the clock at each change of activity would slow down

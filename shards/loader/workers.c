@@ -273,6 +273,7 @@ shl_status shl_workers_start(shl_loader *loader, const shl_numa_binding *numa, s
         w->list[i] = (shl_worker){loader, .is_callers = i >= plan->split.threads};
         SHL_TRY(shl_filler_init(&w->list[i].filler, plan, loader->dataset, i, error));
         w->list[i].filler.reader->io->halted = &loader->queue.halted;
+        w->list[i].filler.reader->io->is_ahead = true;
     }
     for (; w->threads < plan->split.threads; w->threads++) {
         shl_worker *worker = &w->list[w->threads];

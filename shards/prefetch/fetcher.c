@@ -69,9 +69,16 @@ static void merge(shl_fetcher *f, shl_held_span *h) {
     if (wanted == 0)
         shl_ring_learn_of_empty_span(r);
     r->behind = shl_span_behind(&h->span, r->planner.demand.schedule);
+    h->state = SHL_SPAN_ASKING;
+    pthread_cond_broadcast(&r->work);
+    if (shl_read_set_has_many(&h->span.set)) {
+        begin_task(f, h, "shardline: ask other ranks");
+        shl_read_set_read_many(&h->span.set, f->reader->io);
+        end_task(f, h);
+        pthread_cond_broadcast(&r->work);
+    }
     h->state = SHL_SPAN_READING;
     finish_if_read(r, h);
-    pthread_cond_broadcast(&r->work);
 }
 
 static bool try_reading(shl_fetcher *f, shl_held_span *h) {
@@ -81,7 +88,9 @@ static bool try_reading(shl_fetcher *f, shl_held_span *h) {
         return false;
     f->reader->io->unwatched = 0;
     begin_task(f, h, "shardline: read ahead");
+    f->reader->io->mode.is_left_over = true;
     shl_status status = shl_input_read_piece(&piece, f->reader->io, NULL);
+    f->reader->io->mode.is_left_over = false;
     end_task(f, h);
     if (status != SHL_OK) /* each further read could take all its retries too */
         shl_read_set_drop(&h->span.set, number, status == SHL_ERR_IO);
@@ -124,6 +133,7 @@ static void *run(void *argument) {
     shl_fetcher *f = argument;
     shl_span_ring *r = f->ring;
     f->reader->io->halted = &r->halted;
+    f->reader->io->is_ahead = true;
     pthread_mutex_lock(&r->lock);
     while (!r->is_closing)
         if (r->halted || !try_a_task(f))

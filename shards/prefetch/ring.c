@@ -32,7 +32,7 @@ void shl_ring_learn_of_empty_span(shl_span_ring *r) {
 bool shl_ring_find_next(shl_span_ring *r, shl_row_cursor *from) {
     const shl_schedule *s = r->planner.demand.schedule;
     if (!r->is_on || r->count == r->planner.budget.spans ||
-        (r->count && shl_ring_at(r, r->count - 1)->state < SHL_SPAN_READING))
+        (r->count && shl_ring_at(r, r->count - 1)->state < SHL_SPAN_ASKING))
         return false;
     shl_row_cursor behind = shl_row_settle(s, r->behind), next = shl_row_settle(s, r->frontier);
     bool is_overtaken = shl_is_before(shl_row_position(s, behind), shl_row_position(s, next));

@@ -1,8 +1,8 @@
 /* The spans in hand, and whether there are to be more. All calls here are made with the lock.
  *
- *     TO_LIST -> (busy) -> NOTING -> (busy) -> READING -> READY -> passed by the workers
+ *     TO_LIST -> (busy) -> NOTING -> (busy) -> ASKING -> READING -> READY -> passed by the workers
  *
- * The spans are consecutive, and only the last may be short of READING. */
+ * The spans are consecutive, and only the last may be short of ASKING. */
 #pragma once
 
 #include <pthread.h>
@@ -13,6 +13,7 @@ typedef enum shl_span_state {
     SHL_SPAN_TO_LIST,
     SHL_SPAN_BUSY, /* one thread lists or merges */
     SHL_SPAN_NOTING,
+    SHL_SPAN_ASKING, /* one thread has a source make many reads at once */
     SHL_SPAN_READING,
     SHL_SPAN_READY
 } shl_span_state;

@@ -94,4 +94,5 @@ bool shl_span_settle(shl_prefetch_span *span, shl_span_planner *p, uint64_t want
 void shl_span_free(shl_prefetch_span *span) {
     shl_bytes_free(&span->rows);
     shl_bytes_free(&span->set.reads);
+    shl_bytes_free(&span->set.made);
 }

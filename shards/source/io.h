@@ -19,6 +19,7 @@ typedef struct shl_io_mode {
     shl_bytes *wanted;                     /* unless NULL, each read is noted there, */
     bool is_dry;                           /* and with this, only noted */
     bool bypasses_caches;                  /* and corrects them */
+    bool is_left_over;                     /* by the source's `read_many` */
     /* Unless NULL, a source need not confirm at each read that it is unchanged, but may add itself
      * to this list. What was read is of no use before shl_sources_confirm. */
     shl_bytes *unconfirmed;
@@ -28,6 +29,7 @@ typedef struct shl_io_mode {
 typedef struct shl_io {
     shl_io_mode mode;
     const atomic_bool *halted; /* unless NULL, nothing is retried while it is set */
+    bool is_ahead;             /* it works for a loader, which tells when its caller has to wait */
     shl_io_statistics statistics;
     unsigned unwatched; /* bytes, roughly, that may pass before the next read is watched */
     unsigned reader;    /* its number among those who lease descriptors */

@@ -2,6 +2,7 @@
 #include "source/read_set.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/size.h"
 
@@ -87,8 +88,35 @@ uint64_t shl_read_set_merge(shl_read_set *set) {
         reads[kept++] = reads[i];
     }
     set->reads.size = kept * sizeof *reads;
-    set->next = set->taken = 0;
+    set->next = set->taken = set->made.size = 0;
     return wanted;
+}
+
+static void pass_made(shl_read_set *set) {
+    while (set->next < set->made.size && set->made.data[set->next])
+        set->next++;
+}
+
+static size_t first_of_many(const shl_read_set *set) {
+    size_t first = 0;
+    while (first < shl_read_set_count(set) && !reads_of(set)[first].source->kind->read_many)
+        first++;
+    return first;
+}
+
+bool shl_read_set_has_many(const shl_read_set *set) {
+    return first_of_many(set) < shl_read_set_count(set);
+}
+
+void shl_read_set_read_many(shl_read_set *set, shl_io *io) {
+    const shl_read *reads = reads_of(set);
+    size_t count = shl_read_set_count(set), first = first_of_many(set);
+    bool *made = shl_bytes_resize(&set->made, count);
+    if (!made)
+        return;
+    memset(made, false, count);
+    reads[first].source->kind->read_many(reads + first, count - first, made + first, io);
+    pass_made(set);
 }
 
 /* A long read is made in equal pieces, which are in flight together. */
@@ -103,6 +131,7 @@ bool shl_read_set_take(shl_read_set *set, shl_read *piece, size_t *number) {
     piece->size = SHL_MIN(shl_round_up(even, SHL_PAGE), left);
     set->taken = piece->size < left ? set->taken + piece->size : 0;
     set->next += set->taken == 0;
+    pass_made(set);
     return true;
 }
 
@@ -113,6 +142,7 @@ void shl_read_set_drop(shl_read_set *set, size_t number, bool and_rest) {
     if (number == set->next || and_rest)
         set->taken = 0;
     set->next += number == set->next;
+    pass_made(set);
 }
 
 const uint8_t *shl_read_set_find(const shl_read_set *set, const shl_read *read) {

@@ -119,6 +119,13 @@ shl_status shl_source_wrap(shl_source **source, const shl_source_kind *kind, shl
     return SHL_OK;
 }
 
+void shl_source_unwrap(shl_source **source) {
+    shl_source *layer = *source;
+    *source = layer->next;
+    layer->next = NULL;
+    shl_source_close(layer);
+}
+
 void shl_source_close(shl_source *source) {
     for (shl_source *next; source; source = next) {
         next = source->next;

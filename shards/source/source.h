@@ -65,6 +65,9 @@ typedef struct shl_source_kind {
     /* These two may be NULL. Options come at most once, while nothing reads. */
     void (*configure)(shl_source *source, const shl_storage_options *options);
     void (*close)(shl_source *source);
+    /* May be NULL. For one whose every read takes long: it makes those that it can at once, marks
+     * them, and fails none. The first is of this kind. */
+    void (*read_many)(const shl_read *reads, size_t count, bool *is_read, shl_io *io);
 } shl_source_kind;
 
 struct shl_source {
@@ -87,6 +90,9 @@ shl_status shl_source_open(const char *address, const shl_identity *expected,
 
 /* Replaces `*source` with a new layer around it, unless memory runs out. */
 shl_status shl_source_wrap(shl_source **source, const shl_source_kind *layer, shl_error *error);
+
+/* Closes the outermost layer alone. */
+void shl_source_unwrap(shl_source **source);
 
 /* The source beneath all layers. */
 static inline shl_source *shl_source_origin(shl_source *source) {

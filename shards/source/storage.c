@@ -31,6 +31,7 @@ shl_status shl_storage_add(shl_storage *s, const char *address, const shl_identi
 
 shl_status shl_storage_configure(shl_storage *s, const shl_storage_options *o, uint64_t key,
                                  shl_error *error) {
+    s->key = key;
     if (o->cache)
         SHL_TRY(shl_page_store_open(o->cache, o->cache_size, key, &s->pages, error));
     for (uint64_t i = 0, page = 0; i < s->count; i++) {
@@ -47,12 +48,8 @@ shl_status shl_storage_configure(shl_storage *s, const shl_storage_options *o, u
 
 void shl_storage_unwrap(shl_storage *s) {
     for (size_t i = 0; i < s->count; i++)
-        while (s->sources[i]->next) {
-            shl_source *layer = s->sources[i];
-            s->sources[i] = layer->next;
-            layer->next = NULL;
-            shl_source_close(layer);
-        }
+        while (s->sources[i]->next)
+            shl_source_unwrap(&s->sources[i]);
     shl_page_store_close(s->pages);
     s->pages = NULL;
 }

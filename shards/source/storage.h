@@ -9,6 +9,7 @@ typedef struct shl_storage {
     shl_source **sources;
     size_t count;
     shl_page_store *pages; /* or NULL */
+    uint64_t key;          /* once it is configured */
 } shl_storage;
 
 shl_storage shl_storage_make(void);

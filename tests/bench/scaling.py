@@ -32,6 +32,23 @@ def simulate(folder, ranks, shuffle):
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def simulate_sharing(folder, ranks):
+    result = json.loads(output_of(helper("simulate_ranks"), folder, ranks, "shared"))
+    epochs = result["epochs"]
+    assert not any(epoch["reads"] for epoch in epochs), "the cache has not served all"
+    reads = result["extents"] + result["shards"] - 1  # an extent is cut where a shard ends
+    cells = [
+        f"{ranks:,}",
+        f"{reads / ranks:.1f} of {result['dataset_bytes'] / reads / 1e6:.1f} MB",
+        ", ".join(f"{epoch['answers']:,.0f}" for epoch in epochs),
+        ", ".join(f"{epoch['served'] / 1e6:,.0f}" for epoch in epochs),
+        f"{result['question_bytes'] / 1e3:,.0f}",
+        f"{result['peers']:,.0f}",
+        f"{result['kept'] / 1e6:,.0f} + {result['buffers'] / 1e6:.0f}",
+    ]
+    print("|", " | ".join(cells), "|", flush=True)
+
+
 def count_collectives(folder, ranks):
     def count(*flags):
         within = pretending(collectives_log=folder / "log")
@@ -67,6 +84,10 @@ def main():
         for shuffle in ("global", "block"):
             for ranks in options.ranks.split(","):
                 simulate(folder / "holes", int(ranks), shuffle)
+        print("| ranks | reads | answers | MB served | kB of questions | peers | memory, MB |")
+        for ranks in map(int, options.ranks.split(",")):
+            if ranks >= 512:  # or else its share would not fit this machine
+                simulate_sharing(folder / "holes", ranks)
         shardline("sample", folder / "pictures", "--count", 32)
         shardline("pack", folder / "pictures", folder / "shards")
         for ranks in (2, 8):

@@ -3,7 +3,9 @@
  * not made, so the shards are holes behind real indexes.
  *
  *     simulate_ranks FOLDER                    writes a dataset of ImageNet's size there
- *     simulate_ranks FOLDER RANKS global|block prints the mean rank's counts as JSON */
+ *     simulate_ranks FOLDER RANKS global|block prints the mean rank's counts as JSON
+ *     simulate_ranks FOLDER RANKS shared       the same for some ranks with a shared cache, which
+ * do make their reads */
 #include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
@@ -17,6 +19,7 @@
 #include "batch/plan.h"
 #include "dataset/packed/manifest.h"
 #include "loader/options.h"
+#include "other_ranks.h"
 #include "prefetch/span.h"
 
 enum {
@@ -25,7 +28,8 @@ enum {
     SHARD_BYTES = 256 << 20,
     MOST_ROWS = 8192, /* of a shard */
     BATCH = 32,
-    EPOCHS = 2
+    EPOCHS = 2,
+    SHARING_RANKS = 16 /* that are simulated */
 };
 
 static shl_error error;
@@ -114,6 +118,8 @@ typedef struct totals {
     uint64_t dataset_bytes, shards;
     uint64_t heap;       /* of the open dataset, with the indexes that it has loaded */
     uint64_t read_ahead; /* reserved */
+    uint64_t peers, question_bytes, kept;
+    shl_extents extents;
 } totals;
 
 static void count_reads(shl_read_set *set, shl_traffic *traffic) {
@@ -139,6 +145,8 @@ static void plan_epochs(const shl_prefetch_demand *demand, shl_reader *reader, t
             shl_span_note(&span, demand, rows, reader, &span.set.reads);
             wanted = shl_read_set_merge(&span.set);
         } while (!shl_span_settle(&span, &planner, wanted));
+        if (shl_read_set_has_many(&span.set))
+            shl_read_set_read_many(&span.set, reader->io);
         count_reads(&span.set, &t->epochs[from.step.epoch]);
         shl_traffic_add(&t->epochs[from.step.epoch], &reader->io->statistics.traffic);
         reader->io->statistics = (shl_io_statistics){0};
@@ -153,7 +161,25 @@ static uint64_t heap_in_use(void) {
     return heap.uordblks + heap.hblkhd;
 }
 
-static void simulate(const char *folder, const shl_sampler_options *sampler, totals *t) {
+/* With room for 1.4 times a rank's share. */
+static shl_messenger *share(shl_dataset *dataset, const shl_sampler_options *sampler,
+                            other_ranks *others, totals *t) {
+    shl_messenger *messenger;
+    shl_shared_cache *cache;
+    shl_messenger_options options = {other_ranks_messages(others), sampler->rank, sampler->world};
+    check(shl_messenger_open(&options, &messenger, &error));
+    uint64_t room = dataset->info.bytes / (uint64_t)sampler->world * 14 / 10;
+    check(shl_dataset_share(dataset, &(shl_shared_cache_options){messenger, 1, room, 1e6}, &error));
+    check(shl_dataset_find_cache(dataset, &cache, &error));
+    others->cache = cache;
+    t->extents = cache->extents;
+    t->kept = shl_keeper_memory(cache->keeper);
+    return messenger;
+}
+
+static void simulate(const char *folder, const shl_sampler_options *sampler, bool shares,
+                     totals *t) {
+    other_ranks others = {0};
     shl_dataset *dataset;
     shl_reader *reader;
     shl_schedule schedule = {0};
@@ -162,6 +188,7 @@ static void simulate(const char *folder, const shl_sampler_options *sampler, tot
     shl_loader_options_init(&options, sizeof options);
     uint64_t heap = heap_in_use();
     check(shl_dataset_open(folder, &dataset, &error));
+    shl_messenger *messenger = shares ? share(dataset, sampler, &others, t) : NULL;
     check(shl_reader_open_dry(dataset, &reader, &error));
     check(shl_schedule_init(&schedule, &dataset->info, sampler, &error));
     check(shl_loader_options_map(&options, dataset, &plan.outputs, &error));
@@ -177,6 +204,10 @@ static void simulate(const char *folder, const shl_sampler_options *sampler, tot
     shl_schedule_free(&schedule);
     shl_reader_close(reader);
     shl_dataset_close(dataset);
+    shl_messenger_stop(messenger, 1);
+    shl_messenger_drop(messenger);
+    t->peers += others.peers;
+    t->question_bytes += others.question_bytes;
 }
 
 int main(int argc, char **argv) {
@@ -188,16 +219,22 @@ int main(int argc, char **argv) {
         sizeof sampler, .batch = BATCH, .world = (int32_t)strtol(argv[2], NULL, 10),
         .shuffle = strcmp(argv[3], "block") == 0 ? SHL_SHUFFLE_BLOCK : SHL_SHUFFLE_GLOBAL};
     totals t = {0};
-    for (; sampler.rank < sampler.world; sampler.rank++)
-        simulate(argv[1], &sampler, &t);
-    double ranks = sampler.world;
+    bool shares = strcmp(argv[3], "shared") == 0;
+    double ranks = 0;
+    for (; sampler.rank < sampler.world; ranks++) {
+        simulate(argv[1], &sampler, shares, &t);
+        sampler.rank += shares ? SHL_MAX(sampler.world / SHARING_RANKS, 1) : 1;
+    }
     printf("{\"dataset_bytes\": %.0f, \"shards\": %.0f, \"heap\": %f, \"read_ahead\": %f, "
-           "\"epochs\": [",
+           "\"peers\": %f, \"question_bytes\": %f, \"kept\": %.0f, \"buffers\": %d, \"extents\": "
+           "%.0f, \"epochs\": [",
            (double)t.dataset_bytes, (double)t.shards, (double)t.heap / ranks,
-           (double)t.read_ahead / ranks);
+           (double)t.read_ahead / ranks, (double)t.peers / ranks, (double)t.question_bytes / ranks,
+           (double)t.kept, SHL_MESSENGER_BYTES, (double)t.extents.count);
     for (const shl_traffic *e = t.epochs; e < t.epochs + EPOCHS; e++)
-        printf("%s{\"opens\": %f, \"reads\": %f, \"bytes\": %f}", e == t.epochs ? "" : ", ",
-               (double)e->opens / ranks, (double)e->reads / ranks, (double)e->bytes / ranks);
+        printf("%s{\"opens\": %f, \"reads\": %f, \"bytes\": %f, \"answers\": %f, \"served\": %f}",
+               e == t.epochs ? "" : ", ", (double)e->opens / ranks, (double)e->reads / ranks,
+               (double)e->bytes / ranks, (double)e->answers / ranks, (double)e->node_bytes / ranks);
     puts("]}");
     return 0;
 }

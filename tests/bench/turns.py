@@ -45,8 +45,8 @@ def take_turns(contenders, rounds):
 
 def print_table(results, unit):
     """A ratio is the median of the rounds' ratios, in which the machine's drift cancels."""
-    print(f"| loader | {unit} | range | Shardline is | version |\n| --- | --: | --: | --: | --- |")
-    ours = [result["rate"] for result in results["shardline"]]
+    print(f"| loader | {unit} | range | the first is | version |\n| --- | --: | --: | --: | --- |")
+    ours = [result["rate"] for result in next(iter(results.values()))]
     for name, rounds in results.items():
         rates = [result["rate"] for result in rounds]
         ratio = statistics.median(a / b for a, b in zip(ours, rates, strict=True))

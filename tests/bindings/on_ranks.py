@@ -41,6 +41,9 @@ def ids_of(batches):
 assert all_of(ids_of(loader)) == [*range(52)]
 assert all_of(list(sl.DistributedSampler(52, shuffle=False))) == [*range(52)]
 
+if sys.argv[1] == "torch":
+    with pytest.raises(sl.Error, match="only over MPI"):
+        sl.Loader(shards, 2, shared_cache=10**6)
 with pytest.raises(sl.MismatchError, match="the seed"):
     sl.Loader(shards, 2, seed=rank // 2)
 with pytest.raises(sl.ArgumentError, match="nothing"):

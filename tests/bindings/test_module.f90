@@ -121,16 +121,21 @@ contains
         type(shl_loader_options) :: options
         real(c_float), pointer, contiguous :: pixels(:, :, :, :)
         real(c_double), target :: mean(1) = 2
+        type(shl_traffic), pointer :: traffic
         image = shl_default_image(SHL_RECIPE_EVAL)
         image%width = 20
         image%height = 10
         options = shl_default_options()
         options%workers = 0
+        options%shared_cache = 9000000
+        options%shared_cache_wait = 60
         call shl_open_dataset(dataset, group, 'pictures')
         call shl_open_loader(loader, group, dataset, shl_sampler_options(batch=3), options, image)
         call check(shl_next(loader, batch), 'a batch')
         call shl_get(batch, 'image', pixels)
         call check(all(shape(pixels) == [20, 10, 3, 3]) .and. maxval(pixels) > 0, 'pixels')
+        call c_f_pointer(batch%traffic, traffic)
+        call check(traffic%node_bytes > 0, 'bytes from the shared cache')
         call shl_release(batch)
         call shl_close(loader)
         image%channels = 1

@@ -47,6 +47,16 @@ def test_ranks_agree_check_and_stop_together(shards, kind, launcher):
 
 
 @needs_mpi4py
+@pytest.mark.parametrize("level", ["funneled", "multiple"])
+@pytest.mark.parametrize("ending", ["exit", "finalize", "failure"])
+def test_ranks_share_a_cache_to_the_end(shards, level, ending):
+    script = [Path(__file__).with_name("sharing_ranks.py"), level, ending, shards]
+    result = execute([MPIEXEC, "-np", 3, sys.executable, "-m", "mpi4py", *script], status=None)
+    assert (result.returncode != 0) == (ending == "failure"), result.stderr
+    assert "of my own" in result.stderr if ending == "failure" else result.stdout == "passed\n"
+
+
+@needs_mpi4py
 def test_one_ranks_failure_ends_a_job_started_as_the_manual_says(shards):
     Path("train.py").write_text(
         """

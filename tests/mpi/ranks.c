@@ -1,4 +1,5 @@
-/* The entry of the MPI test programs, which like most hosts call plain MPI_Init. */
+/* The entry of the MPI test programs, which like most hosts call plain MPI_Init; or with an
+ * argument, ask for threads. */
 #include "ranks.h"
 
 #include <limits.h>
@@ -47,7 +48,10 @@ void take_steps(shl_loader *loader, void *stream, int steps, int *seen) {
 }
 
 int main(int argc, char **argv) {
-    MPI_Init(&argc, &argv);
+    if (argc > 1)
+        MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
+    else
+        MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world);
     if (run_tests(false) != EXIT_SUCCESS)

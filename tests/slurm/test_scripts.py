@@ -102,6 +102,17 @@ def test_staging_reads_the_source_once_for_two_nodes_and_jobs(home, tmp_path):
     assert not os.listdir(os.environ["SHARDLINE_LOCAL_DISK"])
 
 
+def test_two_nodes_share_what_they_have_read(home, tmp_path):
+    options = [*IMAGES, "--epochs", 3]
+    job = ["shared", "my shards", "500K", *options, "--shared-cache-wait", 60, "--json"]
+    output = finish(home, submit(home, *job, "--dump", tmp_path / "dump"))
+    first, _, last = json.loads(output[output.index("{") :])["epochs"]
+    assert first["source_bytes"] <= report("info", home / "my shards")["bytes"]
+    assert last["source_bytes"] == 0 < last["remote_bytes"]
+    alone = dump(home / "my shards", tmp_path / "alone", *options)
+    assert_same_rows(read_dumps(tmp_path / "dump"), alone)
+
+
 def test_the_sweep_reports_each_size(home):
     output = finish(home, submit(home, "sweep", "my reports", "my shards", *IMAGES))
     table = [line.split() for line in output.splitlines()[-2:]]

@@ -145,7 +145,7 @@ START_TEST(no_option_struct_ends_in_padding) {
     ck_assert(ENDS_WITH(shl_field, shape));
     ck_assert(ENDS_WITH(shl_writer_options, reserved));
     ck_assert(ENDS_WITH(shl_image_options, channel_std));
-    ck_assert(ENDS_WITH(shl_loader_options, row_samples));
+    ck_assert(ENDS_WITH(shl_loader_options, shared_cache_wait));
     ck_assert(ENDS_WITH(shl_collation, draws));
     ck_assert(ENDS_WITH(shl_storage_options, retries));
     ck_assert(ENDS_WITH(shl_feed_options, shared));

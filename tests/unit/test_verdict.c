@@ -45,6 +45,37 @@ START_TEST(it_is_about_the_rank_that_others_wait_for) {
 }
 END_TEST
 
+START_TEST(a_shared_cache_is_advised_where_it_would_help) {
+    static const struct {
+        sharing_facts sharing;
+        uint64_t cache;
+        shl_traffic traffic;
+        const char *limit, *advice;
+    } jobs[] = {
+        {{1, 100 << 20, 1 << 30}, 0, {0}, "storage", "own disk."},
+        {{4, 100 << 20, 1 << 30}, 0, {0}, "storage", "--shared-cache 105M the ranks"},
+        {{4, 100 << 20, 1 << 20}, 0, {0}, "storage", "--shared-cache 105M and --cache DIR"},
+        {{4, 100 << 20, 1 << 30}, 25 << 20, {0}, "storage", "room for 25% of the data"},
+        {{4, 100, 1000}, 200, {.bytes = 9, .remote_bytes = 9}, "storage", "being filled"},
+        {{4, 100, 1000},
+         200,
+         {.bytes = 9, .remote_bytes = 9, .late_bytes = 9},
+         "network",
+         "50% of"},
+        {{4, 100, 1000}, 200, {.remote_bytes = 9}, "network", "MPI_THREAD_MULTIPLE"},
+    };
+    const shl_statistics s = TIMES(.storage = 30, .waiting = 8);
+    for (size_t i = 0; i < SHL_COUNT(jobs); i++) {
+        shl_loader_info loader = {.workers = 4, .shared_cache = jobs[i].cache};
+        verdict v = verdict_reach(&(verdict_facts){&(shl_spread){&s, &s, &s, &s}, &loader, 4,
+                                                   .sharing = jobs[i].sharing, jobs[i].traffic});
+        ck_assert_str_eq(v.limit, jobs[i].limit);
+        ck_assert_msg(strstr(v.text.message, jobs[i].advice), "%s", v.text.message);
+        ck_assert(i > 0 || !strstr(v.text.message, "shared"));
+    }
+}
+END_TEST
+
 START_TEST(padding_is_named_where_it_is_most_of_the_work) {
     const shl_statistics busy = TIMES(.read = 39, .waiting = 8), idle = TIMES(.waiting = 0.1);
     const shl_loader_info loader = {.workers = 4};
@@ -63,6 +94,7 @@ START_TEST(padding_is_named_where_it_is_most_of_the_work) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_shared_cache_is_advised_where_it_would_help);
     tcase_add_test(tests, padding_is_named_where_it_is_most_of_the_work);
     tcase_add_loop_test(tests, the_limit_and_its_cure_are_named, 0, SHL_COUNT(cases));
     tcase_add_test(tests, it_is_about_the_rank_that_others_wait_for);

@@ -168,6 +168,13 @@ module shardline_types
         type(c_ptr) :: length_field
         integer(c_int64_t) :: plan_window
         integer(c_int32_t) :: pack_method, row_samples
+        integer(c_int64_t) :: shared_cache
+        real(c_double) :: shared_cache_wait
+    end type
+
+    type, bind(c) :: shl_traffic
+        integer(c_int64_t) :: opens, reads, bytes, retries, cache_bytes, memory_hits
+        integer(c_int64_t) :: node_bytes, remote_bytes, late_bytes, answers
     end type
 
     type, bind(c) :: shl_tensor

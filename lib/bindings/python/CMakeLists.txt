@@ -1,6 +1,6 @@
 # The package holds the library within its extension, and needs no MPI.
 function(python_extension name folder runtime)
-  add_library(${name} MODULE collectives.c lease.c native.c)
+  add_library(${name} MODULE collectives.c lease.c messages.c native.c)
   target_link_libraries(${name} PRIVATE ${SHARDLINE_MODULES} ${runtime} Python::Module)
   shardline_add_table_parts(${name})
   target_compile_definitions(${name} PRIVATE Py_LIMITED_API=0x030A0000)

@@ -3,6 +3,7 @@
  * that is raised as its callback starts. */
 #include <Python.h>
 
+#include "messages.h"
 #include "nccl/group_barrier.h"
 #include "ranks/last_words.h"
 #include "ranks/roll_call.h"
@@ -60,6 +61,28 @@ static shl_status start_reduce(void *context, shl_channel channel, shl_reduction
     PyObject *test = PyObject_CallMethod(collectives, "reduce_at", "iNn", (int)reduction,
                                          PyLong_FromVoidPtr(data), (Py_ssize_t)size);
     shl_status status = keep_request(collectives, test, request, error);
+    PyGILState_Release(gil);
+    return status;
+}
+
+static shl_status start_messages(void *context, shl_group *group, shl_messages *messages,
+                                 uint64_t *request, shl_error *error) {
+    PyObject *collectives = object_of(context), *test = NULL, *address = NULL;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result = PyObject_CallMethod(collectives, "start_messages", NULL);
+    shl_status status = SHL_ERR_UNSUPPORTED;
+    if (result == Py_None) {
+        *error =
+            (shl_error){status, "ranks share a cache only over MPI; import mpi4py.MPI, and pass "
+                                "ranks=shardline.Ranks.of_mpi(comm)"};
+    } else {
+        if (result && PyArg_ParseTuple(result, "OO", &test, &address)) {
+            Py_INCREF(test);
+            *messages = messages_over(PyLong_AsVoidPtr(address));
+        }
+        status = keep_request(collectives, test, request, error);
+    }
+    Py_XDECREF(result);
     PyGILState_Release(gil);
     return status;
 }
@@ -149,7 +172,8 @@ shl_status shl_python_group_open(PyObject *collectives, int32_t rank, int32_t wo
                                    .barrier_open = shl_group_barrier_open,
                                    .barrier_check = shl_group_barrier_check,
                                    .barrier_wait = shl_group_barrier_wait,
-                                   .close = close_context};
+                                   .close = close_context,
+                                   .messages = start_messages};
     const shl_group_options options = {sizeof options, timeout, .barrier = barrier};
     return shl_group_open_with(&table, &options, group, error);
 }

@@ -56,6 +56,13 @@ static shl_status set_storage(shl_dataset *dataset, const shl_storage_options *o
     return shl_storage_configure(&dataset->storage, options, key, error);
 }
 
+static void list_parts(shl_dataset *dataset, shl_bytes *all) {
+    const shl_files *f = (shl_files *)dataset;
+    for (size_t file = 0; f->packed && file < f->catalog.listed; file++)
+        if (f->packed[file])
+            shl_dataset_list(f->packed[file], all);
+}
+
 /* Or else that of all fields. */
 static uint64_t mean_if_flat(const shl_files *f, size_t column) {
     const shl_file_field *field = &f->fields[f->description.firsts[column]];
@@ -240,7 +247,8 @@ shl_status shl_dataset_open_files(const shl_files_options *options, shl_dataset 
                                         shl_files_blame,
                                         verify,
                                         free_files,
-                                        set_storage};
+                                        set_storage,
+                                        .list_parts = list_parts};
     if (!dataset)
         return SHL_FAIL_NULL(error);
     *dataset = shl_dataset_make(sizeof(shl_files), &ops);

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import Error
+from ._messages import Messages
 
 # Of whether an operation is complete.
 Test = Callable[[], bool]
@@ -32,9 +33,14 @@ _REDUCTIONS = (("MAX", np.int64), ("SUM", np.int64), ("BOR", np.uint8))
 
 class Collectives(ABC):
     failure: BaseException | None = None  # that ended a wait
+    messages: Messages | None = None
 
     def connect(self, channel: int) -> Test:
         return lambda: True
+
+    def start_messages(self) -> tuple[Test, int] | None:
+        """For a shared cache: also the address of what `messages` has for the library."""
+        return None
 
     def reduce_at(self, reduction: int, address: int, size: int) -> Test:
         name, dtype = _REDUCTIONS[reduction]
@@ -64,6 +70,10 @@ class MpiCollectives(Collectives):
         own, request = self._comm.Idup()
         self._comm = own
         return lambda: bool(request.Test() and own)  # MPI may write to `own` until then
+
+    def start_messages(self) -> tuple[Test, int]:
+        self.messages = Messages(self._comm)
+        return self.messages.is_ready, self.messages.address
 
     def reduce(self, values: NDArray[Any], name: str) -> Test:
         mpi = sys.modules["mpi4py.MPI"]

@@ -38,7 +38,7 @@ from ._loader_options import loader_options
 from ._objects import Calls, Source
 from ._ranks import Ranks, count_ranks, find_ranks, has_ranks
 from ._sampler import SamplingOptions, Shuffle
-from ._structs import shl_loader_info, shl_progress, shl_statistics
+from ._structs import shl_loader_info, shl_progress, shl_statistics, shl_traffic
 from ._transform import Hook, Transform, callback_for, failure_like
 
 _CUDA, _DROP = 2, 1
@@ -122,6 +122,8 @@ class Loader:
         reads: int | None = None,
         read_ahead: int | None = None,
         memory_cache: int | None = None,
+        shared_cache: int | None = None,
+        shared_cache_wait: float | None = None,
         on_bad: Literal["fail", "skip"] = "fail",
         bad_share: float | None = None,
         ranks: Ranks | None = None,
@@ -433,6 +435,11 @@ class Loader:
         taken = shl_statistics.from_address(address)
         barrier, self._barrier = self._barrier, 0.0
         return {name: getattr(taken, name) for name, _ in taken._fields_} | {"barrier": barrier}
+
+    def traffic(self) -> dict[str, int]:
+        """Where this rank's bytes have come from, since the open; as in shl_traffic."""
+        sums = shl_traffic.from_address(call("loader_get_traffic", self._live(), returns=c.c_void_p))
+        return {name: getattr(sums, name) for name, _ in sums._fields_}
 
     def close(self) -> None:
         """Optional. Batches stay valid."""

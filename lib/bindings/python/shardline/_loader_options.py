@@ -83,7 +83,7 @@ def loader_options(
     options = defaults(shl_loader_options)
     _choose_device(options, given.device, framework)
     plain = "mask_fill ignore_label gpu_share gpu_max_side workers reads read_ahead memory_cache"
-    plain += " bad_share batch_tokens plan_window row_samples"
+    plain += " bad_share batch_tokens plan_window row_samples shared_cache shared_cache_wait"
     assign(options, **{name: getattr(given, name) for name in plain.split()})
     assign(
         options,

@@ -94,7 +94,7 @@ shl_loader_options = _struct(
     u64 memory_cache epochs; pointer sum sum_context; texts label_fields; size label_field_count;
     i64 ignore_label; pointer tracer tracer_context; texts input_fields; size input_field_count;
     pointer collations; size collation_count; u64 batch_tokens; text length_field; u64 plan_window;
-    i32 pack_method row_samples""",
+    i32 pack_method row_samples; u64 shared_cache; f64 shared_cache_wait""",
 )
 shl_tensor = _struct(
     "shl_tensor",
@@ -114,12 +114,18 @@ shl_loader_info = _struct(
     """u64 steps rows global_batch seed; i32 shuffle tail rank world; u64 fingerprint output_hash;
     i32 workers prefetch device device_index pinned width height; text device_name kernels;
     f64 gpu_share; text decoder decoder_reason; i32 replicas numa_node; text placement;
-    u64 epoch_length order_hash lanes block window nodes read_ahead; i32 reads; text warning""",
+    u64 epoch_length order_hash lanes block window nodes read_ahead; i32 reads; text warning;
+    u64 shared_cache; i32 shared_cache_thread""",
 )
 shl_statistics = _struct(
     "shl_statistics",
     """f64 seconds steps storage read decompress decode transform copy waiting barrier
     wait_median wait_p95 wait_p99 wait_longest queue_depth""",
+)
+shl_traffic = _struct(
+    "shl_traffic",
+    """u64 opens reads bytes retries cache_bytes memory_hits node_bytes remote_bytes late_bytes
+    answers""",
 )
 shl_blank = _struct("shl_blank", "u64 id; size field_count; pointers data; sizes sizes")
 shl_feed_options = _struct(

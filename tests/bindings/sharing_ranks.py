@@ -1,0 +1,35 @@
+"""What test_ranks.py runs on three ranks: sharing_ranks.py LEVEL ENDING SHARDS"""
+
+import sys
+from pathlib import Path
+
+import mpi4py
+import numpy as np
+import shardline as sl
+
+level, ending, shards = sys.argv[1:]
+mpi4py.rc.thread_level = level
+from mpi4py import MPI  # noqa: E402
+
+options = {"global_batch_size": 6, "image": sl.ImageOptions("train", 16)}
+for _ in range(2):  # the first is left to the garbage collector
+    loader = sl.Loader(shards, shared_cache=2_000_000, shared_cache_wait=60, **options)
+    plain = sl.Loader(shards, **options)
+    for _ in range(2):
+        expected = [np.array(batch["image"]) for batch in plain]
+        assert np.array_equal([np.array(batch["image"]) for batch in loader], expected)
+    traffic = loader.traffic()
+    assert traffic["answers"] > 0 == traffic["late_bytes"]
+    assert MPI.COMM_WORLD.allreduce(traffic["bytes"]) <= sum(path.stat().st_size for path in Path(shards).iterdir())
+
+if MPI.COMM_WORLD.rank == 0:  # the others answer as they end
+    loader.set_epoch(7)
+    batches = iter(loader)
+    for _ in range(len(loader)):
+        next(batches)
+    assert loader.traffic()["late_bytes"] == 0
+    if ending == "failure":
+        raise ValueError("of my own")
+    print("passed")
+if ending == "finalize":
+    MPI.Finalize()
