@@ -8,7 +8,7 @@ export CMAKE_ARGS=-DSHARDLINE_WERROR=ON
 export TSAN_OPTIONS="halt_on_error=1 suppressions=$PWD/.ci/tsan.supp"
 
 # Tests that count resources or rebuild the product, and so say nothing under a sanitizer.
-release_only='command_(waits|gpu_script|kills|limits|options|surroundings)|scale|slurm'
+release_only='command_(locks|waits|gpu_script|kills|limits|options|surroundings)|scale|slurm'
 release_only+='|bindings_(ranks|manual)'
 
 # The unit tests that are about threads. ThreadSanitizer sees the others in .ci/full.

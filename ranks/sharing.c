@@ -39,17 +39,15 @@ static shl_status open_messenger(shl_group *group, shl_error *error) {
 
 shl_status shl_group_share(shl_group *group, shl_dataset *dataset, const shl_loader_options *o,
                            bool *is_new, shl_error *error) {
-    shl_shared_cache *cache = NULL;
-    shl_status status =
-        dataset && o->shared_cache ? shl_dataset_find_cache(dataset, &cache, error) : SHL_OK;
-    bool has_one = cache && cache->messenger == group->messenger;
-    const shl_setting wishes[] = {{"the shared cache's bytes", o->shared_cache},
-                                  {"whether the dataset has a shared cache", has_one}};
+    bool has_one = dataset && group->messenger && shl_dataset_is_shared(dataset, group->messenger);
+    const shl_setting wishes[] = {
+        {"the shared cache's bytes", o->shared_cache},
+        {"whether the dataset has a shared cache", has_one && o->shared_cache}};
     SHL_TRY(shl_group_compare(group, wishes, SHL_COUNT(wishes), "open the loader", error));
     if (!o->shared_cache || has_one || group->info.world == 1)
         return SHL_OK;
-    SHL_TRY(shl_group_agree(group, dataset ? status : SHL_FAIL_NULL(error), sharing, error));
-    status = open_messenger(group, error);
+    SHL_TRY(shl_group_agree(group, dataset ? SHL_OK : SHL_FAIL_NULL(error), sharing, error));
+    shl_status status = open_messenger(group, error);
     shl_shared_cache_options options = {group->messenger, ++group->shared_caches, o->shared_cache,
                                         o->shared_cache_wait};
     if (status == SHL_OK)

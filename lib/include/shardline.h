@@ -702,7 +702,7 @@ typedef struct shl_loader_options {
      * with the dataset, for all its loaders. Ask for it with the first; docs/shared-cache.md has
      * the rules. Default 0: none. */
     uint64_t shared_cache;
-    double shared_cache_wait; /* seconds that a batch waits for a silent rank; default 0.5 */
+    double shared_cache_wait; /* seconds that a batch waits for a silent rank; default 1 */
 } shl_loader_options;
 
 /* One field of a batch: dense, in C order, and with a row for each of the batch's unless it is

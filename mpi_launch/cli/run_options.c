@@ -89,7 +89,7 @@ static size_t write_table(run_options *o, parsed *p, arg_option *table) {
         {"shared-cache", "BYTES", ARG_BYTES, &o->loader.shared_cache,
          "that each rank keeps, in memory or --cache, and serves to the others"},
         {"shared-cache-wait", "SECONDS", ARG_REALS, &o->loader.shared_cache_wait,
-         "for a silent rank, before the source is read (default 0.5)"},
+         "for a silent rank, before the source is read (default 1)"},
         {"mpi-threads", "funneled|multiple", ARG_CHOICE, &p->mpi_threads,
          "MPI's thread level (default: multiple only with --shared-cache)"},
         {"memory-cache", "BYTES", ARG_BYTES, &o->loader.memory_cache,

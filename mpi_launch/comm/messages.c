@@ -34,7 +34,8 @@ static void close_messages(void *context) {
 }
 
 /* MPI_Finalize calls this first, so a group that is still open leaves no thread inside MPI. */
-static int stop_sharing(MPI_Comm comm, int key, void *group, void *unused) {
+static int stop_sharing(MPI_Comm comm, int key, void *group, void *mpi) {
+    ((shl_mpi *)mpi)->finalising = MPI_KEYVAL_INVALID;
     shl_group_stop_sharing(group);
     return MPI_SUCCESS;
 }
@@ -47,7 +48,7 @@ shl_status shl_mpi_start_messages(void *context, shl_group *group, shl_messages 
     *messages = (shl_messages){mpi,          sizeof(MPI_Request), level == MPI_THREAD_MULTIPLE,
                                send_message, receive_message,     meet,
                                cancel,       test_some,           close_messages};
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_sharing, &mpi->finalising, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_sharing, &mpi->finalising, mpi);
     MPI_Comm_set_attr(MPI_COMM_SELF, mpi->finalising, group);
     mpi->connecting = &mpi->for_messages;
     MPI_Request started;
@@ -56,8 +57,9 @@ shl_status shl_mpi_start_messages(void *context, shl_group *group, shl_messages 
 }
 
 void shl_mpi_forget_messages(shl_mpi *mpi) {
-    if (mpi->finalising == MPI_KEYVAL_INVALID)
+    int key = mpi->finalising;
+    if (key == MPI_KEYVAL_INVALID)
         return;
-    MPI_Comm_delete_attr(MPI_COMM_SELF, mpi->finalising);
-    MPI_Comm_free_keyval(&mpi->finalising);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, key);
+    MPI_Comm_free_keyval(&key);
 }

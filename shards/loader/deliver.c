@@ -18,16 +18,10 @@ static void serve_others(shl_loader *loader) {
 
 static void help_or_wait(shl_loader *loader, double deadline) {
     const double poll_seconds = 5e-4;
-    shl_messenger *messenger = loader->shared ? loader->shared->messenger : NULL;
-    if (!messenger) {
-        shl_workers_help(loader, deadline);
-        return;
-    }
-    bool polls = shl_messenger_needs_polling(messenger);
-    shl_messenger_count_waiter(messenger, 1);
+    bool polls = loader->shared && shl_messenger_needs_polling(loader->shared->messenger);
+    shl_loader_set_waiting(loader, true);
     shl_workers_help(loader, polls ? fmin(deadline, shl_now() + poll_seconds) : deadline);
     serve_others(loader);
-    shl_messenger_count_waiter(messenger, -1);
 }
 
 static shl_status await_first(shl_loader *loader, double deadline, shl_error *error) {
@@ -132,6 +126,15 @@ static shl_status check_deliverable(shl_loader *loader, const shl_batch_data *da
     return failure->status == SHL_OK ? SHL_OK : shl_error_copy(error, failure);
 }
 
+static void report_sharing(const shl_shared_cache *shared, shl_batch_data *data) {
+    const shl_messenger_info *ranks = shl_messenger_get_info(shared->messenger);
+    shl_keeper_take_traffic(shared->keeper, &data->traffic);
+    if (ranks->world > 1 && !ranks->has_thread && !shl_messenger_needs_polling(shared->messenger))
+        shl_error_set(&data->outcome.warning, SHL_ERR_COMM,
+                      "the shared cache is idle: without MPI_THREAD_MULTIPLE it works only while "
+                      "batches are taken on the thread that has opened it");
+}
+
 static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
                             const shl_batch **batch, shl_error *error) {
     shl_loader_progress *progress = &loader->progress;
@@ -159,9 +162,9 @@ static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
     slot->state = SHL_SLOT_LENT;
     slot->data.batch.lent = ++queue->lent;
     queue->references++;
-    count_as_received(progress, slot);
     if (loader->shared)
-        shl_keeper_take_traffic(loader->shared->keeper, &slot->data.traffic);
+        report_sharing(loader->shared, &slot->data);
+    count_as_received(progress, slot);
     shl_traffic_add(&loader->timing.traffic, &slot->data.traffic);
     *batch = &slot->data.batch;
     return SHL_OK;
@@ -182,6 +185,8 @@ shl_status shl_loader_next_within(shl_loader *loader, double seconds, void *stre
     int ready = timing->waited == 0 ? count_ready(&loader->queue) : 0;
     double before = timing->sums.waiting;
     shl_status status = lend_next(loader, start + seconds, stream, batch, error);
+    if (status != SHL_NOT_YET) /* or else the caller still waits, if not in here */
+        shl_loader_set_waiting(loader, false);
     shl_timing_add(timing, &timing->sums.waiting, (shl_event){"next", "caller", 0, start});
     timing->waited += status == SHL_END ? 0 : timing->sums.waiting - before;
     if (status == SHL_OK) {

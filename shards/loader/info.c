@@ -15,6 +15,12 @@ static void write_warning(shl_loader *loader, uint64_t needed) {
                       "; at %" PRIu64 " it is the same, but %s",
                       info->lanes, info->global_batch,
                       info->nodes ? "nodes do not keep to their parts" : "reads are smaller");
+    else if (loader->shared && loader->shared->extents.world > 1 && !info->shared_cache_thread &&
+             !info->reads)
+        shl_error_set(
+            warning, SHL_OK,
+            "without reading ahead, the shared cache asks ranks that are in their training "
+            "step; allow reads in flight, or use MPI_THREAD_MULTIPLE");
     else if (needed)
         shl_error_set(warning, SHL_OK,
                       "the block shuffle makes large reads only with reads in flight, and a "

@@ -69,9 +69,8 @@ static shl_status make_schedule(shl_loader *loader, const shl_loader_options *op
 /* That of several ranks is there already. */
 static shl_status find_shared_cache(shl_loader *loader, const shl_loader_options *o, bool *is_new,
                                     shl_error *error) {
-    SHL_TRY(shl_dataset_find_cache(loader->dataset, &loader->shared, error));
-    if (loader->shared || !o->shared_cache)
-        return SHL_OK;
+    if (!o->shared_cache || shl_dataset_is_shared(loader->dataset, NULL))
+        return shl_dataset_find_cache(loader->dataset, &loader->shared, error);
     if (loader->schedule.options.world > 1)
         return SHL_FAIL(
             error, SHL_ERR_ARGUMENT,
@@ -225,6 +224,7 @@ void shl_loader_close(shl_loader *loader) {
     while (queue->callers > 0)
         pthread_cond_wait(&queue->changed, &queue->lock);
     shl_queue_discard(queue);
+    shl_loader_set_waiting(loader, false);
     queue->closed = true; /* from here on, a release retires its own slot */
     pthread_mutex_unlock(&queue->lock);
 

@@ -31,7 +31,7 @@ static const shl_loader_options defaults = {
     .reads = SHL_AUTO,
     .read_ahead = SHL_AUTO,
     .ignore_label = -100,
-    .shared_cache_wait = 0.5,
+    .shared_cache_wait = 1,
 };
 
 void shl_loader_options_init(shl_loader_options *options, size_t size) {

@@ -33,6 +33,12 @@ void shl_loader_ask(shl_loader *loader) {
     look_ahead(loader);
 }
 
+void shl_loader_set_waiting(shl_loader *loader, bool is_waiting) {
+    if (loader->shared && is_waiting != loader->progress.is_waiting)
+        shl_messenger_count_waiter(loader->shared->messenger, is_waiting ? 1 : -1);
+    loader->progress.is_waiting = is_waiting;
+}
+
 shl_status shl_loader_check_running(const shl_loader *loader, shl_error *error) {
     if (loader->progress.failure.status != SHL_OK)
         return shl_error_copy(error, &loader->progress.failure);

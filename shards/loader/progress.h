@@ -23,6 +23,7 @@ typedef struct shl_loader_progress {
     double bad_share;     /* that may be */
     shl_lookahead lookahead;
     shl_error failure;
+    bool is_waiting;
 } shl_loader_progress;
 
 shl_epoch_set shl_lookahead_epochs(const shl_lookahead *lookahead);
@@ -42,3 +43,6 @@ void shl_loader_go_to(shl_loader *loader, shl_epoch_position there);
 /* Discards what was prepared. Until the resume, no thread uses the schedule or the plan. */
 void shl_loader_pause(shl_loader *loader);
 void shl_loader_resume(shl_loader *loader, shl_epoch_position at);
+
+/* Tells the shared cache, whose deadlines run meanwhile, whether the caller waits for a batch. */
+void shl_loader_set_waiting(shl_loader *loader, bool is_waiting);

@@ -73,7 +73,9 @@ static void merge(shl_fetcher *f, shl_held_span *h) {
     pthread_cond_broadcast(&r->work);
     if (shl_read_set_has_many(&h->span.set)) {
         begin_task(f, h, "shardline: ask other ranks");
+        f->reader->io->mode.is_needed = &h->is_needed;
         shl_read_set_read_many(&h->span.set, f->reader->io);
+        f->reader->io->mode.is_needed = NULL;
         end_task(f, h);
         pthread_cond_broadcast(&r->work);
     }

@@ -63,6 +63,8 @@ static bool admit(shl_prefetcher *p, shl_held_span **span) {
         shl_held_span *h = shl_ring_at(r, i);
         if (shl_is_before(row, h->span.end)) {
             *span = shl_is_before(row, h->span.begin) ? NULL : h;
+            if (*span && h->state != SHL_SPAN_READY)
+                h->is_needed = true;
             return !*span || h->state == SHL_SPAN_READY;
         }
     }

@@ -24,7 +24,8 @@ typedef struct shl_held_span {
     size_t listed, noted; /* rows; those that a fetcher has taken to note */
     int tasks;            /* under way */
     int claims;
-    shl_traffic traffic; /* that no batch has counted yet */
+    atomic_bool is_needed; /* a claim has been refused; a fetcher reads this outside the lock */
+    shl_traffic traffic;   /* that no batch has counted yet */
 } shl_held_span;
 
 typedef struct shl_span_ring {

@@ -8,6 +8,11 @@
 #include "base/thread.h"
 #include "shared/messenger_state.h"
 
+enum {
+    LONG_SILENCE = 4, /* deadlines */
+    MOST_HALVINGS = 4
+};
+
 static const double look_seconds = 0.02; /* between two looks at the deadlines */
 static const double poll_seconds = 2e-4;
 
@@ -18,14 +23,37 @@ static void count_time(shl_messenger *x) {
     x->counted_at = now;
 }
 
+static int recent_misses(const shl_messenger *x, const shl_peer *peer) {
+    const double memory_seconds = 30;
+    return x->counted_at - peer->missed_at < memory_seconds ? peer->misses : 0;
+}
+
+/* A rank that keeps answering is only busy, and gets longer. */
 static void find_overdue(shl_messenger *x) {
     count_time(x);
-    for (shl_transfer *t = x->transfers; x->waiters && t < x->transfers + x->used[0]; t++)
-        if (t->due < x->waited && !t->is_overdue) {
-            t->is_overdue = true;
-            x->peers[t->rank].overdue++;
-            x->overdue++;
+    for (shl_transfer *t = x->transfers; x->waiters && t < x->transfers + x->used[0]; t++) {
+        shl_peer *peer = &x->peers[t->rank];
+        int misses = recent_misses(x, peer);
+        double deadline = ldexp(t->deadline, -misses), age = x->waited - t->sent_at;
+        if (t->is_overdue || age <= deadline ||
+            (x->waited - peer->heard_at <= deadline && age <= LONG_SILENCE * deadline))
+            continue;
+        t->is_overdue = true;
+        x->overdue++;
+        if (peer->overdue++ == 0) {
+            peer->misses = SHL_MIN(misses + 1, MOST_HALVINGS);
+            peer->missed_at = x->counted_at;
         }
+    }
+}
+
+/* One miss is no reason to read from the source all that was asked for ahead. */
+static bool is_too_late(const shl_messenger *x, const shl_query *query) {
+    const double long_seconds = 2 * query->queries->deadline;
+    const shl_peer *peer = &x->peers[query->rank];
+    const atomic_bool *is_needed = query->queries->is_needed;
+    return peer->overdue && (!is_needed || *is_needed || peer->misses == MOST_HALVINGS ||
+                             x->counted_at - peer->missed_at > long_seconds);
 }
 
 /* These two take it. */
@@ -78,7 +106,7 @@ static size_t end_some(shl_messenger *x, const shl_queries *queries) {
             continue;
         if (query->transfer && query->transfer->requests == 0)
             take_answer(x, queries, query);
-        else if (is_hopeless || x->peers[query->rank].overdue)
+        else if (is_hopeless || is_too_late(x, query))
             give_up(x, query);
         else
             continue;

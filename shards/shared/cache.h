@@ -49,7 +49,14 @@ shl_status shl_dataset_find_cache(shl_dataset *dataset, shl_shared_cache **cache
 /* Equal on ranks that may share it, once it is shared: of its sources' sizes and contents. */
 uint64_t shl_dataset_hash_sources(shl_dataset *dataset);
 
+/* Whether all its sources have a cache, and unless the messenger is NULL, one with that. */
+bool shl_dataset_is_shared(shl_dataset *dataset, const shl_messenger *messenger);
+
 /* ---- Between those files ---- */
+
+static inline bool shl_shared_cache_is_forked(const shl_shared_cache *c) {
+    return c->messenger && shl_messenger_get_info(c->messenger)->process != getpid();
+}
 
 /* Takes a reference. */
 shl_status shl_shared_layer_wrap(shl_source **source, shl_shared_cache *cache, uint64_t address,

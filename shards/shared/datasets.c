@@ -19,8 +19,25 @@ static parts list_parts(shl_dataset *dataset) {
     return p;
 }
 
+/* NULL unless it has one that is in use. */
 static shl_shared_cache *cache_of(const shl_dataset *d) {
-    return d->storage.count ? shl_shared_layer_cache(d->storage.sources[0]) : NULL;
+    shl_shared_cache *c = d->storage.count ? shl_shared_layer_cache(d->storage.sources[0]) : NULL;
+    bool has_ended = !c || c->is_retired || shl_shared_cache_is_forked(c) ||
+                     shl_messenger_get_info(c->messenger)->is_stopped;
+    return has_ended ? NULL : c;
+}
+
+bool shl_dataset_is_shared(shl_dataset *dataset, const shl_messenger *messenger) {
+    parts p = list_parts(dataset);
+    const shl_shared_cache *found = NULL;
+    bool has_all = true;
+    for (shl_dataset **d = p.begin; d < p.end; d++)
+        if ((*d)->storage.count) {
+            found = found ? found : cache_of(*d);
+            has_all &= found && cache_of(*d) == found;
+        }
+    shl_bytes_free(&p.bytes);
+    return found && has_all && (!messenger || found->messenger == messenger);
 }
 
 shl_status shl_dataset_find_cache(shl_dataset *dataset, shl_shared_cache **cache,
@@ -30,7 +47,7 @@ shl_status shl_dataset_find_cache(shl_dataset *dataset, shl_shared_cache **cache
     *cache = NULL;
     for (shl_dataset **d = p.begin; d < p.end; d++) {
         shl_shared_cache *c = cache_of(*d);
-        if (!c || c->is_retired || shl_messenger_get_info(c->messenger)->is_stopped)
+        if (!c)
             continue;
         if (*cache && *cache != c)
             status = SHL_FAIL(error, SHL_ERR_ARGUMENT,
@@ -70,6 +87,8 @@ void shl_dataset_unshare(shl_dataset *dataset) {
 }
 
 void shl_shared_cache_drop(shl_shared_cache *c) {
+    if (shl_shared_cache_is_forked(c))
+        return;
     if (!atomic_exchange(&c->is_retired, true) && c->service.answer)
         shl_messenger_withdraw(c->messenger, &c->service);
     if (c->keeper)

@@ -26,5 +26,4 @@ static inline uint64_t shl_extents_share(const shl_extents *e) {
 typedef struct shl_placed_source {
     uint64_t address;
     shl_source *source;
-    atomic_bool is_unreadable;
 } shl_placed_source;

@@ -31,7 +31,7 @@ typedef enum shl_holding {
     SHL_HELD,
     SHL_BEING_READ,
     SHL_NO_ROOM,   /* and never will be */
-    SHL_UNREADABLE /* whoever needs these bytes will learn why from the source */
+    SHL_UNREADABLE /* for now; whoever needs these bytes will learn why from the source */
 } shl_holding;
 
 /* Of bytes within one source and one of its own extents. It never waits for the source. */

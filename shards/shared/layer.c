@@ -55,8 +55,10 @@ static bool read_rest(const shl_read *read, const shl_part *first, const shl_par
 
 static void fetch(const shl_read *reads, size_t count, bool *is_read, double until, shl_io *io) {
     shl_shared_cache *c = ((const layer *)reads->source)->cache;
+    if (c->is_retired || shl_shared_cache_is_forked(c))
+        return;
     shl_bytes list = {0};
-    for (size_t i = 0; i < count && !c->is_retired; i++)
+    for (size_t i = 0; i < count; i++)
         if (shl_shared_layer_cache(reads[i].source) == c)
             cut(&reads[i], i, &list);
     shl_part *parts = (shl_part *)list.data;

@@ -76,7 +76,8 @@ static void take_questions(shl_messenger *x, shl_transfers *taken) {
         t->requests = 2;
         t->rank = query->rank;
         t->query = query;
-        t->due = x->waited + query->queries->deadline;
+        t->sent_at = x->waited;
+        t->deadline = query->queries->deadline;
         t->question.sender = x->info.rank;
         t->question.tag = (int32_t)(t - x->transfers) + 1;
         t->question.service = query->queries->service;
@@ -125,7 +126,8 @@ static void end_asking(shl_messenger *x, shl_transfer *t) {
     x->overdue -= t->is_overdue;
     x->has_work |= t->is_overdue;
     t->is_overdue = false;
-    t->due = INFINITY;
+    t->sent_at = INFINITY;
+    x->peers[t->rank].heard_at = x->waited;
     if (t->query)
         pthread_cond_broadcast(&x->changed);
     else

@@ -48,7 +48,8 @@ shl_status shl_messenger_open(const shl_messenger_options *o, shl_messenger **ou
     if (!x)
         return SHL_FAIL_MEMORY(error);
     bool *is_on_node = calloc((size_t)o->world, sizeof *is_on_node);
-    x->info = (shl_messenger_info){o->rank, o->world, is_on_node, o->messages.any_thread != 0};
+    x->info =
+        (shl_messenger_info){o->rank, o->world, is_on_node, getpid(), o->messages.any_thread != 0};
     x->messages = o->messages;
     x->references = 1;
     x->mover = pthread_self();
@@ -167,19 +168,21 @@ static bool move_until(shl_messenger *x, bool (*is_done)(const shl_messenger *),
     return false;
 }
 
-/* A rank meets the others once it has all its answers. So after that no message is on its way. */
+/* A rank meets the others once it has all its answers, so that after that no message is on its way.
+ * But one that is silent for long may have left. */
 static bool drain(shl_messenger *x, double deadline) {
-    const double seconds_to_cancel = 0.1;
-    if (move_until(x, has_own_answers, deadline)) {
+    const double seconds_for_answers = 5, seconds_to_cancel = 1;
+    move_until(x, has_own_answers, SHL_MIN(deadline, shl_now() + seconds_for_answers));
+    if (!x->has_failed)
         shl_messenger_meet(x);
-        move_until(x, has_met, deadline);
-    }
+    if (move_until(x, has_met, deadline))
+        move_until(x, has_own_answers, shl_now() + seconds_to_cancel);
     shl_messenger_cancel_receives(x);
-    return move_until(x, is_quiet, SHL_MAX(deadline, shl_now() + seconds_to_cancel));
+    return move_until(x, is_quiet, shl_now() + seconds_to_cancel);
 }
 
 void shl_messenger_stop(shl_messenger *x, double seconds) {
-    if (!x || x->is_closing)
+    if (!x || x->is_closing || x->info.process != getpid())
         return;
     x->info.is_stopped = true;
     if (x->info.has_thread)

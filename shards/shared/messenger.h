@@ -4,12 +4,14 @@
  *
  * A question is asked long before its answer is needed, and a rank that trains answers nothing
  * meanwhile. So deadlines do not run by the clock, but by how long this rank's callers have waited.
- * A rank that misses one is asked no more until it has answered. */
+ * A rank that misses one is asked no more until it has answered, and has half as long the next
+ * time. */
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 #include "shardline_group.h"
 
@@ -38,6 +40,7 @@ void shl_messenger_drop(shl_messenger *messenger);
 typedef struct shl_messenger_info {
     int rank, world;
     const bool *is_on_node;
+    pid_t process; /* a fork has neither its threads nor its messages */
     bool has_thread;
     atomic_bool is_stopped; /* or its messages have failed */
 } shl_messenger_info;
@@ -80,6 +83,9 @@ typedef struct shl_queries {
     double deadline;           /* in waited seconds, from when a question is sent */
     double until;              /* by shl_now, or INFINITY */
     const atomic_bool *halted; /* or NULL */
+    /* Unless NULL, they are kept for a rank that is late while this is not set: it may yet answer.
+     */
+    const atomic_bool *is_needed;
     /* Lends an answer that has passed its checksum. It is empty if there is no such service. */
     void (*take)(void *context, const shl_query *query, shl_value answer);
     void *context;

@@ -31,10 +31,10 @@ typedef struct shl_transfer {
         SHL_LISTENING,
         SHL_ANSWERING
     } role;
-    int requests;     /* under way */
-    int rank;         /* that is asked */
-    shl_query *query; /* NULL once that has given up */
-    double due;       /* in waited seconds; INFINITY once it is answered */
+    int requests;             /* under way */
+    int rank;                 /* that is asked */
+    shl_query *query;         /* NULL once that has given up */
+    double sent_at, deadline; /* in waited seconds; the first is INFINITY once it is answered */
     bool is_overdue;
     shl_question question;
     shl_answer answer;
@@ -45,6 +45,9 @@ typedef STAILQ_HEAD(shl_transfers, shl_transfer) shl_transfers;
 /* Transfers with one other rank. */
 typedef struct shl_peer {
     uint16_t asked, overdue;
+    int misses;       /* of deadlines, each soon after the one before */
+    double missed_at; /* by shl_now */
+    double heard_at;  /* in waited seconds */
 } shl_peer;
 
 /* A request of the table. The barrier's has no transfer. */

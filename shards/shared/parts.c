@@ -36,6 +36,7 @@ static void settle(const fetching *f, shl_part *part, shl_holding holding) {
     part->state = holding == SHL_HELD         ? SHL_PART_SERVED
                   : holding == SHL_BEING_READ ? SHL_PART_WANTED
                                               : SHL_PART_MISSED;
+    f->traffic->late_bytes += holding == SHL_UNREADABLE ? part->size : 0;
     if (holding == SHL_NO_ROOM)
         f->cache->is_refused[part->address / e->size] = true;
     bool is_near = shl_messenger_get_info(f->cache->messenger)
@@ -139,7 +140,7 @@ void shl_parts_fetch(shl_shared_cache *c, shl_part *parts, size_t count, double 
                   calloc(count, sizeof *f.ranges),
                   calloc(count, sizeof(shl_part *)),
                   {calloc(count, sizeof(shl_query)), 0, c->service.number, c->deadline, until,
-                   io->halted, take_answer, &f}};
+                   io->halted, io->mode.is_needed, take_answer, &f}};
     double start = shl_now(), since = shl_messenger_waited(c->messenger);
     while (f.ranges && f.asked && f.queries.list && !shl_io_is_halted(io) &&
            make_round(&f, since, shl_now() > until)) {

@@ -19,7 +19,8 @@ typedef struct shl_io_mode {
     shl_bytes *wanted;                     /* unless NULL, each read is noted there, */
     bool is_dry;                           /* and with this, only noted */
     bool bypasses_caches;                  /* and corrects them */
-    bool is_left_over;                     /* by the source's `read_many` */
+    const atomic_bool *is_needed; /* unless NULL, nobody waits for the reads before it is set */
+    bool is_left_over;            /* by the source's `read_many` */
     /* Unless NULL, a source need not confirm at each read that it is unchanged, but may add itself
      * to this list. What was read is of no use before shl_sources_confirm. */
     shl_bytes *unconfirmed;

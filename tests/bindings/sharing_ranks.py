@@ -1,5 +1,6 @@
 """What test_ranks.py runs on three ranks: sharing_ranks.py LEVEL ENDING SHARDS"""
 
+import os
 import sys
 from pathlib import Path
 
@@ -22,14 +23,20 @@ for _ in range(2):  # the first is left to the garbage collector
     assert traffic["answers"] > 0 == traffic["late_bytes"]
     assert MPI.COMM_WORLD.allreduce(traffic["bytes"]) <= sum(path.stat().st_size for path in Path(shards).iterdir())
 
-if MPI.COMM_WORLD.rank == 0:  # the others answer as they end
+if (child := os.fork()) == 0:  # as a DataLoader's worker
+    os._exit(any(loader.dataset[i]["image"] != plain.dataset[i]["image"] for i in range(52)))
+assert os.waitpid(child, 0)[1] == 0
+
+if ending == "failure":
+    if MPI.COMM_WORLD.rank == 0:
+        sys.exit("of my own")
+    MPI.COMM_WORLD.Barrier()
+elif MPI.COMM_WORLD.rank == 0:  # the others answer as they end
     loader.set_epoch(7)
     batches = iter(loader)
     for _ in range(len(loader)):
         next(batches)
     assert loader.traffic()["late_bytes"] == 0
-    if ending == "failure":
-        raise ValueError("of my own")
     print("passed")
 if ending == "finalize":
     MPI.Finalize()

@@ -180,6 +180,8 @@ static void take(void *context, const shl_query *query, shl_value text) {
     ++*(text.size ? &a->from[query->rank] : &a->empty);
 }
 
+static atomic_bool *is_needed;
+
 /* Rank 0 asks the two others in turn. */
 static answers ask(uint32_t service, double deadline, double until, bool waits) {
     uint16_t questions[QUERIES];
@@ -190,8 +192,8 @@ static answers ask(uint32_t service, double deadline, double until, bool waits) 
     }
     answers a = {0};
     shl_messenger_count_waiter(ranks->messenger, waits);
-    shl_messenger_ask(ranks->messenger,
-                      &(shl_queries){list, QUERIES, service, deadline, until, NULL, take, &a});
+    shl_messenger_ask(ranks->messenger, &(shl_queries){list, QUERIES, service, deadline, until,
+                                                       NULL, is_needed, take, &a});
     shl_messenger_count_waiter(ranks->messenger, -waits);
     return a;
 }
@@ -237,6 +239,25 @@ START_TEST(a_silent_rank_is_asked_no_more_until_it_answers) {
     for (int tries = 0; tries < 1000 && a.from[1] < QUERIES / 2; tries++)
         a = ask(SERVICE, 60, INFINITY, true);
     ck_assert_int_eq(a.from[1], QUERIES / 2);
+    ck_assert_int_eq(close_ranks(), RANKS);
+}
+END_TEST
+
+static void *thaw_later(void *unused) {
+    while (shl_messenger_waited(ranks->messenger) < 1.1)
+        shl_sleep(0.01);
+    set(&ranks[1].is_frozen, false);
+    return NULL;
+}
+
+START_TEST(what_is_not_needed_yet_outlasts_a_missed_deadline) {
+    open_ranks(true);
+    set(&ranks[1].is_frozen, true);
+    is_needed = &(atomic_bool){false};
+    pthread_t thawing;
+    pthread_create(&thawing, NULL, thaw_later, NULL);
+    ck_assert_int_gt(ask(SERVICE, 1, INFINITY, true).from[1], 0);
+    pthread_join(thawing, NULL);
     ck_assert_int_eq(close_ranks(), RANKS);
 }
 END_TEST
@@ -287,6 +308,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, each_question_gets_its_own_answer, 0, 2);
     tcase_add_loop_test(tests, damaged_messages_are_not_taken, 0, 2);
     tcase_add_loop_test(tests, a_silent_rank_is_asked_no_more_until_it_answers, 0, 2);
+    tcase_add_test(tests, what_is_not_needed_yet_outlasts_a_missed_deadline);
     tcase_add_loop_test(tests, deadlines_run_only_while_a_caller_waits, 0, 2);
     tcase_add_loop_test(tests, a_failed_network_or_a_rank_that_never_comes_ends_all_waits, 0, 4);
     tcase_add_test(tests, extents_fit_the_room_and_are_large);

@@ -78,7 +78,7 @@ static shl_status start_messages(void *context, shl_group *group, shl_messages *
     } else {
         if (result && PyArg_ParseTuple(result, "OO", &test, &address)) {
             Py_INCREF(test);
-            *messages = messages_over(PyLong_AsVoidPtr(address));
+            *messages = messages_over(PyLong_AsVoidPtr(address), group);
         }
         status = keep_request(collectives, test, request, error);
     }

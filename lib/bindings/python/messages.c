@@ -13,7 +13,10 @@ typedef struct mpi {
     int (*ibarrier)(handle, void *);
     int (*cancel)(void *);
     int (*testsome)(int, void *, int *, int *, void *);
-    handle comm, byte;
+    int (*create_keyval)(int (*)(handle, int, void *, void *, void *, int *),
+                         int (*)(handle, int, void *, void *), int *, void *);
+    int (*set_attr)(handle, int, void *);
+    handle comm, self, byte;
     int32_t any_source, request_size, is_multiple;
 } mpi;
 
@@ -46,8 +49,22 @@ static int test_some(void *context, int32_t count, void *requests, int32_t *done
     return m->testsome(count, requests, done, which, statuses);
 }
 
-shl_messages messages_over(void *context) {
+static int copy_nothing(handle comm, int key, void *unused, void *in, void *out, int *is_copied) {
+    *is_copied = 0;
+    return 0;
+}
+
+/* MPI_Finalize calls this first: also after Python has ended, and not if mpi4py aborts instead. */
+static int stop_sharing(handle comm, int key, void *group, void *unused) {
+    shl_group_stop_sharing(group);
+    return 0;
+}
+
+shl_messages messages_over(void *context, shl_group *group) {
     const mpi *m = context;
+    int key;
+    if (m->create_keyval(copy_nothing, stop_sharing, &key, NULL) == 0)
+        m->set_attr(m->self, key, group);
     return (shl_messages){context,         (size_t)m->request_size,
                           m->is_multiple,  send_message,
                           receive_message, meet,

@@ -3,5 +3,5 @@
 
 #include "shardline_group.h"
 
-/* `mpi` is the _Mpi of _messages.py. */
-shl_messages messages_over(void *mpi);
+/* `mpi` is the _Mpi of _messages.py. It and the group must last until MPI ends. */
+shl_messages messages_over(void *mpi, shl_group *group);

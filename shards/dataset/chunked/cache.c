@@ -99,7 +99,7 @@ bool shl_chunk_cache_keeps(shl_chunk_cache *c, uint64_t chunk) {
 void shl_chunk_cache_settle(shl_chunk_cache *c, shl_cached held) {
     place *p = &c->places[held.place];
     pthread_mutex_lock(&c->lock);
-    p->is_taken = p->is_filled = held.is_filled;
+    p->is_filled = p->is_taken = held.is_filled;
     if (!held.is_filled)
         c->numbers[p->chunk] = 0;
     pthread_cond_broadcast(&c->settled);

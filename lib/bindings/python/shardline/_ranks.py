@@ -9,14 +9,12 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
-from functools import partial
 from importlib import import_module
 from typing import Any, Literal, NoReturn, get_args
 
 from ._collectives import Collectives, JaxCollectives, MpiCollectives, TorchCollectives
 from ._errors import ArgumentError, DeadlineError, Error, error_of, status_of
 from ._library import OK, call, check, choose, closing, open_handle
-from ._messages import before_mpi_ends
 from ._structs import shl_error, shl_group_info, shl_value
 
 Barrier = Literal["auto", "mpi"]
@@ -36,7 +34,6 @@ class Group:
         self._numbers = c.c_int32(rank), c.c_int32(world)
         self._handle = c.c_void_p()
         self._lock = threading.RLock()  # one thread at a time may use a handle
-        self._shares = False
 
     def __deepcopy__(self, memo: object) -> "Group":
         """Copies of a setting that holds the ranks still mean the same ranks."""
@@ -60,23 +57,11 @@ class Group:
                 if self._collectives.failure is None:
                     raise
             finally:
-                self._note_sharing()
+                if self._collectives.messages:  # closing it would now wait for the others
+                    self._collectives.messages.group = self
             failure, self._collectives.failure = self._collectives.failure, None
         if failure is not None:
             raise failure
-
-    def _note_sharing(self) -> None:
-        """From then on it stays open to the end, since closing it would wait for the others."""
-        if self._collectives.messages and not self._shares:
-            self._shares = True
-            before_mpi_ends(partial(self._stop_sharing, os.getpid()))
-
-    def _stop_sharing(self, process: int) -> None:
-        if os.getpid() != process:
-            return
-        if hasattr(sys, "last_value"):  # an exception ends this rank, and the others may not come
-            call("group_set_timeout", self._handle, c.c_double(1))
-        call("group_stop_sharing", self._handle)
 
 
 class Ranks:
