@@ -243,21 +243,28 @@ typedef shl_status (*shl_barrier_open)(void *context, shl_group *group,
 typedef shl_status (*shl_barrier_call)(void *context, void *stream, double timeout,
                                        shl_error *error);
 
-/* Messages between two ranks, for shared caches, as MPI's calls of these names make them: Isend,
- * Irecv (from any rank for -1), Ibarrier, Cancel and Testsome. Each returns 0, or else a failure.
- * Only one thread at a time calls them. It never gains members. */
+/* Messages between two ranks, for shared caches: MPI's Isend, Irecv (from any rank for -1),
+ * Ibarrier, Cancel and Testsome. Each returns 0 unless it fails. Only one thread at a time calls
+ * them. */
+typedef int (*shl_send)(void *context, int32_t rank, int32_t tag, const void *data, int32_t size,
+                        void *request);
+typedef int (*shl_receive)(void *context, int32_t rank, int32_t tag, void *data, int32_t size,
+                           void *request);
+typedef int (*shl_request_call)(void *context, void *request);
+typedef int (*shl_test_some)(void *context, int32_t count, void *requests, int32_t *done,
+                             int32_t *which);
+typedef void (*shl_close_messages)(void *context);
+
+/* It never gains members. */
 typedef struct shl_messages {
     void *context;
     size_t request_size; /* up to 8 bytes */
     int64_t any_thread;  /* 1 if they may be called on a thread of the library's, at any time */
-    int (*send)(void *context, int32_t rank, int32_t tag, const void *data, int32_t size,
-                void *request);
-    int (*receive)(void *context, int32_t rank, int32_t tag, void *data, int32_t size,
-                   void *request);
-    int (*meet)(void *context, void *request);
-    int (*cancel)(void *context, void *request);
-    int (*test_some)(void *context, int32_t count, void *requests, int32_t *done, int32_t *which);
-    void (*close)(void *context); /* once no request is left; may be NULL */
+    shl_send send;
+    shl_receive receive;
+    shl_request_call meet, cancel;
+    shl_test_some test_some;
+    shl_close_messages close; /* once no request is left; may be NULL */
 } shl_messages;
 
 /* Fills `messages`, which may be used once the request is complete. It is called at most once.

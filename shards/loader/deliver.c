@@ -7,26 +7,20 @@
 #include "device/nvtx.h"
 #include "loader/loader.h"
 
-/* Without the lock, since the shared cache may have messages to move. */
-static void serve_others(shl_loader *loader) {
-    if (!loader->shared)
-        return;
+/* It drops the lock meanwhile. Returns by when the shared cache needs this again. */
+static double move_messages(shl_loader *loader) {
+    if (!loader->shared || !shl_messenger_needs_polling(loader->shared->messenger))
+        return INFINITY;
     pthread_mutex_unlock(&loader->queue.lock);
-    shl_messenger_poll(loader->shared->messenger);
+    double next = shl_messenger_poll(loader->shared->messenger);
     pthread_mutex_lock(&loader->queue.lock);
-}
-
-static void help_or_wait(shl_loader *loader, double deadline) {
-    const double poll_seconds = 5e-4;
-    bool polls = loader->shared && shl_messenger_needs_polling(loader->shared->messenger);
-    shl_loader_set_waiting(loader, true);
-    shl_workers_help(loader, polls ? fmin(deadline, shl_now() + poll_seconds) : deadline);
-    serve_others(loader);
+    return next;
 }
 
 static shl_status await_first(shl_loader *loader, double deadline, shl_error *error) {
     const shl_queue *queue = &loader->queue;
     for (bool has_tried = false;; has_tried = true) {
+        double next_poll = move_messages(loader);
         SHL_TRY(shl_loader_check_running(loader, error));
         if (queue->steps.first && queue->steps.first->state == SHL_SLOT_READY)
             return SHL_OK;
@@ -35,7 +29,8 @@ static shl_status await_first(shl_loader *loader, double deadline, shl_error *er
                             "all %d batches are lent; release one, or raise prefetch", queue->lent);
         if (has_tried && !isinf(deadline) && shl_now() >= deadline)
             return SHL_FAIL(error, SHL_NOT_YET, "the next batch is not ready yet");
-        help_or_wait(loader, deadline);
+        shl_loader_set_waiting(loader, true);
+        shl_workers_help(loader, fmin(deadline, next_poll));
     }
 }
 
@@ -139,7 +134,6 @@ static shl_status lend_next(shl_loader *loader, double deadline, void *stream,
                             const shl_batch **batch, shl_error *error) {
     shl_loader_progress *progress = &loader->progress;
     shl_queue *queue = &loader->queue;
-    serve_others(loader);
     SHL_TRY(shl_loader_check_running(loader, error));
     progress->is_restored = false;
     if (progress->end_reported)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/queue.h>
 
 #include "base/sorted.h"
@@ -65,7 +66,9 @@ static void read_next(shl_keeper *k, shl_io *io) {
     shl_range lacking = own->lacking;
     uint8_t *memory = own->memory;
     pthread_mutex_unlock(&k->lock);
-    if (memory || (memory = shl_pages_allocate(size)))
+    if (!memory && (memory = shl_pages_allocate(size)))
+        madvise(memory, size, MADV_HUGEPAGE);
+    if (memory)
         lacking = read_range(k, lacking, memory + lacking.begin % size, io);
     if (k->o.is_on_disk)
         shl_pages_free(memory, size);

@@ -1,4 +1,5 @@
 /* A messenger's threads and services, and its end. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,20 +12,25 @@
 
 static const size_t transfers_size = 2 * (size_t)SHL_MOST_TRANSFERS * sizeof(shl_transfer);
 
-/* MPI has no wait that another thread can end, so this polls: less often as nothing happens. */
+/* With `moving`. MPI has no wait that another thread can end, so it is polled: less often as
+ * nothing happens. Returns when to do so again. */
+static double poll_once(shl_messenger *x) {
+    const double shortest_nap = 1e-3, longest_nap = 4e-3;
+    bool has_moved = !x->has_ended && shl_messenger_move(x);
+    double now = shl_now();
+    x->busy_at = has_moved ? now : x->busy_at;
+    return now + SHL_MIN(shortest_nap + (now - x->busy_at) / 4, longest_nap);
+}
+
 static void *run_mover(void *argument) {
-    const double shortest_nap = 5e-4, longest_nap = 4e-3;
     shl_messenger *x = argument;
-    for (double busy_at = shl_now(); !x->info.is_stopped;) {
+    while (!x->info.is_stopped) {
         pthread_mutex_lock(&x->moving);
-        bool has_moved = shl_messenger_move(x);
+        double next = poll_once(x);
         pthread_mutex_unlock(&x->moving);
-        double now = shl_now();
-        busy_at = has_moved ? now : busy_at;
         pthread_mutex_lock(&x->lock);
         if (!x->has_work)
-            shl_condition_wait(&x->work, &x->lock,
-                               now + SHL_MIN(shortest_nap + (now - busy_at) / 8, longest_nap));
+            shl_condition_wait(&x->work, &x->lock, next);
         pthread_mutex_unlock(&x->lock);
     }
     return NULL;
@@ -34,12 +40,12 @@ bool shl_messenger_needs_polling(const shl_messenger *x) {
     return x && x->messages.send && !x->info.has_thread && pthread_equal(x->mover, pthread_self());
 }
 
-void shl_messenger_poll(shl_messenger *x) {
+double shl_messenger_poll(shl_messenger *x) {
     if (!shl_messenger_needs_polling(x) || pthread_mutex_trylock(&x->moving) != 0)
-        return;
-    if (!x->has_ended)
-        shl_messenger_move(x);
+        return INFINITY;
+    double next = poll_once(x);
     pthread_mutex_unlock(&x->moving);
+    return next;
 }
 
 shl_status shl_messenger_open(const shl_messenger_options *o, shl_messenger **out,

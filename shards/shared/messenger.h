@@ -47,10 +47,10 @@ typedef struct shl_messenger_info {
 
 const shl_messenger_info *shl_messenger_get_info(const shl_messenger *messenger);
 
-/* Whether moving the messages is this thread's to do; and if so, moves what it can without waiting.
- * Both accept NULL. */
+/* Whether moving the messages is this thread's to do; and if so, moves what it can without waiting,
+ * and returns by when it should do so again, or else INFINITY. Both accept NULL. */
 bool shl_messenger_needs_polling(const shl_messenger *messenger);
-void shl_messenger_poll(shl_messenger *messenger);
+double shl_messenger_poll(shl_messenger *messenger);
 
 /* Asks no more, and answers until all ranks have come here, or for so many seconds. After the
  * latter its buffers are never freed, since messages may still use them. Accepts NULL, and a second

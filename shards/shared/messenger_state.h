@@ -68,6 +68,7 @@ struct shl_messenger {
     uint64_t handles[SHL_MOST_REQUESTS]; /* dense, at the table's size */
     shl_request requests[SHL_MOST_REQUESTS];
     int request_count, listeners;
+    double busy_at; /* by shl_now */
     bool is_deaf, has_met, has_failed, has_ended;
 
     pthread_mutex_t lock;     /* guards all below, and the transfers but for their two buffers */

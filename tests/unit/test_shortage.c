@@ -127,7 +127,7 @@ static shl_status read_ahead_through_caches(void) {
     setup_init(&s, 8, 2);
     s.sampler.shuffle = SHL_SHUFFLE_BLOCK;
     s.loader.reads = 2;
-    s.loader.memory_cache = 1 << 20;
+    s.loader.memory_cache = s.loader.shared_cache = 1 << 20;
     return load(joined, &s);
 }
 
