@@ -30,7 +30,9 @@ def workloads(folder, photos, release):
         for name, build in (("old", release), ("new", BUILD)):
             shardline("pack", folder / kind, folder / name / kind, program=build / "bin/shardline")
         shutil.rmtree(folder / kind)
-        return ([folder / name / kind, "--image", "train", "--epochs", 4] for name in ("old", "new"))
+        return (
+            [folder / name / kind, "--image", "train", "--epochs", 4] for name in ("old", "new")
+        )
 
     slow = pretending("/shard-", read_ms=2)
     old, new = pictures("jpeg")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the shared cache between two nodes over TCP. Needs h5py and Pillow.
 
-    tests/slurm/cluster tests/bench/sharing.py PHOTOS
+tests/slurm/cluster tests/bench/sharing.py PHOTOS
 """
 
 import argparse

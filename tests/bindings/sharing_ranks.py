@@ -21,7 +21,9 @@ for _ in range(2):  # the first is left to the garbage collector
         assert np.array_equal([np.array(batch["image"]) for batch in loader], expected)
     traffic = loader.traffic()
     assert traffic["answers"] > 0 == traffic["late_bytes"]
-    assert MPI.COMM_WORLD.allreduce(traffic["bytes"]) <= sum(path.stat().st_size for path in Path(shards).iterdir())
+    assert MPI.COMM_WORLD.allreduce(traffic["bytes"]) <= sum(
+        path.stat().st_size for path in Path(shards).iterdir()
+    )
 
 if (child := os.fork()) == 0:  # as a DataLoader's worker
     os._exit(any(loader.dataset[i]["image"] != plain.dataset[i]["image"] for i in range(52)))

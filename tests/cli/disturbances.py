@@ -75,7 +75,9 @@ def check_one(folder, datasets, seed, kind):
     first += ["--timeout", timeout, "--dump", folder / "first"]
     noting = ["sh", "-c", 'touch "$0/process-$$" && exec "$@"', folder]
     command = [MPIEXEC, "-np", ranks, *noting, SHARDLINE, *first]
-    with subprocess.Popen(map(str, command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as job:
+    with subprocess.Popen(
+        map(str, command), stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as job:
         try:
             wait_until(lambda: state.exists() or job.poll() is not None)
             time.sleep(chance.uniform(0, 0.5))

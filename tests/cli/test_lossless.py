@@ -1,4 +1,4 @@
-"""Lossless pictures as they are stored, and reading only the part of a picture that a crop needs."""
+"""Lossless pictures as they are stored, and reading only the part that a crop needs."""
 
 import io
 
@@ -95,7 +95,9 @@ def test_what_would_grow_or_lose_anything_stays_as_it_is(tmp_path):
 )
 def test_no_band_is_dropped(tmp_path, values, options, channels, words):
     pack(tmp_path, {"a.tif": tiff(values, photometric="minisblack", **options)})
-    assert words in shardline("run", "d", "--image", "eval", "--channels", channels, status=1).stderr
+    assert (
+        words in shardline("run", "d", "--image", "eval", "--channels", channels, status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("dtype", ["u2", "f4"])

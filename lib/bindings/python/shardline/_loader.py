@@ -438,7 +438,9 @@ class Loader:
 
     def traffic(self) -> dict[str, int]:
         """Where this rank's bytes have come from, since the open; as in shl_traffic."""
-        sums = shl_traffic.from_address(call("loader_get_traffic", self._live(), returns=c.c_void_p))
+        sums = shl_traffic.from_address(
+            call("loader_get_traffic", self._live(), returns=c.c_void_p)
+        )
         return {name: getattr(sums, name) for name, _ in sums._fields_}
 
     def close(self) -> None:

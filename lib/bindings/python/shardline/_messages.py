@@ -4,7 +4,15 @@ import ctypes as c
 import sys
 from typing import Any
 
-_FUNCTIONS = ("Isend", "Irecv", "Ibarrier", "Cancel", "Testsome", "Comm_create_keyval", "Comm_set_attr")
+_FUNCTIONS = (
+    "Isend",
+    "Irecv",
+    "Ibarrier",
+    "Cancel",
+    "Testsome",
+    "Comm_create_keyval",
+    "Comm_set_attr",
+)
 
 
 class _Mpi(c.Structure):
