@@ -63,7 +63,9 @@ static uint64_t *sort_by_length(shl_groups *g) {
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
-    return b ? common_divisor(b, a % b) : a;
+    for (uint64_t rest; b; a = b, b = rest)
+        rest = a % b;
+    return a;
 }
 
 /* Ranks take neighbouring pieces of a batch. Going through it in long strides gives each of them

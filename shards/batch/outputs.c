@@ -55,7 +55,10 @@ static shl_status open_output(shl_outputs *outputs, shl_output *o, const shl_dat
 }
 
 static int count_leaders(const shl_output *o) {
-    return o->leader ? count_leaders(o->leader) + 1 : 0;
+    int count = 0;
+    while ((o = o->leader))
+        count++;
+    return count;
 }
 
 shl_status shl_outputs_open(shl_outputs *outputs, const shl_dataset *dataset, shl_error *error) {

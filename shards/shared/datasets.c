@@ -128,7 +128,7 @@ static shl_status start(shl_shared_cache *c, const parts *p, const shl_shared_ca
         SHL_TRY(shl_messenger_open(&(shl_messenger_options){.world = 1}, &c->messenger, error));
     const shl_messenger_info *ranks = shl_messenger_get_info(c->messenger);
     shl_placed_source *next = keeping.sources = c->sources =
-        calloc(keeping.source_count, sizeof *c->sources);
+        calloc(keeping.source_count + 1, sizeof *c->sources);
     if (!next)
         return SHL_FAIL_MEMORY(error);
     c->source_count = keeping.source_count;
@@ -171,7 +171,7 @@ static shl_status share(const parts *p, const shl_shared_cache_options *o, shl_e
         unwrap(p);
         shl_shared_cache_drop(c);
     }
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): its layers hold the cache */
 }
 
 shl_status shl_dataset_share(shl_dataset *dataset, const shl_shared_cache_options *o,

@@ -11,7 +11,7 @@ shl_extents shl_extents_make(uint64_t total, size_t sources, int world, uint64_t
     uint64_t pages = SHL_MAX(total / SHL_PAGE, 1), room = SHL_MAX(bytes / SHL_PAGE, 1);
     uint64_t largest = SHL_MIN(shl_divide_up(pages * MOST_SOURCES, sources), LARGEST / SHL_PAGE);
     uint64_t share = shl_divide_up(pages, (uint64_t)world), kept = SHL_MIN(share, room);
-    uint64_t each = shl_divide_up(kept, largest), size = shl_divide_up(kept, each);
+    uint64_t each = SHL_MAX(shl_divide_up(kept, largest), 1), size = shl_divide_up(kept, each);
     if (each * size > room)
         size = kept / each;
     else if (each == 1)

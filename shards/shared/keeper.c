@@ -158,16 +158,16 @@ static shl_holding look_into(shl_keeper *k, kept *own, shl_range wanted) {
     bool lacks = wanted.begin < own->lacking.end && own->lacking.begin < wanted.end &&
                  own->lacking.begin < own->lacking.end;
     if (lacks && !own->is_queued &&
-        (!own->failed_at || shl_now() > own->failed_at + retry_seconds)) {
+        (own->failed_at == 0 || shl_now() > own->failed_at + retry_seconds)) {
         own->is_queued = true;
         k->reading_since = k->unread++ == 0 ? shl_now() : k->reading_since;
         STAILQ_INSERT_TAIL(&k->queue, own, link);
         pthread_cond_signal(&k->asked);
     }
-    shl_holding holding = !own->is_admitted ? SHL_NO_ROOM
-                          : !lacks          ? SHL_HELD
-                          : own->failed_at  ? SHL_UNREADABLE
-                                            : SHL_BEING_READ;
+    shl_holding holding = !own->is_admitted    ? SHL_NO_ROOM
+                          : !lacks             ? SHL_HELD
+                          : own->failed_at > 0 ? SHL_UNREADABLE
+                                               : SHL_BEING_READ;
     pthread_mutex_unlock(&k->lock);
     return holding;
 }

@@ -112,6 +112,7 @@ static void remove_work(const shl_stage_folder *f, const char *name) {
 }
 
 /* Each file within `folder`/`inner`, at any depth, by its path from `folder`. */
+/* NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth */
 static shl_status for_each_in(const shl_stage_folder *f, const char *folder, const char *inner,
                               void (*visit)(const shl_stage_folder *, const char *),
                               shl_error *error) {

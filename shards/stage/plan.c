@@ -87,6 +87,7 @@ static shl_status put_shards(shl_bytes *list, const shl_shards *d, const shl_sta
 }
 
 /* A Zarr store is a folder, whose files keep their places in it. `name` is where theirs start. */
+/* NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth */
 static shl_status put_tree(shl_bytes *list, const char *path, size_t name, uint64_t nodes,
                            shl_error *error) {
     struct stat about;

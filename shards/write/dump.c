@@ -173,7 +173,7 @@ static shl_status add_filled(shl_dump *dump, const section *packed, const shl_ba
     if (!filled)
         return SHL_FAIL_MEMORY(error);
     memset(filled, 0, dump->scratch.size);
-    for (uint64_t row = 0; row < batch->count; row++)
+    for (uint64_t row = 0; field->lengths && row < batch->count; row++)
         if (field->lengths[row])
             filled[field->offsets[row] / (uint64_t)field->shape[1]] += field->lengths[row];
     append(dump, packed, "lengths", field->name, scalars(dump, SHL_I64, filled));

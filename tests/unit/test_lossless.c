@@ -124,7 +124,7 @@ static shl_status decode_all(const shl_kernels *kernels, shl_value file, shl_dim
     *hash = 0;
     for (int y = 0; status == SHL_OK && y < dims.height; y += strip.rows) {
         status = shl_decoder_read(&decoder, &strip, &error);
-        for (size_t line = 0; status == SHL_OK && line < (size_t)(strip.rows * strip.planes);
+        for (size_t line = 0; status == SHL_OK && line < (size_t)strip.rows * (size_t)strip.planes;
              line++)
             *hash = shl_hash_more(*hash, strip.pixels + line * strip.stride, (size_t)dims.width);
     }
@@ -168,7 +168,7 @@ static uint64_t hash_region(shl_decoder *decoder, shl_crop region) {
     shl_strip strip;
     for (int y = 0; y < region.height; y += strip.rows) {
         CHECK(!shl_decoder_read(decoder, &strip, &error));
-        for (size_t line = 0; line < (size_t)(strip.rows * strip.planes); line++)
+        for (size_t line = 0; line < (size_t)strip.rows * (size_t)strip.planes; line++)
             hash = shl_hash_more(hash, strip.pixels + line * strip.stride, (size_t)region.width);
     }
     return hash;

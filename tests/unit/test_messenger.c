@@ -253,7 +253,8 @@ static void *thaw_later(void *unused) {
 START_TEST(what_is_not_needed_yet_outlasts_a_missed_deadline) {
     open_ranks(true);
     set(&ranks[1].is_frozen, true);
-    is_needed = &(atomic_bool){false};
+    static atomic_bool never;
+    is_needed = &never;
     pthread_t thawing;
     pthread_create(&thawing, NULL, thaw_later, NULL);
     ck_assert_int_gt(ask(SERVICE, 1, INFINITY, true).from[1], 0);

@@ -202,6 +202,7 @@ static shl_status read_chunk(shl_array_reader *r, shl_array_read *read, const sh
     return status;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once */
 static shl_status gather_transposed(shl_array_reader *r, const shl_array_read *read,
                                     shl_error *error) {
     const shl_form *form = read->array->form;
@@ -219,6 +220,7 @@ static shl_status gather_transposed(shl_array_reader *r, const shl_array_read *r
     return shl_array_gather(r, &turned, error);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once */
 shl_status shl_array_gather(shl_array_reader *r, shl_array_read *read, shl_error *error) {
     const shl_form *form = read->array->form;
     if (form->is_transposed)

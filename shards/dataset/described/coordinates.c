@@ -130,7 +130,8 @@ static shl_status check_file(const shl_meaning *axis, const json_t *json, const 
     shl_status status = find_selector(axis, json, &own, error);
     if (status == SHL_OK &&
         (own.start != first->start || own.stop != first->stop || own.count != first->count ||
-         (own.count && memcmp(own.list, first->list, own.count * sizeof *own.list) != 0)))
+         (own.list && first->list &&
+          memcmp(own.list, first->list, own.count * sizeof *own.list) != 0)))
         status =
             SHL_FAIL(error, SHL_ERR_DATA,
                      "what \"at\" names lies elsewhere on %s than in the first file", axis->name);

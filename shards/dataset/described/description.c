@@ -142,6 +142,7 @@ void shl_description_free(shl_description *d) {
 }
 
 /* Of a field, and of the entries of its stack. */
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth */
 static void forget_storage(json_t *field) {
     static const char *const keys[] = {"files", "direct", "sparse"}, *const stacks[] = {
                                                                          "path", "member",

@@ -109,6 +109,7 @@ static shl_status draw_centre(shl_files_reader *r, shl_random *random, int64_t *
     *is_found = status == SHL_OK && number != UINT64_MAX;
     for (int i = 0; *is_found && i < s.spec.patch.count; i++) {
         const shl_axis_read *axis = &s.whole.axes[shl_patched_axis(&s.spec, s.form, i)];
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the open has made each at least 1 */
         centre[i] = (int64_t)(number * sizeof(float)) / axis->stride % axis->length /
                     s.field.chooser.scale[i];
     }

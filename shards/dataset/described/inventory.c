@@ -6,6 +6,7 @@
 #include "dataset/described/stores.h"
 #include "dataset/formats/stored_array.h"
 
+/* NOLINTNEXTLINE(misc-no-recursion): a member's name bounds the depth */
 static void add_item(shl_inventory *inventory, shl_store *store, const char *path,
                      const char *member) {
     shl_inventory_item item = {path};

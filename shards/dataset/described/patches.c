@@ -52,7 +52,7 @@ static shl_status check_scale(shl_files *f, shl_file_field *field, shl_error *er
             f->extents + (variable->starts ? 0 : unit) * (size_t)spec->patch.count;
         SHL_TRY(measure(f, field, unit, lengths, error));
         for (int i = 0; i < spec->patch.count; i++) {
-            scale[i] = unit ? scale[i] : SHL_MIN(lengths[i] / extents[i], INT32_MAX);
+            scale[i] = unit ? scale[i] : SHL_MIN(lengths[i] / SHL_MAX(extents[i], 1), INT32_MAX);
             if (lengths[i] != scale[i] * extents[i])
                 return SHL_FAIL(error, SHL_ERR_DATA,
                                 "%s: field %s has %" PRId64

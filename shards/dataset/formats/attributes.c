@@ -10,6 +10,7 @@ const char *const shl_cf_attributes[] = {
     "valid_min",   "valid_max",  "valid_range",   "units",        "calendar",
     "flag_values", "flag_masks", "flag_meanings", "coordinates",  NULL};
 
+/* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
 static json_t *make_from(const uint8_t **at, shl_dtype dtype, int rank, const int64_t *dims) {
     if (rank == 0) {
         union {
@@ -44,6 +45,7 @@ bool shl_attribute_number(const json_t *value, double *number) {
     return strcmp(text, "NaN") == 0 || strcmp(text + (*text == '-'), "Infinity") == 0;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth */
 size_t shl_attribute_numbers(const json_t *value, double *numbers, size_t most) {
     if (!json_is_array(value))
         return most > 0 && shl_attribute_number(value, numbers);
@@ -69,6 +71,7 @@ const char *shl_attribute_text(const json_t *attributes, const char *name) {
     return text ? text : "";
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth */
 static bool is_whole(const json_t *value) {
     bool all = json_is_array(value) || json_is_integer(value) || json_is_boolean(value);
     for (size_t i = 0; all && i < json_array_size(value); i++)
@@ -76,6 +79,7 @@ static bool is_whole(const json_t *value) {
     return all;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once for each axis */
 static bool put_numbers(const json_t *value, const shl_form *form, int axis, shl_bytes *memory) {
     if (axis < form->rank) {
         bool fits = json_is_array(value) && json_array_size(value) == (size_t)form->dims[axis];

@@ -78,7 +78,7 @@ static json_t *make_numbers(const uint8_t *stored, shl_dtype dtype, int64_t coun
     ptrdiff_t size = (ptrdiff_t)shl_dtype_size(dtype);
     shl_conversion conversion = {dtype, size > 1,
                                  .to = dtype >= SHL_F16 || dtype == SHL_U64 ? SHL_F64 : SHL_I64};
-    uint8_t *values = calloc((size_t)count + 1, sizeof(double));
+    void *values = calloc((size_t)count + 1, sizeof(double));
     if (values && count)
         shl_convert(&(shl_box){stored, values, 0, 1, {{(size_t)count, size, sizeof(double)}}},
                     &conversion);

@@ -44,7 +44,7 @@ static shl_status find(shl_store *store, const shl_wanted *wanted, shl_stored_ar
                        shl_error *error) {
     if (!shl_store_answers_to(store, wanted))
         return SHL_END;
-    const shl_npy *npy = NULL;
+    const shl_npy *npy = &(shl_npy){0};
     SHL_TRY(find_member((npy_store *)store, wanted->member, array, &npy, error));
     shl_form *form = &array->form;
     SHL_TRY(shl_form_set_axes(form, (size_t)(npy->ndim - npy->member_ndim), npy->shape, error));

@@ -151,6 +151,7 @@ static shl_status find_longest_in(shl_located *l, shl_opened *o, const shl_input
 }
 
 /* Damage is left to the samples that have it, so that they can be skipped. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call halves the rows */
 static shl_status find_longest(shl_located *l, shl_opened *o, const shl_input *input,
                                shl_hyperslab slab, shl_error *error) {
     uint64_t longest = 0;

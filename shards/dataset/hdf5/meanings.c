@@ -16,6 +16,7 @@ static json_t *read_attributes(hid_t dataset, shl_bytes *to) {
 }
 
 /* A member lies within compounds that hold nothing else. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as HDF5 has nested the type */
 static void put_enum(hid_t type, shl_bytes *to) {
     H5T_class_t kind = H5Tget_class(type);
     hid_t inner = kind == H5T_COMPOUND ? H5Tget_member_type(type, 0) : H5Tget_super(type);

@@ -35,7 +35,7 @@ static shl_status open_variable(shl_opened *o, hid_t place, const char *path, sh
 }
 
 static shl_status read_shape(shl_opened *o, bool is_as_stored, shl_error *error) {
-    hsize_t dims[H5S_MAX_RANK], most[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    hsize_t dims[H5S_MAX_RANK], most[H5S_MAX_RANK], chunk[H5S_MAX_RANK] = {0};
     hid_t space = H5Dget_space(o->dataset);
     if (space < 0)
         return SHL_FAIL_H5(error, "tell its shape");

@@ -69,6 +69,7 @@ static shl_status open_zarr(shl_store *store, shl_error *error) {
     return shl_is_zarr_store(store->path) ? SHL_OK : SHL_END;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
 static shl_status list_from(shl_store *store, const char *path, int depth, shl_bytes *arrays,
                             shl_bytes *groups, shl_error *error) {
     node n;

@@ -57,7 +57,7 @@ static shl_status read_leaf(shl_zarr_array *z, shl_form *form, const json_t *typ
                             const json_t *shape, shl_error *error) {
     type_code code = code_of(z, type);
     const char *kind = code.text + strspn(code.text, "<>|=");
-    int64_t dims[SHL_MAX_RANK];
+    int64_t dims[SHL_MAX_RANK] = {0};
     size_t rank = SHL_MIN(json_array_size(shape), SHL_MAX_RANK);
     if (shape)
         SHL_TRY(shl_zarr_read_lengths(shape, "dtype", rank, 1, dims, error));
