@@ -128,7 +128,7 @@ static shl_status start(shl_shared_cache *c, const parts *p, const shl_shared_ca
         SHL_TRY(shl_messenger_open(&(shl_messenger_options){.world = 1}, &c->messenger, error));
     const shl_messenger_info *ranks = shl_messenger_get_info(c->messenger);
     shl_placed_source *next = keeping.sources = c->sources =
-        calloc(keeping.source_count + 1, sizeof *c->sources);
+        calloc(keeping.source_count, sizeof *c->sources);
     if (!next)
         return SHL_FAIL_MEMORY(error);
     c->source_count = keeping.source_count;
@@ -141,7 +141,7 @@ static shl_status start(shl_shared_cache *c, const parts *p, const shl_shared_ca
     keeping.extents = c->extents =
         shl_extents_make(total, keeping.source_count, ranks->world, o->bytes);
     keeping.rank = ranks->rank;
-    if (!(c->is_refused = calloc(c->extents.count, sizeof *c->is_refused)))
+    if (!(c->is_refused = calloc(c->extents.count + 1, sizeof *c->is_refused)))
         return SHL_FAIL_MEMORY(error);
     SHL_TRY(shl_keeper_open(&keeping, &c->keeper, error));
     c->service = (shl_service){shl_parts_answer, c, o->number, keeping.is_on_disk};
