@@ -33,13 +33,13 @@ static void read_values(shl_bitmap *bitmap, shl_cursor *in, int kind, uint32_t m
         return;
     }
     for (size_t i = 0; i < count && !in->failed; i++) {
-        uint32_t value = kind < 4 ? take_number(in, kind == 1 ? 1 : 9)
-                         : kind == 4
-                             ? in->data[i / width * shl_divide_up(width, 8) + i % width / 8] >>
-                                       (7 - i % width % 8) &
-                                   1
-                         : most > 255 ? (uint32_t)shl_big_endian(in->data + 2 * i, 2)
-                                      : in->data[i];
+        uint32_t value =
+            kind < 4    ? take_number(in, kind == 1 ? 1 : 9)
+            : kind == 4 ? (uint32_t)in->data[i / width * shl_divide_up(width, 8) + i % width / 8] >>
+                                  (7 - i % width % 8) &
+                              1
+            : most > 255 ? (uint32_t)shl_big_endian(in->data + 2 * i, 2)
+                         : in->data[i];
         in->failed |= value > most;
         double share = (double)SHL_MIN(kind % 3 == 1 ? !value : value, most) / most;
         if (bitmap->form.dtype == SHL_U8)
