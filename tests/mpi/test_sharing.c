@@ -82,6 +82,7 @@ START_TEST(ranks_that_are_elsewhere_hold_nobody_up) {
     job j;
     prepare(&j, _i * 2, 0.2);
     OK(open_loader(&j));
+    MPI_Barrier(MPI_COMM_WORLD); /* a rank that is still opening answers */
     for (int epoch = 0; rank == world - 1 && epoch < 2; epoch++) {
         OK(shl_loader_set_epoch(j.loader, 5 + (uint64_t)epoch, &error));
         take_steps(j.loader, NULL, STEPS, NULL);
