@@ -58,12 +58,13 @@ if(SHARDLINE_X86)
   target_sources(shl_base PRIVATE base/hash_avx2.c)
   target_sources(shl_array PRIVATE array/lines_avx2.c)
   target_sources(shl_image PRIVATE image/x86/avx2.c image/x86/avx2_tiles.c image/x86/avx512.c
-                 image/x86/avx512_tiles.c)
+                 image/x86/avx512_pairs.c image/x86/avx512_tiles.c)
   set_source_files_properties(base/hash_avx2.c media/mel_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
   set_source_files_properties(array/lines_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
   set_source_files_properties(image/x86/avx2.c image/x86/avx2_tiles.c
                               PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2;-mf16c")
-  set_source_files_properties(image/x86/avx512.c image/x86/avx512_tiles.c PROPERTIES
+  set_source_files_properties(image/x86/avx512.c image/x86/avx512_pairs.c image/x86/avx512_tiles.c
+                              PROPERTIES
                               COMPILE_OPTIONS "-mavx512bw;-mavx512vbmi;-mavx512vnni;-mbmi2")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(shl_image PRIVATE image/arm/neon.c image/arm/neon_tiles.c)

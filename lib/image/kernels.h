@@ -14,8 +14,9 @@
 
 enum {
     SHL_KERNEL_SLACK = 192,
-    SHL_DCT_GROUP = 4,   /* blocks that may be transformed together */
-    SHL_NORM_PERIOD = 48 /* a whole number of RGB pixels and of vectors */
+    SHL_BAND_BLOCKS = 4096, /* whose coefficients stay in the second-level cache */
+    SHL_DCT_GROUP = 4,      /* blocks that may be transformed together */
+    SHL_NORM_PERIOD = 48    /* a whole number of RGB pixels and of vectors */
 };
 
 /* Element i becomes value * scale[i % SHL_NORM_PERIOD] + bias[...], rounded after each step. */
@@ -38,9 +39,11 @@ typedef struct shl_kernels {
     void (*decode_tiles)(const shl_entropy *entropy, const uint8_t *stream,
                          const shl_tile_job *jobs, size_t count, int16_t *coefficients);
 
-    /* The same, in the natural order; or NULL in a set that has a quicker way. */
+    /* The same, for jobs whose coefficients follow each other. It may overwrite the block before
+     * the first, and is quickest with about `pair_blocks` at a time. */
     void (*decode_pairs)(const shl_pairs *pairs, const uint8_t *stream, const shl_tile_job *jobs,
                          size_t count, int16_t *coefficients);
+    size_t pair_blocks;
 
     /* Makes eight rows of samples from blocks that lie side by side in the picture. `offsets` has
      * SHL_DCT_GROUP valid spares. */
@@ -133,6 +136,7 @@ void shl_kernels_add_scalar_tiles(shl_kernels *kernels);
 void shl_kernels_add_avx2(shl_kernels *kernels);
 void shl_kernels_add_avx2_tiles(shl_kernels *kernels);
 void shl_kernels_add_avx512(shl_kernels *kernels);
+void shl_kernels_add_avx512_pairs(shl_kernels *kernels);
 void shl_kernels_add_avx512_tiles(shl_kernels *kernels);
 void shl_kernels_add_neon(shl_kernels *kernels);
 void shl_kernels_add_neon_tiles(shl_kernels *kernels);

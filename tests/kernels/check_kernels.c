@@ -22,7 +22,7 @@ static int draw(shl_random *random, int low, int high) {
 
 /* A check runs one kernel on what `random` draws, and appends the bytes that it promises. */
 typedef struct result {
-    uint8_t scratch[64 * STRIDE], bytes[64 * STRIDE];
+    uint8_t scratch[512 * STRIDE], bytes[512 * STRIDE];
     size_t size;
 } result;
 
@@ -145,29 +145,30 @@ static void check_markers(const shl_kernels *k, shl_random *random, result *r) {
 /* With no runs in these codes any bits are a valid scan, whose values are then transformed. */
 static void check_tiles(const shl_kernels *k, shl_random *random, result *r) {
     enum {
-        JOBS = 40,
+        JOBS = 1100, /* more than AVX-512 queues at a time */
         BLOCKS = 6
     };
     static const uint8_t codes[2][16 + 8] = {{0, 2, 3, 1, 2, [16] = 1, 2, 3, 4, 5, 6, 0, 7},
                                              {1, 1, 0, 2, 4, [16] = 1, 0, 2, 3, 4, 5, 6, 7}};
     static shl_entropy entropy;
     static shl_pairs pairs;
-    static int16_t coefficients[64 * (JOBS * BLOCKS + 1)], quantiser[64];
+    static int16_t spare_first[64 * (JOBS * BLOCKS + 2)], quantiser[64];
+    int16_t *coefficients = spare_first + 64;
     shl_tiled tiled = {.component_count = 2,
                        .components = {{2, 1}, {1, 1, .coder = 1}},
                        .tile_mcus = 2,
                        .codes = {{codes[0], codes[0]}, {codes[0], codes[1]}}};
-    shl_entropy_prepare(&entropy, &tiled);
+    memset(&entropy, 0, sizeof entropy);
+    shl_entropy_prepare(&entropy, &tiled, k->block_order);
     shl_tile_job jobs[JOBS];
-    uint32_t offsets[JOBS * BLOCKS + SHL_DCT_GROUP] = {0}, count = (uint32_t)draw(random, 1, JOBS),
-                                     blocks = 0;
+    uint32_t offsets[JOBS * BLOCKS + SHL_DCT_GROUP] = {0}, blocks = 0;
+    uint32_t count = random->key % 10 == 1 ? JOBS : (uint32_t)draw(random, 1, 40);
     for (uint32_t i = 0; i < count; blocks += jobs[i++].blocks)
         jobs[i] = (shl_tile_job){(uint32_t)draw(random, 0, 99999), 64 * blocks,
                                  (uint32_t)draw(random, 1, BLOCKS)};
-    memset(coefficients, 0, sizeof coefficients);
+    memset(spare_first, 0, sizeof spare_first);
     shl_pairs_prepare(&pairs, &tiled);
-    if (k->decode_pairs && strcmp(k->name, "scalar") != 0 &&
-        random->key % 2) /* so the two ways are compared too */
+    if (strcmp(k->name, "scalar") != 0 && random->key % 2) /* so the two ways are compared too */
         k->decode_pairs(&pairs, input, jobs, count, coefficients);
     else
         k->decode_tiles(&entropy, input, jobs, count, coefficients);
@@ -175,6 +176,7 @@ static void check_tiles(const shl_kernels *k, shl_random *random, result *r) {
         memcpy(r->scratch + 2 * i, &coefficients[i / 64 * 64 + k->block_order[i % 64]], 2);
     keep(r, 1, 128 * (size_t)blocks);
 
+    blocks = SHL_MIN(blocks, STRIDE / 8 - SHL_DCT_GROUP);
     for (uint32_t i = 0; i < blocks; i++)
         offsets[i] = 64 * (blocks - 1 - i);
     for (int i = 0; i < 64; i++)

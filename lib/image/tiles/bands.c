@@ -10,8 +10,6 @@
 #include "base/size.h"
 
 enum {
-    BAND_BLOCKS = 4096,      /* a band's coefficients should stay in the second-level cache */
-    PAIRS_BAND_BLOCKS = 768, /* which needs fewer tiles at a time */
     FEWEST_BYTES_FOR_PAIRS = 4096,
     MAX_BLOCKS_PER_8_PIXELS = 10
 };
@@ -19,16 +17,17 @@ enum {
 shl_status shl_bands_init(shl_bands *b, const shl_kernels *kernels, int max_width, size_t max_size,
                           shl_error *error) {
     size_t widest_row = (size_t)max_width / 8 * MAX_BLOCKS_PER_8_PIXELS + 4 * SHL_MAX_TILE_BLOCKS;
-    size_t capacity = widest_row + BAND_BLOCKS;
+    size_t capacity = widest_row + SHL_BAND_BLOCKS;
     *b = (shl_bands){.kernels = kernels};
     b->entropy = shl_scratch_allocate(sizeof *b->entropy);
     b->pairs = shl_scratch_allocate(sizeof *b->pairs);
     b->stream = calloc(max_size + SHL_MAX_TILE_BYTES + SHL_KERNEL_SLACK, 1);
     b->jobs = calloc(capacity + SHL_KERNEL_SLACK, sizeof *b->jobs);
-    b->coefficients = shl_scratch_allocate(capacity * 64 * sizeof *b->coefficients);
-    b->row_starts = calloc(BAND_BLOCKS, sizeof *b->row_starts);
-    if (!b->entropy || !b->pairs || !b->stream || !b->jobs || !b->coefficients || !b->row_starts)
+    b->blocks = shl_scratch_allocate((1 + capacity) * 64 * sizeof *b->blocks);
+    b->row_starts = calloc(SHL_BAND_BLOCKS, sizeof *b->row_starts);
+    if (!b->entropy || !b->pairs || !b->stream || !b->jobs || !b->blocks || !b->row_starts)
         return SHL_FAIL_MEMORY(error);
+    b->coefficients = b->blocks + 64;
     return SHL_OK;
 }
 
@@ -37,7 +36,7 @@ void shl_bands_free(shl_bands *b) {
     shl_scratch_free(b->pairs);
     free(b->stream);
     free(b->jobs);
-    shl_scratch_free(b->coefficients);
+    shl_scratch_free(b->blocks);
     free(b->row_starts);
 }
 
@@ -62,12 +61,11 @@ shl_range shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) 
     b->cursor_tile = tiled->row_starts ? shl_first_tile(tiled, (size_t)mcus.y) : 0;
     double share = 64.0 * mcus.width * tiled->max_h * mcus.height * tiled->max_v /
                    ((double)tiled->dims.width * tiled->dims.height);
-    b->takes_pairs = b->kernels->decode_pairs &&
-                     share * (double)(tiled->end - tiled->scan) >= FEWEST_BYTES_FOR_PAIRS;
+    b->takes_pairs = share * (double)(tiled->end - tiled->scan) >= FEWEST_BYTES_FOR_PAIRS;
     if (b->takes_pairs)
         shl_pairs_prepare(b->pairs, tiled);
     else
-        shl_entropy_prepare(b->entropy, tiled);
+        shl_entropy_prepare(b->entropy, tiled, b->kernels->block_order);
     return needed;
 }
 
@@ -141,7 +139,7 @@ static void add_up_dc(const shl_bands *b, const shl_tile_job *job) {
 static shl_status decode_band(shl_bands *b, shl_error *error) {
     band so_far = {0};
     b->band_start = b->band_end;
-    size_t enough = b->takes_pairs ? PAIRS_BAND_BLOCKS : BAND_BLOCKS;
+    size_t enough = b->takes_pairs ? b->kernels->pair_blocks : SHL_BAND_BLOCKS;
     while (b->band_end < b->mcus.y + b->mcus.height && so_far.blocks < enough)
         if (!add_row(b, &so_far, b->band_end++))
             return SHL_FAIL(error, SHL_ERR_DATA, "bad JPEG: it has too few tiles");

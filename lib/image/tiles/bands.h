@@ -21,8 +21,8 @@ typedef struct shl_bands {
     /* The band at hand. */
     uint8_t *stream; /* its tiles' bits, without stuffing and markers */
     shl_tile_job *jobs;
-    int16_t *coefficients;
-    size_t *row_starts; /* index of each row's first coefficient within the rectangle */
+    int16_t *blocks, *coefficients; /* a spare block, and what follows it */
+    size_t *row_starts;             /* index of each row's first coefficient within the rectangle */
     int band_start, band_end;
 } shl_bands;
 

@@ -34,12 +34,12 @@ static uint32_t lookup_of(const shl_entropy *e, int block, bool ac) {
     return (2 * (e->second_coder >> block & 1) + ac) * SHL_LOOKUP_SIZE;
 }
 
-static void fill_moves(shl_entropy *e) {
+static void fill_moves(shl_entropy *e, const uint8_t *block_order) {
     for (int block = 0; block < SHL_MAX_TILE_BLOCKS; block++)
         for (int k = 0; k < SHL_BLOCK_STATES; k++) {
             bool last = k >= 63;
             e->moves[block * SHL_BLOCK_STATES + k] = (shl_move){
-                .store = (uint16_t)(64 * block + (last ? 63 : shl_natural_order[k])),
+                .store = (uint16_t)(64 * block + (last ? 63 : block_order[k])),
                 .state = (uint16_t)(block * SHL_BLOCK_STATES + (last ? SHL_BLOCK_STATES : k + 1)),
                 .lookup = lookup_of(e, block + last, !last),
             };
@@ -62,14 +62,14 @@ uint32_t shl_blocks_of_second_coder(const shl_tiled *tiled) {
     return blocks;
 }
 
-void shl_entropy_prepare(shl_entropy *e, const shl_tiled *tiled) {
+void shl_entropy_prepare(shl_entropy *e, const shl_tiled *tiled, const uint8_t *block_order) {
     uint32_t second_coder = shl_blocks_of_second_coder(tiled);
     bool is_new = e->moves[0].state == 0;
     if (is_new)
         fill_values(e);
     if (is_new || second_coder != e->second_coder) {
         e->second_coder = second_coder;
-        fill_moves(e);
+        fill_moves(e, block_order);
     }
     for (size_t table = 0; table < 4; table++)
         if (tiled->codes[table / 2][table % 2])

@@ -46,8 +46,8 @@ typedef struct shl_tile_job {
 /* A bit for each of a tile. */
 uint32_t shl_blocks_of_second_coder(const shl_tiled *tiled);
 
-/* `entropy` starts as zeros, and serves picture after picture. */
-void shl_entropy_prepare(shl_entropy *entropy, const shl_tiled *tiled);
+/* `entropy` starts as zeros, and serves picture after picture of one `block_order`. */
+void shl_entropy_prepare(shl_entropy *entropy, const shl_tiled *tiled, const uint8_t *block_order);
 
 /* At least 57 bits of the stream, from the top down. */
 static inline uint64_t shl_peek_bits(const uint8_t *stream, size_t position) {

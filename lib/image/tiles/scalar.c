@@ -122,6 +122,7 @@ void shl_kernels_add_scalar_tiles(shl_kernels *kernels) {
     kernels->block_order = shl_natural_order;
     kernels->decode_tiles = shl_decode_in_lanes;
     kernels->decode_pairs = shl_decode_pairs;
+    kernels->pair_blocks = 768;
     kernels->inverse_dct = inverse_dct;
     kernels->halved_dct = halved_dct;
     kernels->upsample = upsample;

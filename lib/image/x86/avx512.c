@@ -43,6 +43,7 @@ static void resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, 
 }
 
 void shl_kernels_add_avx512(shl_kernels *kernels) {
+    shl_kernels_add_avx512_pairs(kernels);
     shl_kernels_add_avx512_tiles(kernels);
     add_plain_kernels(kernels);
     kernels->resample_across = resample_across;
