@@ -2,10 +2,10 @@
 #include "image/filter.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/size.h"
+#include "image/kernels.h"
 
 shl_status shl_filter_init(shl_filter *filter, int max_outputs, int max_sources, shl_error *error) {
     /* An output has up to 4 * sources / outputs + 5 weights, and never more than there are sources.
@@ -15,19 +15,23 @@ shl_status shl_filter_init(shl_filter *filter, int max_outputs, int max_sources,
     *filter = (shl_filter){
         .starts = calloc(padded, sizeof *filter->starts),
         .counts = calloc(padded, sizeof *filter->counts),
+        .centres = calloc(padded, sizeof *filter->centres),
         .weights = calloc(weights, sizeof *filter->weights),
     };
-    return filter->starts && filter->counts && filter->weights ? SHL_OK : SHL_FAIL_MEMORY(error);
+    if (!filter->starts || !filter->counts || !filter->centres || !filter->weights)
+        return SHL_FAIL_MEMORY(error);
+    return SHL_OK;
 }
 
 void shl_filter_free(shl_filter *filter) {
     free(filter->starts);
     free(filter->counts);
+    free(filter->centres);
     free(filter->weights);
 }
 
-void shl_filter_set(shl_filter *filter, int first, int outputs, shl_axis axis,
-                    shl_interpolation interpolation, bool reversed) {
+void shl_filter_set(shl_filter *filter, const shl_kernels *kernels, int first, int outputs,
+                    shl_axis axis, shl_interpolation interpolation, bool reversed) {
     int padded = (int)shl_round_up((size_t)outputs, SHL_FILTER_BLOCK), most = 0;
     int start = reversed ? first + outputs - 1 : first, step = reversed ? -1 : 1;
     filter->outputs = outputs;
@@ -38,13 +42,11 @@ void shl_filter_set(shl_filter *filter, int first, int outputs, shl_axis axis,
             shl_window_of(axis, interpolation, start + step * SHL_MIN(i, outputs - 1));
         filter->starts[i] = window.begin - filter->begin;
         filter->counts[i] = window.end - window.begin;
+        filter->centres[i] = window.centre;
         most = SHL_MAX(most, filter->counts[i]);
     }
     filter->pairs = (most + 1) / 2;
-    memset(filter->weights, 0, (size_t)padded * (size_t)filter->pairs * 2 * sizeof(int16_t));
-    for (int i = 0; i < padded; i++)
-        shl_window_weigh(shl_window_of(axis, interpolation, start + step * SHL_MIN(i, outputs - 1)),
-                         axis, interpolation, shl_filter_pair(filter, i, 0), 2 * SHL_FILTER_BLOCK);
+    kernels->weigh(filter, axis, interpolation);
 }
 
 void shl_filter_mirror(shl_filter *filter) {

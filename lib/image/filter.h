@@ -5,6 +5,8 @@
 
 #include "image/window.h"
 
+struct shl_kernels;
+
 enum {
     SHL_FILTER_BLOCK = 16 /* outputs whose weights lie side by side */
 };
@@ -18,6 +20,7 @@ typedef struct shl_filter {
     int begin, end; /* the sources that have any weight */
     int32_t *starts;
     int32_t *counts;  /* sources with any weight, per output */
+    double *centres;  /* of their windows */
     int16_t *weights; /* [block][pair][output in block][2] */
 } shl_filter;
 
@@ -39,8 +42,8 @@ shl_status shl_filter_init(shl_filter *filter, int max_outputs, int max_sources,
 void shl_filter_free(shl_filter *filter);
 
 /* For so many of the axis's outputs from the `first` on, of which none is padding. */
-void shl_filter_set(shl_filter *filter, int first, int outputs, shl_axis axis,
-                    shl_interpolation interpolation, bool reversed);
+void shl_filter_set(shl_filter *filter, const struct shl_kernels *kernels, int first, int outputs,
+                    shl_axis axis, shl_interpolation interpolation, bool reversed);
 
 /* Makes it give the same outputs from sources that come in the opposite order. */
 void shl_filter_mirror(shl_filter *filter);

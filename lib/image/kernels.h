@@ -94,6 +94,9 @@ typedef struct shl_kernels {
     /* Three planes to pixels of three bytes. */
     void (*interleave)(uint8_t *pixels, const uint8_t *const planes[3], int count);
 
+    /* Sets the weights of a filter whose windows are laid out. */
+    void (*weigh)(const shl_filter *filter, shl_axis axis, shl_interpolation interpolation);
+
     /* Resamples each of `rows` rows along its length. */
     void (*resample_across)(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
                             int rows, const shl_filter *filter);

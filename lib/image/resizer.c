@@ -122,10 +122,10 @@ shl_status shl_resizer_load(shl_resizer *r, const shl_image_options *o, const sh
     r->shown.x = mirrors ? f->place.width - shown.x - shown.width : shown.x;
     r->shown.y = is_upside_down ? f->place.height - shown.y - shown.height : shown.y;
     int reduction = shl_resizer_reduction(r, o, f);
-    shl_filter_set(&r->across, shown.x, shown.width, reduced(f->x, reduction), o->interpolation,
-                   mirrors);
-    shl_filter_set(&r->down, shown.y, shown.height, reduced(f->y, reduction), o->interpolation,
-                   is_upside_down);
+    shl_filter_set(&r->across, r->kernels, shown.x, shown.width, reduced(f->x, reduction),
+                   o->interpolation, mirrors);
+    shl_filter_set(&r->down, r->kernels, shown.y, shown.height, reduced(f->y, reduction),
+                   o->interpolation, is_upside_down);
     if (shl_orientation_reverses(decoder->orientation, false))
         shl_filter_mirror(&r->across);
     if (shl_orientation_reverses(decoder->orientation, true))

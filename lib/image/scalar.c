@@ -28,6 +28,16 @@ static uint8_t weighted_sum(const uint8_t *from, size_t stride, const shl_filter
     return shl_weighted_byte(sum);
 }
 
+static void weigh(const shl_filter *f, shl_axis axis, shl_interpolation interpolation) {
+    size_t padded = shl_round_up((size_t)f->outputs, SHL_FILTER_BLOCK);
+    memset(f->weights, 0, padded * (size_t)f->pairs * 2 * sizeof *f->weights);
+    for (int i = 0; i < (int)padded; i++) {
+        int begin = f->begin + f->starts[i];
+        shl_window_weigh((shl_window){begin, begin + f->counts[i], f->centres[i]}, axis,
+                         interpolation, shl_filter_pair(f, i, 0), 2 * SHL_FILTER_BLOCK);
+    }
+}
+
 void shl_resample_across(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
                          int rows, const shl_filter *filter) {
     for (int row = 0; row < rows; row++, to += to_stride, from += from_stride)
@@ -62,6 +72,7 @@ void shl_kernels_add_scalar(shl_kernels *kernels) {
     kernels->add_up = add_up;
     kernels->split = split;
     kernels->interleave = interleave;
+    kernels->weigh = weigh;
     kernels->resample_across = shl_resample_across;
     kernels->resample_down = resample_down;
     kernels->convert = convert;

@@ -99,8 +99,11 @@ static void check_resample(const shl_kernels *k, shl_random *random, result *r) 
     shl_filter filter;
     if (shl_filter_init(&filter, outputs, sources, NULL) != SHL_OK)
         abort();
-    shl_filter_set(&filter, 0, outputs, (shl_axis){0, (double)sources / outputs, 0, sources},
+    shl_filter_set(&filter, k, 0, outputs, (shl_axis){0, (double)sources / outputs, 0, sources},
                    (shl_interpolation)(random->key / 2 % 2), random->key / 4 % 2);
+    size_t size = shl_round_up((size_t)outputs, SHL_FILTER_BLOCK) * (size_t)filter.pairs * 4;
+    memcpy(r->scratch, filter.weights, size);
+    keep(r, 1, size);
     k->resample_across(r->scratch, STRIDE, some_input(random), STRIDE, 7, &filter);
     keep(r, 7, (size_t)outputs);
     int width = draw(random, 1, WIDTH);

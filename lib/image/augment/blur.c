@@ -32,7 +32,7 @@ static int reflect(int i, int count) {
 bool shl_blur(const shl_kernels *kernels, shl_canvas *canvas, double sigma, shl_bytes *scratch) {
     int radius = (int)ceil(3 * sigma), width = canvas->width, height = canvas->height;
     int16_t weights[SHL_FILTER_BLOCK * MOST_TAPS] = {0};
-    shl_filter filter = {1, radius + 1, .counts = &(int32_t){2 * radius + 1}, weights};
+    shl_filter filter = {1, radius + 1, .counts = &(int32_t){2 * radius + 1}, .weights = weights};
     weigh(&filter, radius, sigma);
     size_t stride = shl_round_up((size_t)width, 64), rows = (size_t)height + 2 * (size_t)radius + 1;
     uint8_t *blurred =

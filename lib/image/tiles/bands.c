@@ -51,10 +51,18 @@ static shl_range find_needed(const shl_tiled *t, shl_crop mcus) {
     return (shl_range){SHL_MIN(shl_word_at(t->row_starts, (size_t)mcus.y), end), end};
 }
 
+static void find_dc_gaps(uint8_t *gaps, const shl_tiled *t) {
+    for (int mcu = 0; mcu < t->tile_mcus; mcu++)
+        for (int c = 0; c < t->component_count; c++)
+            for (int i = 0, blocks = t->components[c].h * t->components[c].v; i < blocks; i++)
+                *gaps++ = (uint8_t)(i ? 1 : t->mcu_blocks - blocks + 1);
+}
+
 shl_range shl_bands_select(shl_bands *b, const shl_tiled *tiled, shl_crop mcus) {
     shl_range needed = find_needed(tiled, mcus);
     b->tiled = tiled;
     b->mcus = mcus;
+    find_dc_gaps(b->dc_gaps, tiled);
     b->next_row = b->band_start = b->band_end = mcus.y;
     b->cursor = tiled->scan + needed.begin;
     b->end = tiled->scan + needed.end;
@@ -127,13 +135,10 @@ static bool add_row(shl_bands *b, band *so_far, int row) {
 
 /* Each block holds its DC as the difference from the one before it, of the same component. */
 static void add_up_dc(const shl_bands *b, const shl_tile_job *job) {
-    const shl_tiled *t = b->tiled;
-    int16_t *block = b->coefficients + job->coefficients, *end = block + 64 * (size_t)job->blocks;
-    int16_t sums[SHL_MAX_COMPONENTS] = {0};
-    while (block < end)
-        for (int c = 0; c < t->component_count; c++)
-            for (int i = t->components[c].h * t->components[c].v; i > 0; i--, block += 64)
-                block[0] = sums[c] = (int16_t)(sums[c] + block[0]);
+    int16_t *blocks = b->coefficients + job->coefficients;
+    for (size_t i = 0; i < job->blocks; i++)
+        if (b->dc_gaps[i] <= i)
+            blocks[64 * i] = (int16_t)(blocks[64 * i] + blocks[64 * (i - b->dc_gaps[i])]);
 }
 
 static shl_status decode_band(shl_bands *b, shl_error *error) {

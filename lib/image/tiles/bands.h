@@ -10,6 +10,8 @@ typedef struct shl_bands {
     shl_entropy *entropy;
     shl_pairs *pairs;
     bool takes_pairs; /* for the picture at hand */
+    uint8_t
+        dc_gaps[SHL_MAX_TILE_BLOCKS]; /* from each of a tile back to the last of its component */
     shl_crop mcus;
     int next_row;
 

@@ -194,9 +194,10 @@ static void convert_or_stream(void *to, shl_dtype dtype, const uint8_t *from, in
         convert(to, dtype, from, count, norm);
         return;
     }
-    for (int i = 0, phase = 0; i < count;
-         i += 8, phase = phase + 8 == SHL_NORM_PERIOD ? 0 : phase + 8)
-        _mm256_stream_ps((float *)to + i, normalise(from + i, norm, phase));
+    for (int i = 0; i < count; i += SHL_NORM_PERIOD)
+        for (int phase = 0; phase < SHL_NORM_PERIOD; phase += 8)
+            if (i + phase < count)
+                _mm256_stream_ps((float *)to + i + phase, normalise(from + i + phase, norm, phase));
 }
 
 /* Compilers clamp each value before they narrow it, where packing does both. */
@@ -267,6 +268,7 @@ void shl_kernels_add_avx2(shl_kernels *kernels) {
     kernels->frame_to_rgb = frame_to_rgb_by_packing;
     kernels->split = split;
     kernels->interleave = interleave;
+    kernels->weigh = weigh;
     kernels->resample_across = shl_resample_across_avx2;
     kernels->resample_down = resample_down;
     kernels->convert = convert_or_stream;

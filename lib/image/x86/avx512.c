@@ -4,8 +4,9 @@
 #include "image/x86/resample.h"
 
 /* All of a block's sources for one pair of taps lie within one load, and one permutation. */
-INLINE void resample_block(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                           int rows, vector pick, const int16_t *weights, size_t pairs) {
+INLINE void resample_block(uint8_t *restrict to, size_t to_stride, const uint8_t *from,
+                           size_t from_stride, int rows, vector pick,
+                           const int16_t *restrict weights, size_t pairs) {
     for (int row = 0; row < rows; row++, to += to_stride, from += from_stride) {
         vector sums = half_of_one();
         for (size_t pair = 0; pair < pairs; pair++) {
@@ -46,6 +47,7 @@ void shl_kernels_add_avx512(shl_kernels *kernels) {
     shl_kernels_add_avx512_pairs(kernels);
     shl_kernels_add_avx512_tiles(kernels);
     add_plain_kernels(kernels);
+    kernels->weigh = weigh;
     kernels->resample_across = resample_across;
     kernels->resample_down = resample_down;
 }

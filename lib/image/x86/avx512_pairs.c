@@ -161,9 +161,11 @@ INLINE void take_pair(team *t, stores *s, const shl_pairs *p, int16_t *coefficie
 static void drain(queue *q, const shl_pairs *p, const uint8_t *stream, int16_t *coefficients) {
     team teams[TEAMS];
     stores waiting[TEAMS] = {0};
-    memset(teams, 0, sizeof teams);
-    for (int i = 0; i < TEAMS; i++)
+#pragma GCC unroll 4 /* teams stay in registers only if all loops over them are unrolled */
+    for (int i = 0; i < TEAMS; i++) {
+        teams[i] = (team){0};
         store(waiting[i].places, all(NOWHERE));
+    }
     for (;;) {
         unsigned busy = 0;
 #pragma GCC unroll 4

@@ -7,6 +7,46 @@
 void shl_resample_across_avx2(uint8_t *to, size_t to_stride, const uint8_t *from,
                               size_t from_stride, int rows, const shl_filter *filter);
 
+/* As shl_window_weigh, for a block of outputs at once, in loops that compilers vectorise. */
+INLINE void weigh_block(const shl_filter *f, int output, double step,
+                        shl_interpolation interpolation) {
+    const int32_t *counts = f->counts + output;
+    double firsts[SHL_FILTER_BLOCK], scales[SHL_FILTER_BLOCK], sums[SHL_FILTER_BLOCK] = {0};
+    int32_t given[SHL_FILTER_BLOCK] = {0};
+    for (int i = 0; i < SHL_FILTER_BLOCK; i++)
+        firsts[i] = (f->begin + f->starts[output + i] + 0.5 - f->centres[output + i]) * step;
+    for (int tap = 0; tap < 2 * f->pairs; tap++)
+#pragma GCC unroll 1
+        for (int i = 0; i < SHL_FILTER_BLOCK; i++)
+            sums[i] += (tap < counts[i]) * shl_window_shape(interpolation, firsts[i] + tap * step);
+    for (int i = 0; i < SHL_FILTER_BLOCK; i++) {
+        scales[i] = (1 << SHL_WEIGHT_BITS) / sums[i];
+        sums[i] = 0;
+    }
+    for (int pair = 0; pair < f->pairs; pair++) {
+        int16_t *weights = shl_filter_pair(f, output, pair);
+#pragma GCC unroll 1
+        for (int i = 0; i < SHL_FILTER_BLOCK; i++)
+            for (int k = 0; k < 2; k++) {
+                int tap = 2 * pair + k;
+                sums[i] +=
+                    (tap < counts[i]) * shl_window_shape(interpolation, firsts[i] + tap * step);
+                int32_t due = (int32_t)rint(sums[i] * scales[i]);
+                weights[2 * i + k] = (int16_t)(due - given[i]);
+                given[i] = due;
+            }
+    }
+}
+
+static void weigh(const shl_filter *filter, shl_axis axis, shl_interpolation interpolation) {
+    double step = 1 / SHL_MAX(axis.step, 1);
+    for (int output = 0; output < filter->outputs; output += SHL_FILTER_BLOCK)
+        if (interpolation == SHL_INTERPOLATION_BILINEAR)
+            weigh_block(filter, output, step, SHL_INTERPOLATION_BILINEAR);
+        else
+            weigh_block(filter, output, step, SHL_INTERPOLATION_BICUBIC);
+}
+
 INLINE vector narrow_sums(vector a, vector b) {
     return V(packs_epi32)(V(srai_epi32)(a, SHL_WEIGHT_BITS), V(srai_epi32)(b, SHL_WEIGHT_BITS));
 }
