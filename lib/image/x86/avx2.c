@@ -88,8 +88,9 @@ INLINE __m256i fetch(const fetcher *f, const uint8_t *from) {
         f->pick);
 }
 
-INLINE void resample_block(uint8_t *to, size_t to_stride, const uint8_t *from, size_t from_stride,
-                           int rows, const fetcher f[2], const int16_t *weights, size_t pairs) {
+INLINE void resample_block(uint8_t *restrict to, size_t to_stride, const uint8_t *from,
+                           size_t from_stride, int rows, const fetcher f[2], const int16_t *weights,
+                           size_t pairs) {
     for (int row = 0; row < rows; row++, to += to_stride, from += from_stride) {
         __m256i sums[2] = {half_of_one(), half_of_one()};
         for (size_t pair = 0; pair < pairs; pair++)
