@@ -165,7 +165,7 @@ static void check_tiles(const shl_kernels *k, shl_random *random, result *r) {
     shl_entropy_prepare(&entropy, &tiled, k->block_order);
     shl_tile_job jobs[JOBS];
     uint32_t offsets[JOBS * BLOCKS + SHL_DCT_GROUP] = {0}, blocks = 0;
-    uint32_t count = random->key % 10 == 1 ? JOBS : (uint32_t)draw(random, 1, 40);
+    uint32_t count = random->key % 4 == 1 ? JOBS : (uint32_t)draw(random, 1, 40);
     for (uint32_t i = 0; i < count; blocks += jobs[i++].blocks)
         jobs[i] = (shl_tile_job){(uint32_t)draw(random, 0, 99999), 64 * blocks,
                                  (uint32_t)draw(random, 1, BLOCKS)};
