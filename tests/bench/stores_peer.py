@@ -83,6 +83,7 @@ def mosaic(workers):
 
     start = time.perf_counter()
     data = Photos(remote="s3://lab/mds", local="cache", shuffle=True, batch_size=BATCH)
+    data.streams[0]._downloader.clean_up()  # or the forked workers would share its connection
     loader = DataLoader(data, BATCH, num_workers=workers, persistent_workers=True)
     return two_epochs(start, loader, version("mosaicml-streaming"))
 
